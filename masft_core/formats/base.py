@@ -1,0 +1,47 @@
+"""What a reader is given and what it gives back."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
+from typing import Any
+
+from masft_core.model import Reading
+
+
+@dataclass(slots=True)
+class Document:
+    """Decoded content, handed to a reader."""
+
+    path: str
+    """Where it came from, with forward slashes; a zip's member follows the zip's own path."""
+    text: str | None = None
+    """Set for a text log: LF line ends, no BOM, no ANSI codes."""
+    data: Any = None
+    """Set for structured content: the JSON value, or a list of the records of a JSONL, CSV or Parquet file."""
+    warnings: list[str] = field(default_factory=list)
+    """A reader appends what the user should know about this file."""
+
+
+@dataclass(slots=True)
+class Run:
+    """One run that a reader found."""
+
+    reading: Reading
+    payload: Any
+    """The source's own transcript of this run, as text or a JSON value, without annotations.
+
+    Its hash is the trace id. It must not depend on how the reader cuts turns, so that a better reader
+    gives the same id.
+    """
+
+
+@dataclass(frozen=True, slots=True)
+class Format:
+    name: str
+    """The value for `--format`."""
+    title: str
+    description: str
+    """One line for `masft formats` and the docs: which file to bring."""
+    detect: Callable[[Document], bool]
+    """Quick, and safe on any content."""
+    read: Callable[[Document], Iterable[Run]]
+    """Raises `MasftError` with the cause if the content cannot be read. The caller adds the file's name."""
