@@ -1,0 +1,163 @@
+"""A message's content: text, reasoning, tool calls and tool results, however a provider writes them."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from masft_core.formats.messages.values import (
+    dig,
+    first,
+    is_blank,
+    mapping,
+    one_line,
+    parsed,
+    readable,
+    sequence,
+    word,
+)
+from masft_core.model import Kind
+
+_TEXT = {"text", "input_text", "output_text", "summary_text", "refusal", "text_delta"}
+_THOUGHT = {"thinking", "reasoning", "redacted_thinking", "reasoning_text", "reasoning_content", "thought"}
+_MEDIA = ("image", "audio", "video", "document", "file", "blob", "uri", "screenshot")
+_CALL_ENDINGS = ("_call", "tool_use", "tool-call")
+_RESULT_ENDINGS = ("_call_output", "tool_result", "_call_response", "tool-result", "tool-return", "_call_result")
+_CALL_IDS = ("call_id", "tool_call_id", "tool_use_id", "toolCallId", "toolUseId", "id")
+_TOOL_NAMES = ("name", "tool_name", "toolName", "function_name")
+_BOOKKEEPING = {"type", "status", "created_by", "index", "cache_control", *_CALL_IDS, *_TOOL_NAMES}
+
+
+@dataclass(slots=True)
+class Part:
+    kind: Kind
+    text: str
+    tool: str = ""
+    call_id: str = ""
+    arguments: Any = None
+
+
+def call_part(tool: str, arguments: Any, call_id: str = "") -> Part:
+    tool, arguments = tool or "tool", parsed(arguments)
+    if is_blank(arguments):
+        text = f"{tool}()"
+    elif isinstance(arguments, dict):
+        text = f"{tool}({', '.join(f'{key}={one_line(value)}' for key, value in arguments.items())})"
+        if len(text) > 200 or "\\" in text:
+            text = f"{tool}\n{readable(arguments)}"
+    else:
+        text = f"{tool}\n{readable(arguments)}"
+    return Part("tool_call", text, tool, call_id, arguments)
+
+
+def decode_call(call: dict[str, Any]) -> Part:
+    function = first(call, "function", "custom")
+    inner = function if isinstance(function, dict) else call
+    tool = word(first(inner, *_TOOL_NAMES)) or word(function) or word(call.get("type")).removesuffix("_call")
+    keys = ("arguments", "args", "input", "parameters", "action")
+    arguments = first(inner, *keys)
+    if inner is call and not any(key in call for key in keys):  # a hosted tool, with fields of its own
+        arguments = {key: value for key, value in call.items() if key not in _BOOKKEEPING and key != "function"}
+    return call_part(tool, arguments, word(first(call, *_CALL_IDS)))
+
+
+def decode_result(result: dict[str, Any]) -> Part:
+    text = result_text(first(result, "content", "output", "response", "result", "results"))
+    if error := result.get("error"):
+        problem = readable(first(error, "message") or error)
+        text = text if problem in text else f"{text}\nError: {problem}".lstrip()
+    elif (result.get("is_error") is True or result.get("status") == "error") and "error" not in text[:200].lower():
+        text = f"Error: {text}"
+    return Part("tool_result", text, word(first(result, *_TOOL_NAMES, "function")), word(first(result, *_CALL_IDS)))
+
+
+def result_text(value: Any) -> str:
+    """What a tool returned: content blocks as their text, any other structure as an outline."""
+    blocks = [value] if isinstance(value, dict) else sequence(value)
+    if blocks and all(isinstance(block, dict) and _is_plain(block) for block in blocks):
+        return "\n\n".join(part.text for part in decode_parts(blocks))
+    return readable(value)
+
+
+def _is_plain(block: dict[str, Any]) -> bool:
+    kind = word(block.get("type"))
+    if kind in _TEXT:
+        return "text" in block or "content" in block
+    return block.keys() == {"text"} or (_is_media(kind) and not block.keys().isdisjoint(("source", "data", *_URLS)))
+
+
+_URLS = ("image_url", "url", "uri", "image", "file_id")
+
+
+def _is_media(kind: str) -> bool:
+    return kind.removeprefix("input_").removeprefix("output_").removeprefix("computer_").removesuffix("_url") in _MEDIA
+
+
+def decode_parts(content: Any) -> list[Part]:
+    """Neighbouring pieces of text are joined, since providers cut a reply at each citation."""
+    if isinstance(content, str):
+        return [Part("message", content)] if content.strip() else []
+    parts: list[Part] = []
+    pieces: list[list[str]] = []
+    cited = False
+    for block in content if isinstance(content, list) else [content]:
+        was_cited, cited = cited, bool(mapping(block).get("citations"))
+        for part in _decode_block(block):
+            if parts and part.kind == parts[-1].kind and part.kind in ("message", "thought"):
+                pieces[-1] += ["" if cited or was_cited else "\n\n", part.text]
+            elif part.text.strip() or part.kind != "message":
+                parts.append(part)
+                pieces.append([part.text])
+    for part, texts in zip(parts, pieces, strict=True):
+        part.text = "".join(texts)
+    return parts
+
+
+def _decode_block(block: Any) -> list[Part]:
+    if not isinstance(block, dict):
+        return [Part("message", readable(block))]
+    kind = word(first(block, "type", "part_kind"))
+    if kind in _THOUGHT or block.get("thought") is True:
+        return [Part("thought", _thought_text(block))]
+    if kind in _TEXT or (not kind and "text" in block):
+        text = first(block, "text", "content", "refusal")
+        return [Part("message", readable(first(text, "value") or text))]
+    if kind.endswith(_RESULT_ENDINGS):
+        return [decode_result(block)]
+    if kind.endswith(_CALL_ENDINGS) or kind == "function":
+        return _call_and_result(block, kind)
+    # Gemini and Bedrock name a block by its only key.
+    if isinstance(call := first(block, "function_call", "functionCall", "toolUse"), dict):
+        return [decode_call(call)]
+    if isinstance(result := first(block, "function_response", "functionResponse", "toolResult"), dict):
+        return [decode_result(result)]
+    if reasoning := dig(block, "reasoningContent", "reasoningText", "text"):
+        return [Part("thought", readable(reasoning))]
+    if _is_media(kind) or (not kind and first(block, "inline_data", "inlineData", "image")):
+        return [Part("message", _media_text(block, kind or "image"))]
+    return [Part("message", readable(block))] if block else []
+
+
+def _call_and_result(block: dict[str, Any], kind: str) -> list[Part]:
+    """A tool that the provider ran has its result in the block of its call."""
+    keys = ("result", "results", "output", "outputs", "error")
+    call = decode_call({key: value for key, value in block.items() if key not in keys})
+    result = "[image]" if kind == "image_generation_call" else first(block, *keys)
+    return (
+        [call] if result is None else [call, Part("tool_result", result_text(parsed(result)), call.tool, call.call_id)]
+    )
+
+
+def _thought_text(block: dict[str, Any]) -> str:
+    keys = ("summary",) if block.get("redacted") else ("thinking", "reasoning", "text", "content", "summary")
+    value = first(block, *keys) or dig(block, "reasoning_content", "text")
+    texts = [readable(first(item, "text") or item) for item in (value if isinstance(value, list) else [value])]
+    return "\n\n".join(texts) or "[reasoning not recorded]"
+
+
+def _media_text(block: dict[str, Any], kind: str) -> str:
+    name = next(medium for medium in _MEDIA if medium in kind)
+    source = mapping(block.get("source"))
+    if source.get("type") == "text":
+        return f"[{name}]\n{readable(source.get('data'))}"
+    place = first(block, "filename", "title", *_URLS) or first(source, "url", "path")
+    place = word(first(place, "url") or place)
+    return f"[{name}: {place}]" if place and len(place) < 300 and not place.startswith("data:") else f"[{name}]"
