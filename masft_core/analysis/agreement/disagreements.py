@@ -1,0 +1,82 @@
+"""Where annotators differ, trace by trace."""
+
+from itertools import pairwise
+
+import numpy as np
+import pandas as pd
+
+from masft_core.analysis.agreement.marks import Marks, Spans, overlapping, trace_marks
+from masft_core.analysis.agreement.panels import Panels
+
+WEIGHTS = {"verdict": 4.0, "agent": 4.0, "decisive turn": 3.0, "place": 2.0, "extent": 0.5}
+"""How much each kind of disagreement adds to a trace's score."""
+
+
+def disagreements(panels: Panels, labels: pd.DataFrame, attributions: pd.DataFrame) -> pd.DataFrame:
+    """A row for each point in dispute, with the `panel`, `kind` and `mode`.
+
+    `verdict`: some find the mode and others do not. `place`: those who find it mark passages that do not all overlap.
+    `extent`: their passages overlap but start or end apart. `agent`, `decisive turn`: the primary causes differ.
+    """
+    spans = Spans(panels, labels)
+    spans.known &= panels.verdicts == 1
+    passages = spans.by_order()
+    apart = passages.by_cell(passages.cell[passages.misses > 0]) > 0
+    cells = {"verdict": trace_marks(panels).disputed, "place": apart, "extent": passages.disputed & ~apart}
+    parts = [cells_in_dispute(panels, disputed, kind) for kind, disputed in cells.items()]
+    first, second = panels.couples
+    for kind, answers in zip(("agent", "decisive turn"), panels.primary_attributions(attributions), strict=True):
+        differ = np.unique(panels.panel[first[np.abs(answers[first] - answers[second]) > 0]])
+        parts.append(pd.DataFrame({"panel": differ, "kind": kind, "mode": ""}))
+    return pd.concat(parts, ignore_index=True)
+
+
+def cells_in_dispute(panels: Panels, disputed: np.ndarray, kind: str) -> pd.DataFrame:
+    panel, mode = np.nonzero(disputed)
+    return pd.DataFrame({"panel": panel, "kind": kind, "mode": pd.Index(panels.modes)[mode]})
+
+
+def ranking(panels: Panels, points: pd.DataFrame) -> pd.DataFrame:
+    """A row for each panel, worst first: `trace_id`, `round`, `score` and the count of each kind of disagreement."""
+    table = panels.reviews.iloc[panels.first_review][["trace_id", "round"]].reset_index(drop=True)
+    for kind in WEIGHTS:
+        table[kind] = np.bincount(points["panel"][points["kind"] == kind], minlength=len(panels))
+    table["score"] = table[list(WEIGHTS)].to_numpy() @ np.array(list(WEIGHTS.values()))
+    return table.sort_values("score", ascending=False, kind="stable")
+
+
+def confusions(marks: Marks) -> pd.DataFrame:
+    """Passages to which two annotators gave different modes, with neither giving it the other's mode as well.
+
+    A row for each panel and pair of modes: `panel`, `mode_a`, `mode_b` and the number of `passages`.
+    """
+    panels, reviews = marks.panels, len(marks.known)
+    offset = panels.panel[marks.review] * marks.stride
+    order = np.argsort(offset + marks.start, kind="stable")
+    one, other = (order[side] for side in overlapping((offset + marks.start)[order], (offset + marks.end)[order]))
+    first, second = marks.overlaps
+    met = np.r_[first * reviews + marks.review[second], second * reviews + marks.review[first]]
+    kept = marks.review[one] != marks.review[other]
+    for mark, rival in ((one, marks.review[other]), (other, marks.review[one])):
+        kept &= marks.known[rival, marks.mode[mark]] & ~np.isin(mark * reviews + rival, met)
+    low, high = np.sort([marks.mode[one[kept]], marks.mode[other[kept]]], axis=0)
+    codes = pd.Index(panels.modes)
+    found = pd.DataFrame({"panel": panels.panel[marks.review[one[kept]]], "mode_a": codes[low], "mode_b": codes[high]})
+    return found.value_counts(sort=False).rename("passages").reset_index()
+
+
+def repeated_blocks(panels: Panels) -> int:
+    """The number of traces without spans on which a whole panel's verdicts repeat those on another trace.
+
+    A block that finds fewer than three modes repeats by chance all the time, and is not counted.
+    """
+    busy = (panels.add_up(panels.verdicts == 1) > 0).sum(axis=1) >= 3
+    spanless = panels.add_up(panels.reviews["has_spans"].to_numpy(dtype=bool)) == 0
+    rows = np.c_[panels.rater, np.nan_to_num(panels.verdicts, nan=-1)].astype(np.int32)
+    bounds = list(pairwise([*panels.first_review, len(rows)]))
+    suspects = np.flatnonzero(busy & spanless)
+    blocks = pd.DataFrame(
+        {"trace": panels.trace[suspects], "block": [rows[slice(*bounds[p])].tobytes() for p in suspects]}
+    )
+    blocks = blocks.drop_duplicates()
+    return int(blocks["trace"][blocks.duplicated("block", keep=False)].nunique())
