@@ -4,7 +4,12 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from typing import Any
 
+from masft_core.errors import MasftError
 from masft_core.model import Reading
+
+
+class NotATraceError(MasftError):
+    """The content is sound but holds no trace. In a folder or an archive such a file is skipped, not refused."""
 
 
 @dataclass(slots=True)
@@ -19,6 +24,8 @@ class Document:
     """Set for structured content: the JSON value, or a list of the records of a JSONL, CSV or Parquet file."""
     warnings: list[str] = field(default_factory=list)
     """A reader appends what the user should know about this file."""
+    lines: list[int] | None = None
+    """Set for a spreadsheet: the line on which each record starts. Its values are all text."""
 
 
 @dataclass(slots=True)
@@ -32,6 +39,8 @@ class Run:
     Its hash is the trace id. It must not depend on how the reader cuts turns, so that a better reader
     gives the same id.
     """
+    known_id: str = ""
+    """The id that the trace had in the project it was exported from."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -45,3 +54,5 @@ class Format:
     """Quick, and safe on any content."""
     read: Callable[[Document], Iterable[Run]]
     """Raises `MasftError` with the cause if the content cannot be read. The caller adds the file's name."""
+    one_record: bool = False
+    """`detect` knows a single record for certain, so a list of such records is read one by one."""

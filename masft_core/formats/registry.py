@@ -1,0 +1,120 @@
+"""Every format, and how a document finds its reader."""
+
+from dataclasses import replace
+from typing import Any
+
+from masft_core.errors import MasftError, NotFoundError
+from masft_core.formats import frameworks, own, study, text_log, turn_table
+from masft_core.formats.base import Document, Format, NotATraceError, Run
+from masft_core.formats.label_sheets import refuse_labels
+from masft_core.formats.messages.values import parsed
+
+FORMATS: tuple[Format, ...] = (
+    own.FORMAT,
+    *study.FORMATS,
+    *frameworks.FORMATS[:-1],
+    turn_table.FORMAT,
+    frameworks.FORMATS[-1],
+    text_log.FORMAT,
+)
+"""In the order of detection: the specific ones, then tables of turns, lists of messages and any text."""
+
+_SAMPLE = 20
+_LISTED = 5
+
+Found = tuple[Format, list[Run]]
+
+
+def format_named(name: str) -> Format:
+    for known in FORMATS:
+        if known.name == name.strip().lower().replace("_", "-"):
+            return known
+    raise NotFoundError(f"There is no format “{name}”. The formats are: {', '.join(known.name for known in FORMATS)}.")
+
+
+def read_document(document: Document, chosen: Format | None = None) -> Found:
+    """The document's format and its runs, of which there is at least one."""
+    formats = (chosen,) if chosen else FORMATS
+    found = _read_as_any(document, formats)
+    if found is None and document.data is not None:
+        for data in _unwrapped(document):
+            if found := _read_as_any(replace(document, data=data, lines=None), formats):
+                break
+    if found is None and chosen and (document.text is None) != (chosen in (text_log.FORMAT, *study.LOG_FORMATS)):
+        found = chosen, list(chosen.read(document))
+    if found and any(run.reading.trace.turns for run in found[1]):
+        return found
+    if chosen:
+        raise NotATraceError(f"It holds no trace in the format “{chosen.name}”. Try without naming a format.")
+    if found:
+        raise NotATraceError(f"It looks like the format “{found[0].name}”, but holds no turns.")
+    refuse_labels(document)
+    raise NotATraceError(f"It is in no known trace format{_described(document.data)}. `masft formats` lists them.")
+
+
+def _detected(document: Document, formats: tuple[Format, ...]) -> Format | None:
+    return next((known for known in formats if known.detect(document)), None)
+
+
+def _read_as_any(document: Document, formats: tuple[Format, ...]) -> Found | None:
+    records = document.data if isinstance(document.data, list) else []
+    sample = [Document(document.path, data=record) for record in records[:_SAMPLE] if isinstance(record, dict | list)]
+    if any(known.one_record and known.detect(record) for known in formats for record in sample):
+        return read_records(document, formats)
+    if known := _detected(document, formats):
+        return known, list(known.read(document))
+    if document.lines is None and any(_detected(record, formats) for record in sample):
+        return read_records(document, formats)
+    return None
+
+
+def read_records(document: Document, formats: tuple[Format, ...] = FORMATS, first_number: int = 1) -> Found | None:
+    """A list in which each record is a whole run. Records that are not are named in a warning."""
+    used: Format | None = None
+    runs: list[Run] = []
+    faults: list[str] = []
+    for number, record in enumerate(document.data, first_number):
+        part = Document(document.path, data=record, warnings=document.warnings)
+        try:
+            known = _detected(part, formats) if isinstance(record, dict | list) else None
+            found = [run for run in known.read(part) if run.reading.trace.turns] if known else []
+            if not found:
+                raise MasftError("It holds no turns." if known else "It is in no known trace format.")
+        except MasftError as error:
+            faults.append(f"Record {number}: {error}")
+        else:
+            used = used or known
+            runs += found
+    if faults and not runs:
+        raise MasftError(faults[0])
+    if faults:
+        listed = " ".join(faults[:_LISTED])
+        document.warnings.append(f"{len(faults):,} of {len(document.data):,} records were left out. {listed}")
+    return (used, runs) if used else None
+
+
+def _unwrapped(document: Document) -> list[Any]:
+    """Other ways to see data that no reader knows: tables keep structures as text, and exports add an envelope."""
+    data = document.data
+    if isinstance(data, list):
+        return [[_with_structures(record) for record in data]]
+    if not isinstance(data, dict):
+        return []
+    values = [parsed(value) for value in data.values()]
+    keyed_by_name = len(values) > 1 and all(isinstance(value, dict | list) for value in values)
+    inner = [value for value in values if isinstance(value, dict | list)]
+    return [_with_structures(data), *([values] if keyed_by_name else []), *inner[:_SAMPLE]]
+
+
+def _with_structures(record: Any) -> Any:
+    if isinstance(record, dict):
+        return {key: parsed(value) for key, value in record.items() if value != ""}
+    return parsed(record)
+
+
+def _described(data: Any) -> str:
+    record = data[0] if isinstance(data, list) and data else data
+    if not isinstance(record, dict) or not record:
+        return ""
+    keys = [str(key)[:30] for key in record]
+    return f" (its fields are {', '.join(keys[:8])}{', …' if len(keys) > 8 else ''})"

@@ -1,0 +1,44 @@
+"""HyperAgent's log."""
+
+import re
+
+from masft_core.formats.base import Document, Format, Run
+from masft_core.formats.logs import log_time, merge_noise, noise, split_records, trimmed
+from masft_core.model import Reading, Trace, Turn
+
+_RECORD = re.compile(
+    r"^(?:(?P<time>\d{4}-\d\d-\d\d [\d:,.]{8,15}) - )?HyperAgent(?:_(?P<instance>\S{1,200}))? - [A-Z]{4,8} -(?: |$)",
+    re.MULTILINE,
+)
+_SPEECH = re.compile(r"(?P<speaker>[\w -]{1,60}?)(?:'s Response|->(?P<recipient>[\w -]{1,60})): ?")
+_INNER = re.compile(r"Inner-(\w+)-Assistant")
+_INTERN = re.compile(r"^\W{0,4}Intern Name\W{1,6}[^\n]{0,40}?(Navigator|Editor|Executor)", re.MULTILINE)
+
+
+def _detect(document: Document) -> bool:
+    return document.text is not None and "HyperAgent" in document.text and bool(_RECORD.search(document.text))
+
+
+def _read(document: Document) -> list[Run]:
+    text = document.text or ""
+    turns, instance = [], ""
+    for header, body in split_records(text, _RECORD.finditer(text)):
+        time = log_time(header["time"]) if header else None
+        instance = instance or (header and header["instance"]) or ""
+        speech = _SPEECH.match(body) if header else None
+        turns.append(_turn(speech, trimmed(body[speech.end() :].lstrip(" ")), time) if speech else noise(body, time))
+    trace = Trace(merge_noise(turns), instance, "HyperAgent", meta={"task_id": instance} if instance else {})
+    return [Run(Reading(trace), text)]
+
+
+def _turn(speech: re.Match[str], text: str, time: str | None) -> Turn:
+    speaker, recipient = speech["speaker"], speech["recipient"]
+    if inner := _INNER.fullmatch(speaker):
+        # The Navigator at work and the Navigator who reports to the Planner are one agent.
+        return Turn(inner[1], text, time=time)
+    if speaker == "Planner" and not recipient and (intern := _INTERN.search(text)):
+        recipient = intern[1]
+    return Turn(speaker, text, recipient=recipient, time=time)
+
+
+FORMAT = Format("hyperagent", "HyperAgent", "The log of one run, with `HyperAgent_<id> - INFO` lines.", _detect, _read)

@@ -1,0 +1,155 @@
+"""A table with a row for each turn, the product's own `turns` export among them."""
+
+import re
+from collections.abc import Iterable
+from functools import lru_cache
+from typing import Any
+
+from masft_core.errors import MasftError
+from masft_core.formats import limits, own
+from masft_core.formats.base import Document, Format, Run
+from masft_core.formats.frameworks.runs import first_request
+from masft_core.formats.identity import TRACE_ID
+from masft_core.formats.messages.values import is_blank, iso_time, readable, records, word
+from masft_core.formats.sheets import column_key
+from masft_core.model import KINDS, Kind, Reading, Trace, Turn
+
+COLUMNS = {
+    "speaker": ("speaker", "agent", "agent_name", "sender", "from", "author", "name", "role", "source"),
+    "text": ("text", "content", "message", "utterance", "body"),
+    "trace": (
+        *("trace_id", "trace", "conversation_id", "conversation", "run_id", "run"),
+        *("session_id", "session", "thread_id", "dialogue_id", "chat_id", "episode_id", "episode", "instance_id"),
+        *("name", "task_id"),
+    ),
+    "turn": ("turn", "turn_index", "turn_id", "turn_number", "step", "index", "seq", "order"),
+    "recipient": ("recipient", "to", "receiver"),
+    "kind": ("kind",),
+    "role": ("role",),
+    "time": ("time", "timestamp", "created_at", "start_time"),
+    "end_time": ("end_time",),
+    "source_step": ("source_step",),
+    "name": ("name", "trace_name"),
+    "system": ("system",),
+    "task": ("task",),
+    "task_id": ("task_id",),
+    "outcome": ("outcome", "success"),
+}
+"""What each column may be called, the likeliest name first."""
+
+_KIND_OF_ROLE: dict[str, Kind] = {"system": "system", "tool": "tool_result", "function": "tool_result"}
+_GUARDED_FORMULA = re.compile(r"'(?='*\s*[=+\-@]|'*[\t\r\n])")
+
+Record = tuple[str, dict[str, Any]]
+"""Where a row is, in words, and its cells by what they mean."""
+
+
+@lru_cache(maxsize=64)
+def _columns(names: tuple[str, ...]) -> dict[str, str]:
+    """The table's own name for each meaning."""
+    by_key = {column_key(name): name for name in reversed(names)}
+    found: dict[str, str] = {}
+    for meaning, spellings in COLUMNS.items():
+        # “name” is the speaker's or the trace's, never both.
+        taken = found.get("speaker") if meaning != "role" else None
+        present = (by_key.get(column_key(spelling)) for spelling in spellings)
+        if name := next((name for name in present if name and name != taken), None):
+            found[meaning] = name
+    return found
+
+
+def is_header(cells: Iterable[str]) -> bool:
+    return {"speaker", "text"} <= _columns(tuple(cell[:40].strip() for cell in cells)).keys()
+
+
+def _names(rows: list[dict[str, Any]]) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(name for row in rows for name in row))
+
+
+def _detect(document: Document) -> bool:
+    rows = records(document.data[:20]) if isinstance(document.data, list) else []
+    names = _names(rows)
+    columns = _columns(names)
+    if not {"speaker", "text"} <= columns.keys():
+        return False
+    if document.lines is not None:
+        return True
+    # Chat messages have a reader of their own, which knows tool calls; a table of them says which run each is from.
+    flat = not any(isinstance(row.get(columns["text"]), dict | list) or row.get("tool_calls") for row in rows)
+    has_trace = "trace" in columns and column_key(columns["trace"]) != "name"
+    return flat and (
+        has_trace or (column_key(columns["speaker"]) not in ("role", "name", "source") and "role" not in columns)
+    )
+
+
+def _read(document: Document) -> list[Run]:
+    rows = records(document.data)
+    names = _names(rows)
+    columns = _columns(names)
+    if not {"speaker", "text"} <= columns.keys():
+        raise MasftError("A table of turns needs a “speaker” column and a “text” column.")
+    columns = columns | {name: name for name in names if name.startswith("meta.")}
+    places = (f"line {line}" for line in document.lines) if document.lines else None
+    groups: dict[str, list[Record]] = {}
+    key = ""
+    for number, row in enumerate(rows, 1):
+        cells = {meaning: row.get(name) for meaning, name in columns.items()}
+        place = next(places) if places else f"record {number}"
+        if not word(cells["speaker"]) and not word(cells.get("role")) and is_blank(cells["text"]):
+            continue  # a note or a total below the table
+        # People write a trace's id on its first row only, or merge the cells.
+        key = word(cells.get("trace")) or key
+        groups.setdefault(key, []).append((place, cells))
+    return [_run(document, key, group) for key, group in groups.items()]
+
+
+def _run(document: Document, key: str, group: list[Record]) -> Run:
+    limits.check_turns(len(group))
+    numbers = [own.step_number(cells.get("turn")) for _, cells in group]
+    if None not in numbers and len(set(numbers)) == len(numbers):
+        group = [record for _, record in sorted(zip(numbers, group, strict=True), key=lambda pair: pair[0] or 0)]
+    exported = bool(TRACE_ID.fullmatch(key))
+    if exported and document.lines is not None and not document.path.lower().endswith(".xlsx"):
+        group = [(place, {meaning: _unguarded(cell) for meaning, cell in cells.items()}) for place, cells in group]
+    turns = [_turn(document, place, cells, exported) for place, cells in group]
+
+    def stated(meaning: str) -> Any:
+        return next((cells[meaning] for _, cells in group if not is_blank(cells.get(meaning))), None)
+
+    facts = [meaning for meaning in group[0][1] if meaning.startswith("meta.") or meaning == "task_id"]
+    meta = {name.removeprefix("meta."): own.fact(value) for name in facts if (value := stated(name)) is not None}
+    name, system = word(stated("name")) or key, word(stated("system")) or own.SYSTEM
+    task, outcome = word(stated("task")) or first_request(turns), own.stated_outcome(stated("outcome"), document)
+    # Labels count turns, so only a trace with all of its turns may keep its id.
+    whole = exported and set(numbers) == set(range(len(numbers)))
+    return Run(Reading(Trace(turns, name, system, task, outcome, meta)), own.payload_of(turns), key if whole else "")
+
+
+def _unguarded(cell: Any) -> Any:
+    """Without the apostrophe that our CSV export puts before text that a spreadsheet would run."""
+    return cell[1:] if isinstance(cell, str) and _GUARDED_FORMULA.match(cell) else cell
+
+
+def _turn(document: Document, place: str, cells: dict[str, Any], exported: bool) -> Turn:
+    role = word(cells.get("role"))
+    speaker = word(cells["speaker"]) or role
+    if not speaker:
+        raise MasftError(f"The turn on {place} has no speaker.")
+    stated = word(cells.get("kind")).lower().replace(" ", "_")
+    kind = next((kind for kind in KINDS if kind == stated), _KIND_OF_ROLE.get(role.lower(), "message"))
+    if stated and stated != kind:
+        document.warnings.append(f"Kinds other than {', '.join(KINDS)} were read as “message”.")
+    time, end_time = iso_time(cells.get("time")), iso_time(cells.get("end_time"))
+    if time is None and word(cells.get("time")):
+        document.warnings.append("Times that are not written like 2025-01-31 14:05:00 were left out.")
+    step = own.step_number(cells.get("source_step" if exported or "source_step" in cells else "turn"))
+    return Turn(speaker, readable(cells["text"]), kind, word(cells.get("recipient")) or None, time, end_time, step)
+
+
+FORMAT = Format(
+    "turn-table",
+    "Table of turns",
+    "CSV, TSV, xlsx, Parquet or JSONL with a row for each turn, and columns such as `speaker` and `text`.",
+    _detect,
+    _read,
+)
