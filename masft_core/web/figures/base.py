@@ -1,0 +1,136 @@
+"""What every figure shares: safe text, a plain frame, and heatmaps whose cells can be clicked."""
+
+import html
+import math
+import textwrap
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import plotly.graph_objects as go
+
+from masft_core.web import palette
+
+GRID = palette.translucent(palette.GREY, 0.2)
+CLEAR = "rgba(0,0,0,0)"
+
+
+def safe(text: object, limit: int = 60) -> str:
+    """A name as Plotly must be given it: Plotly renders some HTML, links included. Long names are cut."""
+    line = " ".join(str(text).split())
+    return html.escape(line if len(line) <= limit else line[: limit - 1] + "…", quote=False)
+
+
+def wrapped(text: object, width: int) -> str:
+    """A safe name broken into at most three lines."""
+    return "<br>".join(safe(line) for line in textwrap.wrap(str(text), width, max_lines=3, placeholder="…"))
+
+
+def percent(share: float, digits: int = 0) -> str:
+    """A share in words. Rounding never turns a few into none, or most into all."""
+    if math.isnan(share):
+        return "unknown"
+    text = f"{share:.{digits}%}"
+    if 0 < share < 1 and float(text[:-1]) in (0, 100):
+        return f"<{10**-digits:g}%" if share < 0.5 else f">{100 - 10**-digits:g}%"
+    return text
+
+
+def blank_figure(height: int, **layout: Any) -> go.Figure:
+    """A figure with no margins to waste and no zooming to get lost in."""
+    figure = go.Figure()
+    figure.update_layout(
+        height=height,
+        margin={"l": 8, "r": 8, "t": 28, "b": 8},
+        showlegend=False,
+        legend={"orientation": "h", "x": 0, "y": 1, "yanchor": "bottom", "title": None, "traceorder": "normal"},
+        hovermode="closest",
+        hoverlabel={"align": "left"},
+        xaxis={"fixedrange": True, "automargin": True, "gridcolor": GRID, "zeroline": False},
+        yaxis={"fixedrange": True, "automargin": True, "gridcolor": GRID, "zeroline": False},
+    )
+    return figure.update_layout(**layout)
+
+
+def named_axis(names: Sequence[str], *, downwards: bool = False) -> dict[str, Any]:
+    """An axis with a safe name at each of 0, 1, 2... Plotly's own would take "7" for a number and merge equal names."""
+    ends = [-0.5, len(names) - 0.5]
+    return {
+        "tickvals": list(range(len(names))),
+        "ticktext": list(names),
+        "range": ends[::-1] if downwards else ends,
+        "showgrid": False,
+        "ticks": "",
+    }
+
+
+@dataclass(frozen=True)
+class Cell:
+    """One cell of a heatmap. Its texts must already be safe."""
+
+    row: int
+    column: int
+    value: float
+    text: str
+    hover: str
+    click: tuple[str, ...] = ()
+    """What `show_chart` returns when the cell is clicked."""
+    muted: bool = False
+    """Too thin or too uncertain to read much into: it keeps its number and loses its colour."""
+
+
+def heatmap(
+    cells: Sequence[Cell],
+    rows: Sequence[str],
+    columns: Sequence[str],
+    *,
+    limits: tuple[float, float] = (0, 1),
+    diverging: bool = False,
+    row_height: int = 32,
+) -> go.Figure:
+    """A grid with a number in each cell. `rows` and `columns` are safe names."""
+    figure = blank_figure(
+        row_height * len(rows) + 90,
+        xaxis=named_axis(columns) | {"side": "top"},
+        yaxis=named_axis(rows, downwards=True),
+        hoverdistance=150,
+    )
+    for muted in (True, False):
+        values: list[list[float | None]] = [[None] * len(columns) for _ in rows]
+        for cell in cells:
+            if (cell.muted or math.isnan(cell.value)) == muted:
+                values[cell.row][cell.column] = limits[0] if muted else cell.value
+        faint = palette.translucent(palette.GREY, 0.08)
+        scale = ((0, faint), (1, faint)) if muted else palette.DIVERGING if diverging else palette.SEQUENTIAL
+        figure.add_heatmap(
+            z=values,
+            zmin=limits[0],
+            zmax=limits[1],
+            colorscale=scale,
+            showscale=False,
+            xgap=2,
+            ygap=2,
+            hoverinfo="skip",
+        )
+    # Plotly cannot select a heatmap's cells, so Streamlit never hears of a click on one. An unseen point in the
+    # middle of each cell takes the click instead, and the nearest point is always that of the cell under the pointer.
+    drawn = {(cell.row, cell.column): cell for cell in cells}
+    grid = [
+        drawn.get((row, column)) or Cell(row, column, math.nan, "", "")
+        for row in range(len(rows))
+        for column in range(len(columns))
+    ]
+    figure.add_scatter(
+        x=[cell.column for cell in grid],
+        y=[cell.row for cell in grid],
+        mode="markers+text",
+        marker={"color": CLEAR, "size": 6},
+        text=[
+            f'<span style="fill-opacity:0.55">{cell.text}</span>' if cell.muted else cell.text or " " for cell in grid
+        ],
+        hovertext=[cell.hover for cell in grid],
+        hoverinfo=["text" if cell.hover else "none" for cell in grid],
+        customdata=[list(cell.click) for cell in grid],
+        unselected={"textfont": {"color": palette.GREY}},
+    )
+    return figure
