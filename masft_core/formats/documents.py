@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from masft_core.errors import MasftError
-from masft_core.formats import limits, sheets
+from masft_core.formats import frameworks, limits, sheets
 from masft_core.formats.base import Document, NotATraceError
 from masft_core.formats.containers import Entry, read_whole
 from masft_core.formats.decoding import clean_text, decode_text
@@ -43,12 +43,10 @@ def text_document(document: Document, text: str) -> Document:
             # A log may open with a line of settings in JSON.
             if not (error.whole_values and _is_known_log(document, text)):
                 raise
-    elif sheets.has_header(text, is_header):
+    elif sheets.is_table(text, is_header, named_so=bool(_SHEET_NAME.search(document.path))):
         return sheet_document(document, sheets.text_sheet(text, is_header))
     elif _is_known_log(document, text):
         pass
-    elif _SHEET_NAME.search(document.path) and sheets.has_header(text, lambda cells: len(cells) > 1):
-        return sheet_document(document, sheets.text_sheet(text))
     elif _fill_with_wrapped_json(document, text):
         return document
     elif _JSON_NAME.search(document.path) and text.lstrip()[0] in '{["':
@@ -59,7 +57,7 @@ def text_document(document: Document, text: str) -> Document:
 
 def _is_known_log(document: Document, text: str) -> bool:
     log = Document(document.path, text)
-    return any(known.detect(log) for known in LOG_FORMATS)
+    return any(known.detect(log) for known in (*LOG_FORMATS, *frameworks.FORMATS))
 
 
 def _with_json(document: Document, text: str, first_line: int = 1) -> Document:

@@ -13,8 +13,9 @@ from masft_core.formats import containers, documents, limits, registry, sheets, 
 from masft_core.formats.base import Document, Format, NotATraceError
 from masft_core.formats.containers import Entry
 from masft_core.formats.decoding import clean_text, decode_text
-from masft_core.formats.finishing import finished, repeated_labels
+from masft_core.formats.finishing import finished
 from masft_core.formats.parts import Part, jsonl_parts
+from masft_core.formats.repeated_labels import RepeatedLabels
 from masft_core.model import Reading, Turn
 
 _NOT_TRACES = re.compile(
@@ -73,6 +74,7 @@ def preview_turns(data: bytes, pattern: str | None) -> list[Turn]:
 class _Reader:
     def __init__(self, options: ReadOptions) -> None:
         self._run_key = options.run_key
+        self._labels = RepeatedLabels()
         self._format = registry.format_named(options.format) if options.format else None
         self._text_format = text_log.with_pattern(options.turn_pattern) if options.turn_pattern else None
 
@@ -151,20 +153,19 @@ class _Reader:
             readings = finished(part.runs, entry.path, part.format, self._run_key, count + 1)
             done, count = done + len(part.raw), count + len(readings)
             progress = entry.start + (entry.end - entry.start) * min(1, done / max(entry.size, 1))
-            yield _read(entry, part.format, part.raw, readings, part.warnings, progress)
+            yield self._read(entry, part.format, part.raw, readings, part.warnings, progress)
 
     def _result(self, entry: Entry, raw: bytes, document: Document) -> FileResult:
         chosen = self._text_format if self._text_format and document.text is not None else self._format
         found_as, runs = registry.read_document(document, chosen)
         readings = finished(runs, entry.path, found_as, self._run_key)
-        return _read(entry, found_as, raw, readings, document.warnings, entry.end)
+        return self._read(entry, found_as, raw, readings, document.warnings, entry.end)
 
-
-def _read(
-    entry: Entry, found_as: Format, raw: bytes, readings: list[Reading], warnings: list[str], progress: float
-) -> FileResult:
-    notes = [clean_text(note) for note in dict.fromkeys(warnings + repeated_labels(readings))]
-    return FileResult(clean_text(entry.path), "read", "", found_as.name, raw, readings, notes, progress)
+    def _read(
+        self, entry: Entry, found_as: Format, raw: bytes, readings: list[Reading], warnings: list[str], progress: float
+    ) -> FileResult:
+        notes = [clean_text(note) for note in dict.fromkeys(warnings + self._labels.warnings(readings))]
+        return FileResult(clean_text(entry.path), "read", "", found_as.name, raw, readings, notes, progress)
 
 
 def _not_read(entry: Entry, status: Literal["skipped", "refused"], reason: str) -> FileResult:

@@ -1,7 +1,6 @@
 """What every run goes through between its reader and the project."""
 
 import re
-from collections import Counter
 
 from masft_core.formats import limits
 from masft_core.formats.base import Format, Run
@@ -56,7 +55,3 @@ def _clean_annotation(annotation: Annotation) -> None:
 
 def _clean_table(table: dict[str, str]) -> dict[str, str]:
     return {clean_text(key): clean_text(value) for key, value in table.items()}
-
-
-def repeated_labels(readings: list[Reading]) -> list[str]:
-    return [] if Counter() or readings else []

@@ -3,14 +3,17 @@
 import re
 from collections.abc import Iterable, Iterator
 from datetime import datetime
-from itertools import groupby
+from itertools import groupby, pairwise
 from typing import Any
 
 from masft_core.formats import limits
+from masft_core.formats.base import Document
 from masft_core.model import Turn
 
 LOG = "log"
 """The speaker of everything that a program wrote and no agent said."""
+SYSTEM = "system"
+"""The speaker of a prompt."""
 
 _BLANK_START = re.compile(r"\A(?:[ \t]*\n)+")
 
@@ -24,6 +27,17 @@ def split_records(text: str, headers: Iterable[Any]) -> Iterator[tuple[Any, str]
             yield header, text[start : following.start()]
         header, start = following, following.end()
     yield header, text[start:]
+
+
+def split_runs(text: str, start: re.Pattern[str]) -> list[str]:
+    """The runs of a log that several were appended to. What comes before the first start belongs to the first."""
+    cuts = [0, *[found.start() for found in start.finditer(text)][1:], len(text)]
+    return [text[begin:end] for begin, end in pairwise(cuts)]
+
+
+def has_line(document: Document, hint: str, line: re.Pattern[str]) -> bool:
+    """`hint` is a part of the line, which rules most texts out far faster than the pattern can."""
+    return document.text is not None and hint in document.text and line.search(document.text) is not None
 
 
 def trimmed(text: str) -> str:

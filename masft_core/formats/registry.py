@@ -6,12 +6,22 @@ from typing import Any
 from masft_core.errors import MasftError, NotFoundError
 from masft_core.formats import frameworks, own, study, text_log, turn_table
 from masft_core.formats.base import Document, Format, NotATraceError, Run
+from masft_core.formats.documents import text_document
 from masft_core.formats.label_sheets import refuse_labels
 from masft_core.formats.messages.values import parsed
 
+
+def _read_embedded(outer: Document, content: Any) -> list[Run]:
+    """The runs in a transcript that a wrapper holds as text or as data, found as if it were a file."""
+    document = Document("", warnings=outer.warnings)
+    if isinstance(content, str):
+        return read_document(text_document(document, content))[1]
+    return read_document(replace(document, data=content))[1]
+
+
 FORMATS: tuple[Format, ...] = (
     own.FORMAT,
-    *study.FORMATS,
+    *study.formats(_read_embedded),
     *frameworks.FORMATS[:-1],
     turn_table.FORMAT,
     frameworks.FORMATS[-1],
@@ -40,7 +50,8 @@ def read_document(document: Document, chosen: Format | None = None) -> Found:
         for data in _unwrapped(document):
             if found := _read_as_any(replace(document, data=data, lines=None), formats):
                 break
-    if found is None and chosen and (document.text is None) != (chosen in (text_log.FORMAT, *study.LOG_FORMATS)):
+    if found is None and chosen in (own.FORMAT, turn_table.FORMAT) and chosen and document.text is None:
+        # These two can say what is missing.
         found = chosen, list(chosen.read(document))
     if found and any(run.reading.trace.turns for run in found[1]):
         return found

@@ -20,6 +20,8 @@ _SEPARATORS = ",\t;|"
 _SEP_LINE = re.compile(r'"?sep=(.)"?[,;\t]*(?:\r\n|\r|\n)', re.IGNORECASE)
 _XLSX_ESCAPE = re.compile(r"_x(00[01][0-9A-Fa-f]|005[Ff])_")
 _HEAD_ROWS = 40
+_HEAD_CHARACTERS = 200_000
+_NOT_IN_NAMES = re.compile(r"[:={}\[\]]")
 _OLD_EXCEL = b"\xd0\xcf\x11\xe0"
 
 csv.field_size_limit(limits.FILE_BYTES)
@@ -71,9 +73,20 @@ def text_sheet(text: str, is_header: HeaderTest | None = None) -> Sheet:
     return _table(_text_rows(text, *_layout(text, is_header), strict=True), is_header)
 
 
-def has_header(text: str, is_header: HeaderTest) -> bool:
-    """Whether one of the text's first rows passes the test, under any separator."""
-    return any(is_header(row.cells) for separator in _SEPARATORS for row in _head(text, separator))
+def is_table(text: str, is_header: HeaderTest, *, named_so: bool) -> bool:
+    """Whether text is a table and not a log. `named_so` says that its extension is a table's."""
+    rows = list(islice(_text_rows(text[:_HEAD_CHARACTERS], *_layout(text, is_header), strict=False), _HEAD_ROWS))
+    if not rows:
+        return False
+    place = _header_place(rows, is_header)
+    header, body = rows[place].cells, rows[place + 1 : -1] or rows[place + 1 :]
+    if len(header) < 2 or place > 10:
+        return False
+    regular = sum(len(row.cells) == len(header) for row in body) >= 0.9 * len(body)
+    if is_header(header):
+        return place == 0 or named_so or regular
+    has_names = len(header) > 2 and not any(_NOT_IN_NAMES.search(cell) for cell in header)
+    return regular and bool(body) and (named_so or (has_names and place == 0))
 
 
 def _layout(text: str, is_header: HeaderTest | None) -> tuple[str, int]:
@@ -91,7 +104,7 @@ def _layout(text: str, is_header: HeaderTest | None) -> tuple[str, int]:
 
 
 def _head(text: str, separator: str) -> list[Row]:
-    return list(islice(_text_rows(text[:200_000], separator, 0, strict=False), _HEAD_ROWS))
+    return list(islice(_text_rows(text[:_HEAD_CHARACTERS], separator, 0, strict=False), _HEAD_ROWS))
 
 
 def _text_rows(text: str, separator: str, skipped: int, *, strict: bool) -> Iterator[Row]:

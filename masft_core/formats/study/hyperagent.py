@@ -1,9 +1,10 @@
 """HyperAgent's log."""
 
 import re
+from itertools import pairwise
 
 from masft_core.formats.base import Document, Format, Run
-from masft_core.formats.logs import log_time, merge_noise, noise, split_records, trimmed
+from masft_core.formats.logs import has_line, log_time, merge_noise, noise, split_records, trimmed
 from masft_core.model import Reading, Trace, Turn
 
 _RECORD = re.compile(
@@ -15,20 +16,23 @@ _INNER = re.compile(r"Inner-(\w+)-Assistant")
 _INTERN = re.compile(r"^\W{0,4}Intern Name\W{1,6}[^\n]{0,40}?(Navigator|Editor|Executor)", re.MULTILINE)
 
 
-def _detect(document: Document) -> bool:
-    return document.text is not None and "HyperAgent" in document.text and bool(_RECORD.search(document.text))
-
-
 def _read(document: Document) -> list[Run]:
     text = document.text or ""
-    turns, instance = [], ""
+    starts: list[tuple[int, str]] = []
+    for header in _RECORD.finditer(text):
+        if not starts or header["instance"] not in (None, starts[-1][1]):
+            starts.append((header.start() if starts else 0, header["instance"] or ""))
+    return [_run(text[start:end], instance) for (start, instance), (end, _) in pairwise([*starts, (len(text), "")])]
+
+
+def _run(text: str, instance: str) -> Run:
+    turns = []
     for header, body in split_records(text, _RECORD.finditer(text)):
         time = log_time(header["time"]) if header else None
-        instance = instance or (header and header["instance"]) or ""
         speech = _SPEECH.match(body) if header else None
         turns.append(_turn(speech, trimmed(body[speech.end() :].lstrip(" ")), time) if speech else noise(body, time))
     trace = Trace(merge_noise(turns), instance, "HyperAgent", meta={"task_id": instance} if instance else {})
-    return [Run(Reading(trace), text)]
+    return Run(Reading(trace), text)
 
 
 def _turn(speech: re.Match[str], text: str, time: str | None) -> Turn:
@@ -41,4 +45,10 @@ def _turn(speech: re.Match[str], text: str, time: str | None) -> Turn:
     return Turn(speaker, text, recipient=recipient, time=time)
 
 
-FORMAT = Format("hyperagent", "HyperAgent", "The log of one run, with `HyperAgent_<id> - INFO` lines.", _detect, _read)
+FORMAT = Format(
+    "hyperagent",
+    "HyperAgent",
+    "The log of one run, with `HyperAgent_<id> - INFO` lines.",
+    lambda document: has_line(document, "HyperAgent", _RECORD),
+    _read,
+)
