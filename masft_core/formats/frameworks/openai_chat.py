@@ -1,23 +1,144 @@
-"""Lists of chat messages."""
+"""Lists of chat messages: bare, in a wrapper, one run to a record, or as logged requests and responses."""
+
+from typing import Any
 
 from masft_core.formats.base import Document, Format, Run
-from masft_core.formats.frameworks.runs import make_run
-from masft_core.formats.messages import is_message, turns_of
-from masft_core.formats.messages.values import first, sequence
+from masft_core.formats.frameworks.runs import graded, make_run, named_apart, task_id_of
+from masft_core.formats.messages import Message, decode_all, is_message, turns_of
+from masft_core.formats.messages.exchanges import prompt_of, reply_of, system_message
+from masft_core.formats.messages.history import History, Moment
+from masft_core.formats.messages.values import dig, first, iso_time, mapping, parsed, readable, sequence, word
+
+_LISTS = (
+    *("messages", "conversation", "conversations", "chat_history", "chat_messages", "history", "transcript"),
+    *("trajectory", "turns", "items", "data", "contents", "input", "output"),
+)
+_RUN_LISTS = ("data", "runs", "traces", "conversations", "results")
+_REQUESTS = ("request", "request_body", "body", "params", "kwargs")
+_RESPONSES = ("response", "response_body", "result", "completion", "output")
+_SESSIONS = ("session_id", "conversation_id", "trace_id", "thread_id", "run_id")
+_SPEAKERS = ("name", "speaker", "sender", "agent", "author", "from", "source")
 
 
-def _messages(document: Document) -> list[object]:
-    return sequence(first(document.data, "messages") or document.data)
+def _with_role(item: Any) -> Any:
+    """A message that names its speaker and gives no role."""
+    if isinstance(item, dict) and not word(item.get("role")) and not is_message(item):
+        speaker = word(first(item, *_SPEAKERS))
+        return {**item, "role": speaker} if speaker else item
+    return item
 
 
-def _read(document: Document) -> list[Run]:
-    return [make_run(turns_of(_messages(document)), _messages(document), "Chat")]
+def message_list(record: Any) -> list[Any]:
+    """The messages that a record is or holds, as the source wrote them."""
+    if isinstance(record, list):
+        return record if any(map(is_message, record[:5])) else []
+    for key in _LISTS:
+        items = sequence(parsed(mapping(record).get(key)))
+        if any(is_message(_with_role(item)) for item in items[:5]):
+            return items
+    return []
+
+
+def _exchange(record: Any) -> tuple[Any, Any] | None:
+    """The request and the response, if the record logs one call to a model."""
+    if not isinstance(record, dict):
+        return None
+    request = parsed(first(record, *_REQUESTS))
+    request = mapping(parsed(dig(request, "body")) or request)
+    response = record if "choices" in record else parsed(first(record, *_RESPONSES))
+    response = parsed(dig(response, "body")) or response
+    if first(request, "messages", "input", "contents"):
+        return request, response
+    is_reply = is_message(dig(response, "message") or response) or first(response, "choices", "output", "candidates")
+    if (is_reply and reply_of(response)[0].from_model) or (message_list(record.get("input")) and response):
+        return (record if first(record, "messages", "input") else None), response
+    return (record, response) if isinstance(response, str) and message_list(record.get("messages")) else None
+
+
+def chat_records(data: Any, limit: int | None = None) -> list[Any]:
+    """One record for each run or logged call."""
+    if message_list(data) or _exchange(data):
+        return [data]
+    found = sequence(first(data, *_RUN_LISTS) or data)[:limit]
+    return [record for record in found if message_list(record) or _exchange(record)]
+
+
+def sample_messages(document: Document) -> list[dict[str, Any]]:
+    """Enough of a file's messages to tell its dialect by."""
+    found = []
+    for record in chat_records(document.data, 5):
+        request, response = _exchange(record) or (record, None)
+        found += [*message_list(request)[:50], response, dig(response, "message"), *message_list(response)]
+    return [item for item in found if isinstance(item, dict)]
+
+
+def _facts(record: Any, messages: list[Message]) -> dict[str, Any]:
+    model = first(record, "model", "model_name") or next((item.model for item in messages if item.model), "")
+    outcome, reference = graded(record)
+    task = first(record, "task", "question", "problem_statement", "problem", "instruction")
+    return {
+        "name": word(first(record, "title", "name"))
+        or task_id_of(record)
+        or word(first(record, "id", "custom_id", *_SESSIONS)),
+        "task": task if isinstance(task, str) else "",
+        "outcome": outcome,
+        "meta": {"model": model, "task_id": task_id_of(record)},
+        "reference": reference,
+    }
+
+
+def _listed_run(record: Any, system: str) -> Run:
+    messages = message_list(record)
+    prompt = first(record, "system", "instructions", "system_prompt", "system_instruction")
+    # A word or two under `system` is the name of the system.
+    named = isinstance(prompt, str) and len(prompt.split()) <= 2 and not prompt.endswith(".")
+    turns = turns_of([_with_role(item) for item in messages], preamble=[] if named else system_message(prompt))
+    payload = [prompt, messages] if prompt and not named else messages
+    return make_run(turns, payload, prompt if named else system, **_facts(record, decode_all(messages[:5])))
+
+
+def _logged_runs(logged: list[dict[str, Any]], system: str) -> list[Run]:
+    """Calls are one run if they share a session, or else if one carries on from the other."""
+    runs: list[tuple[History, list[Any], dict[str, Any]]] = []
+    latest: dict[str, int] = {}
+    for record in logged:
+        request, response = _exchange(record) or (None, None)
+        prompt = prompt_of(request)
+        session = word(first(record, *_SESSIONS) or first(record.get("metadata"), *_SESSIONS))
+        key = session or next((message.text for message in prompt if message.from_user), "")
+        earlier = latest.get(word(dig(request, "previous_response_id")) or "\0")
+        if earlier is None and (session or any(message.from_model for message in prompt)):
+            earlier = latest.get(key)
+        if earlier is None:
+            earlier = len(runs)
+            facts = _facts({"model": first(response, "model") or first(request, "model"), **record}, [])
+            runs.append((History(), [], facts | ({"name": session} if session else {})))
+        latest[key] = latest[word(dig(response, "id")) or key] = earlier
+        history, payload, _ = runs[earlier]
+        time = first(record, "start_time", "timestamp", "created_at") or first(response, "created", "created_at")
+        agent = word(first(record, "agent", "agent_name", "source_name")) or "assistant"
+        moment = Moment(agent, iso_time(time), iso_time(record.get("end_time")), len(payload))
+        history.request(prompt, moment)
+        if error := first(response, "error") or record.get("error"):
+            history.note(f"Error: {readable(error)}", moment)
+        else:
+            history.reply(reply_of(response), moment)
+        payload.append([message_list(request) or dig(request, "input"), response])
+    return [make_run(history.conversation.turns, payload, system, **facts) for history, payload, facts in runs]
+
+
+def read_chats(document: Document, system: str = "Chat") -> list[Run]:
+    found = chat_records(document.data)
+    if isinstance(document.data, list) and found[:1] != [document.data] and len(found) < len(document.data):
+        document.warnings.append(f"{len(document.data) - len(found)} of {len(document.data)} records hold no messages.")
+    listed = [_listed_run(record, system) for record in found if not _exchange(record)]
+    return named_apart(document, listed + _logged_runs([record for record in found if _exchange(record)], system))
 
 
 FORMAT = Format(
     "openai-chat",
     "OpenAI-style messages",
-    "A list of messages with `role` and `content`.",
-    lambda document: any(map(is_message, _messages(document)[:5])),
-    _read,
+    "Messages with `role` and `content`: a bare list, under `messages`, a run to a line, or logged with responses.",
+    lambda document: bool(chat_records(document.data, 20)),
+    read_chats,
 )

@@ -6,11 +6,24 @@ from pathlib import PurePosixPath
 from typing import Any
 
 from masft_core.formats.base import Document, Run
+from masft_core.formats.frameworks.steps import Transcript
 from masft_core.formats.messages.dialects import USER_ROLES
-from masft_core.formats.messages.values import is_blank, readable, records, word
+from masft_core.formats.messages.values import first, is_blank, readable, records, word
 from masft_core.model import Outcome, Reading, Trace, Turn
 
 _HEAD = 50
+_VERDICTS = ("resolved", "is_correct", "correct", "success", "passed", "outcome", "reward")
+_ANSWERS = (
+    "ground_truth",
+    "expected_answer",
+    "expected_output",
+    "expected",
+    "gold_answer",
+    "gold",
+    "reference",
+    "ideal",
+)
+GRADING_KEYS = frozenset((*_VERDICTS, *_ANSWERS))
 
 
 def head(document: Document) -> list[dict[str, Any]]:
@@ -61,3 +74,24 @@ def outcome_of(verdict: Any) -> Outcome:
     if text in ("false", "0", "0.0", "i", "n", "incorrect", "no", "fail", "failed", "failure", "unresolved"):
         return "failure"
     return "unknown"
+
+
+def graded(record: Any) -> tuple[Outcome, dict[str, Any]]:
+    """The verdict and the expected answer that a team's own harness stored beside the messages."""
+    return outcome_of(first(record, *_VERDICTS)), {"Expected answer": first(record, *_ANSWERS)}
+
+
+def task_id_of(record: Any) -> str:
+    return word(first(record, "task_id", "instance_id", "question_id", "problem_id"))
+
+
+def traced_run(
+    document: Document, transcript: Transcript, payload: Any, system: str, title: str, meta: dict[str, Any], **rest: Any
+) -> Run:
+    """A run from a tracing tool, whose `meta` holds the tool's own id for it as `trace`."""
+    warning = "Some model calls were traced without their text. Turn on content capture to see it."
+    if transcript.unrecorded and warning not in document.warnings:
+        document.warnings.append(warning)
+    name = f"{title or transcript.root} {word(meta.get('trace'))[-8:]}".strip()
+    meta = {"model": transcript.model, **meta}
+    return make_run(transcript.turns, payload, system, name=name, task=transcript.task, meta=meta, **rest)

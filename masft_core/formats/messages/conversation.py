@@ -1,6 +1,7 @@
 """Messages in, turns out, with each tool result beside its call."""
 
 from collections import defaultdict, deque
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -8,6 +9,8 @@ from masft_core.formats.messages.dialects import Message, decode_all
 from masft_core.formats.messages.parts import Part
 from masft_core.model import Turn
 
+LOG = "log"
+"""The speaker of a note that no agent made."""
 TOOL = "tool"
 """The speaker of every tool result. The call before it names the tool, so tools do not count as agents."""
 
@@ -32,25 +35,27 @@ class Conversation:
     def turns(self) -> list[Turn]:
         return [turn for place in self._places for turn in place]
 
-    def add(self, message: Message, agent: str = "", step: int | None = None, end_time: str | None = None) -> None:
+    def add(self, message: Message, agent: str = "", step: int | None = None) -> None:
         """`agent` is who a model's message is from, if it does not say so itself."""
         speaker = message.name or (agent if message.from_model else "") or message.role
         # An empty reply is something a reviewer should see.
         for part in message.parts or [Part("message", "")]:
-            self.add_part(part, Turn(speaker, "", time=message.time, end_time=end_time, source_step=step))
+            self.add_part(part, Turn(speaker, "", time=message.time, source_step=step))
 
-    def add_part(self, part: Part, turn: Turn) -> Call | None:
-        """`turn` says who and when. Returns the call that the part makes or answers."""
+    def add_part(self, part: Part, turn: Turn) -> None:
+        """`turn` says who and when."""
         turn.text, turn.kind = part.text, part.kind
-        if part.kind == "tool_result":
-            call = self.waiting(part.call_id, part.tool)
+        if part.kind == "tool_call":
+            self.call(part, turn)
+        elif part.kind == "tool_result":
             turn.speaker = TOOL
-            self.answer(call, turn)
-            return call
-        if part.kind != "tool_call":
+            self.answer(self.waiting(part.call_id, part.tool), turn)
+        else:
             self.append(turn)
-            return None
-        turn.recipient = turn.recipient or part.tool
+
+    def call(self, part: Part, turn: Turn) -> Call:
+        turn.text, turn.kind = part.text, "tool_call"
+        turn.recipient = part.tool
         if self._places and self._places[-1][0].speaker != turn.speaker:
             self._batch_start = len(self._places)
         call = Call(part, turn, len(self._places))
@@ -86,9 +91,11 @@ class Conversation:
         return queue[0] if queue else None
 
 
-def turns_of(messages: Any, agent: str = "") -> list[Turn]:
+def turns_of(messages: Any, agent: str = "", preamble: Iterable[Message] = ()) -> list[Turn]:
     """The turns of a list of messages, each with its message's place in the list as its step."""
     conversation = Conversation()
+    for message in preamble:
+        conversation.add(message)
     for step, item in enumerate(messages if isinstance(messages, list) else [messages]):
         for message in decode_all([item]):
             conversation.add(message, agent, step)

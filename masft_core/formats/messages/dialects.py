@@ -65,7 +65,7 @@ def decode(value: Any) -> Message | None:
         return None
     role, fields = found
     time = iso_time(first(fields, "timestamp", "created_at", "createdAt", "time") or dig(fields, "extra", "timestamp"))
-    name = word(first(fields, "name", "sender", "agent_name", "speaker", "source"))
+    name = word(first(fields, "name", "sender", "agent_name", "agent", "speaker", "author"))
     if role == "item":
         parts = decode_parts([fields])
         return Message("tool" if parts and parts[0].kind == "tool_result" else "assistant", parts, time=time)
@@ -79,7 +79,7 @@ def decode(value: Any) -> Message | None:
     known = {part.call_id for part in parts if part.kind == "tool_call"}
     parts += [call for call in _calls(fields) if call.call_id not in known]
     model = first(fields, "model") or first(fields.get("response_metadata"), "model_name", "model")
-    return Message(role, parts, "" if name in ("input", "generate") else name, time, word(model))
+    return Message(role, parts, name, time, word(model))
 
 
 def decode_all(value: Any) -> list[Message]:

@@ -19,6 +19,7 @@ from masft_core.model import Kind
 _TEXT = {"text", "input_text", "output_text", "summary_text", "refusal", "text_delta"}
 _THOUGHT = {"thinking", "reasoning", "redacted_thinking", "reasoning_text", "reasoning_content", "thought"}
 _MEDIA = ("image", "audio", "video", "document", "file", "blob", "uri", "screenshot")
+_URLS = ("image_url", "url", "uri", "image", "file_id")
 _CALL_ENDINGS = ("_call", "tool_use", "tool-call")
 _RESULT_ENDINGS = ("_call_output", "tool_result", "_call_response", "tool-result", "tool-return", "_call_result")
 _CALL_IDS = ("call_id", "tool_call_id", "tool_use_id", "toolCallId", "toolUseId", "id")
@@ -69,8 +70,15 @@ def decode_result(result: dict[str, Any]) -> Part:
     return Part("tool_result", text, word(first(result, *_TOOL_NAMES, "function")), word(first(result, *_CALL_IDS)))
 
 
+def is_mcp_result(value: Any) -> bool:
+    keys = {"content", "isError", "is_error", "structuredContent", "meta", "_meta"}
+    return isinstance(value, dict) and isinstance(value.get("content"), list) and value.keys() <= keys
+
+
 def result_text(value: Any) -> str:
     """What a tool returned: content blocks as their text, any other structure as an outline."""
+    if is_mcp_result(value) and value["content"]:
+        return ("Error: " if first(value, "isError", "is_error") else "") + result_text(value["content"])
     blocks = [value] if isinstance(value, dict) else sequence(value)
     if blocks and all(isinstance(block, dict) and _is_plain(block) for block in blocks):
         return "\n\n".join(part.text for part in decode_parts(blocks))
@@ -82,9 +90,6 @@ def _is_plain(block: dict[str, Any]) -> bool:
     if kind in _TEXT:
         return "text" in block or "content" in block
     return block.keys() == {"text"} or (_is_media(kind) and not block.keys().isdisjoint(("source", "data", *_URLS)))
-
-
-_URLS = ("image_url", "url", "uri", "image", "file_id")
 
 
 def _is_media(kind: str) -> bool:

@@ -1,0 +1,168 @@
+"""OpenTelemetry spans, in the containers that collectors, back ends and SDKs write."""
+
+import base64
+import binascii
+from collections import defaultdict
+from collections.abc import Iterator
+from itertools import islice
+from typing import Any
+
+from masft_core.errors import MasftError
+from masft_core.formats.base import Document, Format, Run
+from masft_core.formats.frameworks.runs import head, named_apart, traced_run
+from masft_core.formats.frameworks.span_attributes import Event, describe
+from masft_core.formats.frameworks.steps import Step, read_steps
+from masft_core.formats.messages.values import dig, first, mapping, parsed, readable, records, seconds, word
+
+_HOLDERS = (
+    *("resourceSpans", "resource_spans", "batches", "scopeSpans", "scope_spans", "instrumentationLibrarySpans"),
+    *("resourceLogs", "scopeLogs", "logRecords", "spans", "child_spans", "data", "result", "trace", "traces"),
+)
+_SPAN_IDS = ("spanId", "spanID", "span_id", "context.span_id")
+_TRACE_IDS = ("traceId", "traceID", "trace_id", "context.trace_id")
+_PARENT_IDS = ("parentSpanId", "parentSpanID", "parent_span_id", "parent_id", "parentId")
+_NAMES = ("name", "operationName", "span_name")
+_ATTRIBUTES = ("attributes", "tags", "span_attributes")
+_STARTS = ("startTimeUnixNano", "start_time_unix_nano", "start_time", "startTime", "timestamp")
+_ENDS = ("endTimeUnixNano", "end_time_unix_nano", "end_time", "endTime")
+
+
+def _span_id(record: dict[str, Any]) -> str:
+    zipkin = record.get("id") if "localEndpoint" in record else None
+    return _id(first(record, *_SPAN_IDS) or first(record.get("context"), *_SPAN_IDS) or zipkin)
+
+
+def _id(value: Any) -> str:
+    """Hexadecimal, whether it came as that, as base64 or as a number."""
+    if isinstance(value, int):
+        return f"{value:x}"
+    text = word(value)
+    try:
+        return base64.b64decode(text, validate=True).hex() if text.endswith("=") else text.removeprefix("0x")
+    except (binascii.Error, ValueError):
+        return text
+
+
+def _spans(value: Any, service: str = "", depth: int = 0) -> Iterator[tuple[dict[str, Any], str]]:
+    """Every span and log record, with the name of its service."""
+    for record in [value] if isinstance(value, dict) else value if isinstance(value, list) and depth < 200 else []:
+        if isinstance(record, list):
+            yield from _spans(record, service, depth + 1)
+        if not isinstance(record, dict):
+            continue
+        resource = mapping(record.get("resource"))
+        named = word(_attributes(resource.get("attributes", resource)).get("service.name")) or service
+        if _span_id(record) and (first(record, *_NAMES) or "body" in record):
+            yield record, named
+        for key in _HOLDERS:
+            if key in record:
+                processes = list(mapping(record.get("processes")).values())
+                yield from _spans(
+                    record[key], word(dig(processes[0], "serviceName")) if processes else named, depth + 1
+                )
+
+
+def _attributes(value: Any) -> dict[str, Any]:
+    """Dotted keys with plain values."""
+    value = parsed(value)
+    if isinstance(value, list):
+        return {word(item.get("key")): _plain(item.get("value")) for item in records(value)}
+    flat = dict(mapping(value))
+    nested = [(key, item) for key, item in flat.items() if "." not in key and isinstance(item, dict)]
+    while nested:  # Phoenix nests the keys at each dot
+        prefix, inner = nested.pop()
+        for key, item in inner.items():
+            flat[f"{prefix}.{key}"] = item
+            if isinstance(item, dict) and prefix.count(".") < 2:
+                nested.append((f"{prefix}.{key}", item))
+    return flat
+
+
+def _plain(value: Any) -> Any:
+    if not isinstance(value, dict) or len(value) > 1:
+        return value
+    for kind, inner in value.items():
+        if kind in ("arrayValue", "array_value"):
+            return [_plain(item) for item in records(dig(inner, "values"))]
+        if kind in ("kvlistValue", "kvlist_value"):
+            return _attributes(dig(inner, "values"))
+        return inner if kind.lower().endswith("value") else value
+    return None
+
+
+def _event(record: dict[str, Any]) -> Event:
+    fields = {**_attributes(first(record, "attributes", "fields")), **mapping(parsed(_plain(record.get("body"))))}
+    return word(first(record, "name", "eventName", "event_name") or first(fields, "event.name", "event")), fields
+
+
+def _step(span: dict[str, Any], logs: list[dict[str, Any]]) -> Step:
+    attributes = _attributes(first(span, *_ATTRIBUTES))
+    attributes |= {key.removeprefix("attributes."): span[key] for key in span if key.startswith("attributes.")}
+    attributes.setdefault("openinference.span.kind", span.get("span_kind") if "context" in span else None)
+    parent = first(span, *_PARENT_IDS) or first(first(span, "parent", "parentSpanContext"), *_SPAN_IDS)
+    parent = parent or next((item.get("spanID") for item in records(span.get("references"))), None)
+    start, end = _time(first(span, *_STARTS)), _time(first(span, *_ENDS))
+    if end is None and isinstance(span.get("duration"), int | float) and (began := seconds(start)):
+        end = began + min(span["duration"], 1e15) / 1e6
+    step = Step(_span_id(span), _id(parent), word(first(span, *_NAMES)), start=start, end=end)
+    describe(step, attributes, [_event(item) for item in records(first(span, "events", "span_events", "logs")) + logs])
+    status = mapping(span.get("status"))
+    code = word(first(status, "code", "status_code") or span.get("status_code") or attributes.get("otel.status_code"))
+    if code == "2" or "error" in code.lower():
+        said = first(status, "message", "description") or span.get("status_message")
+        step.error = readable(said or attributes.get("otel.status_description")) or step.error or "no details recorded"
+    return step
+
+
+def _time(value: Any) -> Any:
+    """The JavaScript SDK writes seconds and nanoseconds as a pair."""
+    if isinstance(value, list) and len(value) == 2 and all(isinstance(item, int) for item in value):
+        return value[0] * 10**9 + value[1]
+    return value
+
+
+def _detect(document: Document) -> bool:
+    if any(first(record, "resourceSpans", "resource_spans") for record in head(document)):
+        return True
+    data = document.data[:50] if isinstance(document.data, list) else document.data
+    return any(first(span, *_STARTS) for span, _ in islice(_spans(data), 20))
+
+
+def _read(document: Document) -> list[Run]:
+    traces: dict[str, dict[str, dict[str, Any]]] = defaultdict(dict)
+    logs = defaultdict(list)
+    services: dict[str, str] = {}
+    for record, service in _spans(document.data):
+        trace = _id(first(record, *_TRACE_IDS) or first(record.get("context"), *_TRACE_IDS))
+        if "body" in record and not first(record, *_NAMES):
+            logs[trace, _span_id(record)].append(record)
+        else:
+            traces[trace][_span_id(record)] = record  # an exporter that retries sends a span twice
+            if service and not service.startswith("unknown_service"):
+                services[trace] = service
+    runs = []
+    for trace, spans in traces.items():
+        steps = [_step(span, logs[trace, span_id]) for span_id, span in spans.items()]
+        if all(step.kind == "other" and not step.input and not step.output for step in steps):
+            continue
+        title = services.get(trace, "")
+        meta = {"trace": trace, "service": services.get(trace)}
+        payload = [spans[span_id] for span_id in sorted(spans)]
+        runs.append(traced_run(document, read_steps(steps), payload, "OpenTelemetry", title, meta))
+    runs = named_apart(document, runs)
+    if not runs:
+        raise MasftError("its spans hold no model calls, tool calls or agents")
+    if len(runs) < len(traces):
+        document.warnings.append(
+            f"Left out {len(traces) - len(runs)} of {len(traces)} traces that show no agent's work."
+        )
+    return runs
+
+
+FORMAT = Format(
+    "otel",
+    "OpenTelemetry",
+    "OTLP JSON, a Tempo, Jaeger or Zipkin export, or a span dump, with GenAI, OpenInference or Traceloop keys.",
+    _detect,
+    _read,
+)
