@@ -5,6 +5,7 @@ import gzip
 import io
 import lzma
 import os
+import re
 import struct
 import tarfile
 import zipfile
@@ -22,16 +23,22 @@ from masft_core.errors import MasftError
 from masft_core.formats import limits
 from masft_core.formats.base import NotATraceError
 
+
+def _zstandard(stream: IO[bytes]) -> IO[bytes]:
+    return zstandard.ZstdDecompressor().stream_reader(stream, read_across_frames=True)
+
+
 _ZIP_ZSTANDARD = 93
+_NAME_LENGTH_OFFSET = 26
 _DAMAGE = (zipfile.BadZipFile, tarfile.TarError, zlib.error, lzma.LZMAError, zstandard.ZstdError, struct.error)
 _COMPRESSIONS: dict[bytes, Callable[[IO[bytes]], Any]] = {
     b"\x1f\x8b\x08": gzip.open,
     b"\xfd7zXZ\0": lzma.open,
-    b"\x28\xb5\x2f\xfd": lambda stream: zstandard.ZstdDecompressor().stream_reader(stream, read_across_frames=True),
+    b"\x28\xb5\x2f\xfd": _zstandard,
     **{b"BZh%d1AY&SY" % level: bz2.open for level in range(1, 10)},
 }
 _COMPRESSION_MARKS = tuple(_COMPRESSIONS)
-_CLUTTER_FOLDERS = frozenset({"__MACOSX", "__pycache__", "node_modules"})
+_HIDDEN = re.compile(r"/(?:\.[^./]|~\$|(?:__MACOSX|__pycache__|node_modules)(?:/|$))")
 
 
 @dataclass(slots=True)
@@ -55,7 +62,7 @@ class Entry:
 def entries_on_disk(paths: Sequence[Path], relative_to: Path | None) -> list[Entry]:
     entries = []
     for path in paths:
-        for file in _walk(path) if path.is_dir() else [path]:
+        for file in (os.path.isdir(path) and list(_walk(path))) or [path]:  # noqa: PTH112
             shown = file.relative_to(relative_to) if relative_to and file.is_relative_to(relative_to) else file
             size = file.stat().st_size if os.path.isfile(file) else 0  # noqa: PTH113 (pathlib raises if not allowed)
             hidden = file != path and _is_hidden(file.relative_to(path).as_posix())
@@ -83,10 +90,11 @@ def _walk(folder: Path) -> Iterator[Path]:
 
 
 def _open_file(path: Path, *, named: bool) -> IO[bytes]:
-    if path.is_dir() and path.is_symlink():
+    if path.is_dir() and path.is_symlink() and not named:
         raise NotATraceError("It is a link to a folder. Name the link itself to import that folder.")
     if path.is_dir():
-        raise MasftError("The folder cannot be read. Check its permissions.")
+        next(path.iterdir(), None)  # raises if the folder may not be read
+        raise NotATraceError("The folder holds no files.")
     if not path.exists():
         raise MasftError("There is no such file or folder.")
     if path.is_file():
@@ -98,8 +106,7 @@ def _open_file(path: Path, *, named: bool) -> IO[bytes]:
 
 
 def _is_hidden(path: str) -> bool:
-    parts = path.split("/")
-    return any(part in _CLUTTER_FOLDERS or (part.startswith((".", "~$")) and part.strip(".")) for part in parts)
+    return _HIDDEN.search("/" + path) is not None
 
 
 @contextmanager
@@ -191,14 +198,18 @@ def zip_members(entry: Entry, archive: zipfile.ZipFile) -> list[Entry]:
 def _open_member(archive: zipfile.ZipFile, info: zipfile.ZipInfo) -> IO[bytes]:
     if info.flag_bits & 1:
         raise MasftError("It is protected by a password. Unpack it first.")
-    if info.compress_type != _ZIP_ZSTANDARD or archive.fp is None:
+    is_small = info.compress_type == zipfile.ZIP_DEFLATED and info.file_size < limits.PART_BYTES
+    if archive.fp is None or not (is_small or info.compress_type == _ZIP_ZSTANDARD):
         return archive.open(info)
-    # zipfile reads Zstandard, which Inspect writes, only from Python 3.14 on.
+    # zipfile is slow on thousands of small members, and reads the Zstandard that Inspect writes only from Python 3.14.
     limits.check_file_size(info.file_size)
-    archive.fp.seek(info.header_offset + 26)
+    archive.fp.seek(info.header_offset + _NAME_LENGTH_OFFSET)
     archive.fp.seek(sum(struct.unpack("<HH", archive.fp.read(4))), os.SEEK_CUR)
-    packed = archive.fp.read(min(info.compress_size, limits.FILE_BYTES))
-    data = zstandard.ZstdDecompressor().stream_reader(packed, read_across_frames=True).read(info.file_size)
+    packed = archive.fp.read(min(info.compress_size, 2 * info.file_size + 1000))
+    if is_small:
+        data = zlib.decompressobj(-zlib.MAX_WBITS).decompress(packed, info.file_size + 1)
+    else:
+        data = _zstandard(io.BytesIO(packed)).read(info.file_size)
     if zlib.crc32(data) != info.CRC:
         raise zipfile.BadZipFile("wrong checksum")
     return io.BytesIO(data)

@@ -14,7 +14,6 @@ _BOMS = (
 _CONTROL_BYTES = bytes([*range(7), *range(14, 27), *range(28, 32)])
 _ANSI = re.compile(r"\x1b(?:\[[0-?]{0,64}[ -/]{0,4}[@-~]|\][^\x07\x1b\n]{0,2048}(?:\x07|\x1b\\)|[()][0-B])")
 _LINE_END = re.compile(r"\r\r?\n|\r")
-_SURROGATE = re.compile("[\ud800-\udfff]")
 _WINDOWS_1252 = {0xDC00 + byte: bytes([byte]).decode("cp1252", "replace") for byte in range(128, 256)}
 
 
@@ -71,6 +70,8 @@ def clean_text(text: str) -> str:
 
 
 def without_surrogates(text: str) -> str:
-    if _SURROGATE.search(text):
+    try:
+        text.encode()
+    except UnicodeEncodeError:
         return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
     return text

@@ -19,7 +19,7 @@ from masft_core.formats.repeated_labels import RepeatedLabels
 from masft_core.model import Reading, Turn
 
 _NOT_TRACES = re.compile(
-    r"/(readme|licen[cs]e|changelog|contributing|notice|manifest|requirements|thumbs|desktop)(\.\w+)?$"
+    r"^(readme|licen[cs]e|changelog|contributing|notice|manifest|requirements|thumbs|desktop)(\.\w+)?$"
     r"|\.(png|jpe?g|gif|svg|webp|ico|pdf|docx?|pptx?|mp[34]|wav|html?|css|js|ts|pyc?|ipynb|sh|toml|ya?ml|ini|cfg|lock"
     r"|rst|duckdb|wal|db|sqlite)$",
     re.IGNORECASE,
@@ -82,7 +82,7 @@ class _Reader:
         try:
             if entry.hidden:
                 raise NotATraceError("It is a hidden or system file.")
-            if not entry.named and _NOT_TRACES.search(entry.path):
+            if not entry.named and _NOT_TRACES.search(entry.path.rpartition("/")[2]):
                 raise NotATraceError("By its name it is not a trace.")
             with containers.clear_failures(), entry.open() as stream:
                 yield from self._opened(entry, stream)
@@ -158,6 +158,9 @@ class _Reader:
     def _result(self, entry: Entry, raw: bytes, document: Document) -> FileResult:
         chosen = self._text_format if self._text_format and document.text is not None else self._format
         found_as, runs = registry.read_document(document, chosen)
+        is_guess = found_as is text_log.FORMAT and not entry.named and not chosen
+        if is_guess and not text_log.is_convincing(runs[0].reading.trace.turns):
+            raise NotATraceError("It is text in no known format, and does not look like a dialogue.")
         readings = finished(runs, entry.path, found_as, self._run_key)
         return self._read(entry, found_as, raw, readings, document.warnings, entry.end)
 

@@ -12,8 +12,6 @@ from masft_core.formats.decoding import clean_text
 TRACE_ID = re.compile(r"t[0-9a-f]{19}")
 """The letter keeps a spreadsheet from taking an id for a number."""
 
-_NEEDS_EVENING = (b"null", b"\\r", b"\\u001b", b".0,", b".0}", b".0]")
-
 
 def trace_id(payload: Any, run_key: str = "") -> str:
     digest = hashlib.sha256(_canonical_text(payload) if isinstance(payload, str) else _canonical_json(payload))
@@ -28,13 +26,6 @@ def _canonical_text(text: str) -> bytes:
 
 
 def _canonical_json(value: Any) -> bytes:
-    try:
-        dumped = orjson.dumps(value, option=orjson.OPT_SORT_KEYS)
-        # A shortcut only: where none of these marks occurs, evening out would change nothing.
-        if not any(mark in dumped for mark in _NEEDS_EVENING):
-            return dumped
-    except orjson.JSONEncodeError:
-        pass
     return orjson.dumps(_evened(value, 0), option=orjson.OPT_SORT_KEYS, default=str)
 
 
@@ -45,8 +36,11 @@ def _evened(value: Any, depth: int) -> Any:
     if depth > limits.JSON_DEPTH:
         raise limits.too_deep()
     if isinstance(value, dict):
-        filled = ((key, item) for key, item in value.items() if item is not None and item == item)
-        return {clean_text(str(key)): _evened(item, depth + 1) for key, item in filled}
+        return {
+            clean_text(str(key)): _evened(item, depth + 1)
+            for key, item in value.items()
+            if item is not None and not (isinstance(item, float) and item != item)
+        }
     if isinstance(value, list | tuple):
         return [_evened(item, depth + 1) for item in value]
     if isinstance(value, float) and value.is_integer() and abs(value) < 2**53:

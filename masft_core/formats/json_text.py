@@ -11,6 +11,7 @@ from masft_core.formats import limits
 
 _OPENING = re.compile(r'\s*(?:\[\s*){0,999}(?:\{\s*(?:["}]|\Z)|\[\s*(?:[\]\[]|"[^\n]*",?\n|\Z))')
 _GAP = re.compile(r"[\s,\ufeff\x1e\x1a\0]*")
+_LAST_TOKEN = re.compile(r"[\w.+\\-]{0,12}[\s\0]*")
 _DIGITS_AS_ZERO = bytes.maketrans(b"123456789", b"0" * 9)
 _DECODER = json.JSONDecoder(strict=False)
 
@@ -47,11 +48,11 @@ def json_values(text: str, warnings: list[str], first_line: int = 1) -> list[Any
             value, position = _DECODER.raw_decode(text, position)
         except json.JSONDecodeError as error:
             line = text.count("\n", 0, position) + first_line
-            cut_off = error.msg.startswith("Unterminated") or len(text[error.pos :].strip()) < 6
-            if values and text[position] in "{[" and (cut_off or "\n" not in text[position:].rstrip()):
+            cut_off = _ends_early(text, position, error)
+            if values and cut_off and text[position] in "{[":
                 warnings.append(f"The last record, on line {line}, is cut off and was left out.")
                 break
-            raise BrokenJsonError(_fault(error, first_line, cut_off), len(values)) from error
+            raise BrokenJsonError(_fault(error, first_line, line, cut_off), len(values)) from error
         except RecursionError as error:
             raise limits.too_deep() from error
         except ValueError as error:
@@ -66,9 +67,22 @@ def _skip_gap(text: str, position: int) -> int:
     return gap.end() if gap else position
 
 
-def _fault(error: json.JSONDecodeError, first_line: int, cut_off: bool) -> str:
-    where = f"line {error.lineno + first_line - 1}, column {error.colno}"
-    if cut_off and error.msg.startswith(("Unterminated", "Expecting")) and error.pos:
+def _ends_early(text: str, start: int, error: json.JSONDecodeError) -> bool:
+    """Whether all is well up to the end of the text, and no later record was swallowed on the way."""
+    at_end = error.msg.startswith("Unterminated") or _LAST_TOKEN.fullmatch(text, error.pos) is not None
+    return at_end and (text[start] == "[" or text.find("\n{", start) < 0)
+
+
+def _fault(error: json.JSONDecodeError, first_line: int, record_line: int, cut_off: bool) -> str:
+    line = error.lineno + first_line - 1
+    where = f"line {line}, column {error.colno}"
+    if cut_off and error.doc[: error.pos].strip():
         return f"Its JSON is broken at {where}: it ends too early. Was the file cut off?"
+    if record_line not in (line, first_line):
+        where += f", in the record that starts on line {record_line}"
+    if error.doc[: error.pos + 1].rstrip("]}").rstrip().endswith(",") and error.doc[error.pos :].startswith(
+        ("]", "}", ",")
+    ):
+        return f"Its JSON is broken at {where}: a comma has nothing after it."
     cause = error.msg.removesuffix(" at").removesuffix(" starting")
     return f"Its JSON is broken at {where}: {cause[0].lower()}{cause[1:]}."

@@ -48,7 +48,11 @@ def _parts(path: str, raw: bytes, rest: IO[bytes], found_as: Format, chosen: For
                 # Earlier parts are already handed over, so the file cannot be refused as a whole.
                 document.warnings.append(f"Line {line_number} was left out. {error}")
             line_number += 1
-        found = registry.read_records(document, (chosen,) if chosen else registry.FORMATS, record_number)
+        try:
+            found = registry.read_records(document, (chosen,) if chosen else registry.FORMATS, record_number)
+        except MasftError as error:
+            found = None
+            document.warnings.append(f"{len(document.data):,} records in a row were left out. {error}")
         record_number += len(document.data)
         yield Part(raw, found_as, found[1] if found else [], document.warnings)
         raw = rest.read(limits.PART_BYTES)

@@ -60,6 +60,8 @@ def read_document(document: Document, chosen: Format | None = None) -> Found:
     if found:
         raise NotATraceError(f"It looks like the format “{found[0].name}”, but holds no turns.")
     refuse_labels(document)
+    if column := turn_table.missing_column(document):
+        raise NotATraceError(f"As a table of turns it needs a “{column}” column{_described(document.data)}.")
     raise NotATraceError(f"It is in no known trace format{_described(document.data)}. `masft formats` lists them.")
 
 

@@ -13,7 +13,7 @@ from masft_core.formats import limits, own
 from masft_core.formats.base import Document, Format, NotATraceError, Run
 from masft_core.formats.frameworks.runs import first_request
 from masft_core.formats.logs import LOG, log_time, noise, split_records, trimmed
-from masft_core.model import KINDS, Reading, Trace, Turn
+from masft_core.model import KINDS, Kind, Reading, Trace, Turn
 
 _TIME = r"(?:\[?(?:(?P<time>\d{4}-\d\d-\d\d[ T]\d\d:\d\d[\d:.,+Z-]{0,20})|\d\d:\d\d[\d:.,]{0,10})\]?[ |-]{1,3})?"
 _LEVEL = r"(?:\[?(?:INFO|DEBUG)\]?[ :|-]{1,8})?"
@@ -46,6 +46,12 @@ def guessed_turns(text: str) -> list[Turn]:
     if len(headers) < 2 or (len(speakers) > 4 and recurring < len(headers) / 2):
         raise NotATraceError(f"It is text in no known format, and has no lines like “Speaker: text”. {_HOW}")
     return _turns(text, headers)
+
+
+def is_convincing(turns: list[Turn]) -> bool:
+    """Whether a guess looks like a dialogue, and not like the notes that lie beside the traces in a folder."""
+    speakers = Counter(turn.speaker for turn in turns if turn.speaker != LOG)
+    return len(speakers) > 1 and (speakers.total() > len(speakers) or bool(first_request(turns)))
 
 
 def _speaker_lines(text: str, shape: re.Pattern[str]) -> list[re.Match[str]]:
@@ -95,7 +101,8 @@ def _turns(text: str, headers: Iterable[Any]) -> list[Turn]:
             turns += [noise(body)] if body.strip() else []
             continue
         parts = {name: value.strip() for name, value in header.groupdict().items() if value}
-        kind = next((kind for kind in KINDS if kind == parts.get("kind", parts["speaker"]).lower()), "message")
+        stated = parts.get("kind", parts["speaker"]).lower()
+        kind: Kind = next((known for known in KINDS if known == stated), "message")
         said = trimmed(((header["text"] if "text" in parts else "") + body).lstrip(" "))
         turns.append(Turn(parts["speaker"], said, kind, parts.get("recipient"), log_time(parts.get("time"))))
         limits.check_turns(len(turns))

@@ -10,8 +10,9 @@ from masft_core.formats import limits, own
 from masft_core.formats.base import Document, Format, Run
 from masft_core.formats.frameworks.runs import first_request
 from masft_core.formats.identity import TRACE_ID
-from masft_core.formats.messages.values import is_blank, iso_time, readable, records, word
+from masft_core.formats.messages.values import is_blank, readable, records, word
 from masft_core.formats.sheets import column_key
+from masft_core.formats.times import stated_time
 from masft_core.model import KINDS, Kind, Reading, Trace, Turn
 
 COLUMNS = {
@@ -38,7 +39,8 @@ COLUMNS = {
 """What each column may be called, the likeliest name first."""
 
 _KIND_OF_ROLE: dict[str, Kind] = {"system": "system", "tool": "tool_result", "function": "tool_result"}
-_GUARDED_FORMULA = re.compile(r"'(?='*\s*[=+\-@]|'*[\t\r\n])")
+_GUARDED_FORMULA = re.compile(r"'+(?:[\t\r]|\s*[=+\-@])")
+_FULL_XLSX_CELL = 32_000
 
 Record = tuple[str, dict[str, Any]]
 """Where a row is, in words, and its cells by what they mean."""
@@ -82,13 +84,20 @@ def _detect(document: Document) -> bool:
     )
 
 
+def missing_column(document: Document) -> str | None:
+    """The one of the two necessary columns that a table of turns lacks."""
+    columns = _columns(_names(records(document.data)[:1]))
+    missing = {"speaker", "text"} - columns.keys()
+    return missing.pop() if len(missing) == 1 and isinstance(document.data, list) and len(columns) > 2 else None
+
+
 def _read(document: Document) -> list[Run]:
     rows = records(document.data)
     names = _names(rows)
     columns = _columns(names)
     if not {"speaker", "text"} <= columns.keys():
         raise MasftError("A table of turns needs a “speaker” column and a “text” column.")
-    columns = columns | {name: name for name in names if name.startswith("meta.")}
+    columns = columns | {f"meta.{_meta_key(name)}": name for name in names if name.lower().startswith("meta.")}
     places = (f"line {line}" for line in document.lines) if document.lines else None
     groups: dict[str, list[Record]] = {}
     key = ""
@@ -103,15 +112,22 @@ def _read(document: Document) -> list[Run]:
     return [_run(document, key, group) for key, group in groups.items()]
 
 
+def _meta_key(column: str) -> str:
+    """A header that was recased as a whole shows it in the prefix."""
+    return column[5:] if column.startswith("meta.") else column[5:].lower()
+
+
 def _run(document: Document, key: str, group: list[Record]) -> Run:
     limits.check_turns(len(group))
     numbers = [own.step_number(cells.get("turn")) for _, cells in group]
     if None not in numbers and len(set(numbers)) == len(numbers):
         group = [record for _, record in sorted(zip(numbers, group, strict=True), key=lambda pair: pair[0] or 0)]
     exported = bool(TRACE_ID.fullmatch(key))
-    if exported and document.lines is not None and not document.path.lower().endswith(".xlsx"):
+    is_workbook = document.path.lower().endswith(".xlsx")
+    if exported and document.lines is not None and not is_workbook:
         group = [(place, {meaning: _unguarded(cell) for meaning, cell in cells.items()}) for place, cells in group]
     turns = [_turn(document, place, cells, exported) for place, cells in group]
+    own.check_spellings(turns, document)
 
     def stated(meaning: str) -> Any:
         return next((cells[meaning] for _, cells in group if not is_blank(cells.get(meaning))), None)
@@ -122,6 +138,9 @@ def _run(document: Document, key: str, group: list[Record]) -> Run:
     task, outcome = word(stated("task")) or first_request(turns), own.stated_outcome(stated("outcome"), document)
     # Labels count turns, so only a trace with all of its turns may keep its id.
     whole = exported and set(numbers) == set(range(len(numbers)))
+    if is_workbook and any(len(turn.text) > _FULL_XLSX_CELL for turn in turns):
+        whole = False
+        document.warnings.append("A cell is as full as Excel allows, so its turn may be cut off. Prefer CSV or JSONL.")
     return Run(Reading(Trace(turns, name, system, task, outcome, meta)), own.payload_of(turns), key if whole else "")
 
 
@@ -139,9 +158,7 @@ def _turn(document: Document, place: str, cells: dict[str, Any], exported: bool)
     kind = next((kind for kind in KINDS if kind == stated), _KIND_OF_ROLE.get(role.lower(), "message"))
     if stated and stated != kind:
         document.warnings.append(f"Kinds other than {', '.join(KINDS)} were read as “message”.")
-    time, end_time = iso_time(cells.get("time")), iso_time(cells.get("end_time"))
-    if time is None and word(cells.get("time")):
-        document.warnings.append("Times that are not written like 2025-01-31 14:05:00 were left out.")
+    time, end_time = (stated_time(cells.get(key), document.warnings) for key in ("time", "end_time"))
     step = own.step_number(cells.get("source_step" if exported or "source_step" in cells else "turn"))
     return Turn(speaker, readable(cells["text"]), kind, word(cells.get("recipient")) or None, time, end_time, step)
 

@@ -14,7 +14,8 @@ SUPERVISOR = "Supervisor"
 
 _BANNER = re.compile(r"^\*{5,40} Task \d+/\d+ \((?P<task_id>[^\n()]{1,80})\) *\*{5,}[ \t]*$", re.MULTILINE)
 _HEADER = re.compile(
-    r"^(?P<indent> {4}|\t)?(?:Response from (?P<speaker>[\w -]{1,60}) Agent|Message to (?P<addressee>[\w -]{1,60}) Agent"
+    r"^(?P<indent> {4}|\t)?(?:Response from (?P<speaker>[\w -]{1,60}) Agent"
+    r"|Message to (?P<addressee>[\w -]{1,60}) Agent"
     r"|Reply from (?P<replier>[\w -]{1,60}) Agent to Supervisor|Code Execution Output|Response from \w{1,60} API"
     r"|(?P<loop>Entering|Exiting) [\w -]{1,60} Agent message loop)[ \t]*$",
     re.MULTILINE,
