@@ -24,6 +24,7 @@ StepKind = Literal["model", "tool", "agent", "other"]
 
 _PLUMBING = re.compile(r"Runnable|[.<:/]|^_|chain|prompt|llm|turn|step", re.IGNORECASE)
 _SMOLAGENTS_TASK = "New task:\n"
+_MESSAGE_REPR = "additional_kwargs="
 _REQUEST_KEYS = ("input", "question", "query", "prompt", "task", "message", "user_input", "request")
 _ANSWER_KEYS = ("output", "answer", "final_output", "result", "response")
 
@@ -115,6 +116,11 @@ def _classify(steps: list[Step]) -> None:
             step.kind, step.input, step.output = "other", None, None
         elif step.kind == "model":
             step.prompt, step.reply = prompt_of(step.input), reply_of(step.output)
+            if not any(message.parts for message in step.prompt + step.reply):
+                step.reply = []  # with content capture off, messages are traced as bare roles
+            if not any(part.kind == "system" for message in step.prompt for part in message.parts):
+                # The Responses API echoes the instructions, which tracers leave out of the input.
+                step.prompt = system_message(first(unwrapped(step.output), "instructions")) + step.prompt
         if step.kind != "tool" and (step.reply or inner):
             wraps_reply[step.parent] = inner or step
     called = {part.tool for step in steps for message in step.reply for part in message.parts if part.tool}
@@ -256,7 +262,8 @@ class _Walk:
             messages += decode_all(value)
         elif isinstance(value, str):
             text = value.strip()
-            return None if text in self._said or text in self._noted or text in self.history.shown else text
+            seen = text in self._said or text in self._noted or text in self.history.shown
+            return None if seen or _MESSAGE_REPR in text else text
         elif isinstance(value, dict) and depth < 20:
             kept = {key: self._unseen(item, messages, depth + 1) for key, item in value.items()}
             return {key: item for key, item in kept.items() if not is_blank(item)}

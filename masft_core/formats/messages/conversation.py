@@ -28,6 +28,7 @@ class Conversation:
     _places: list[list[Turn]] = field(default_factory=list)
     _batch_start: int = 0
     """Where the latest unbroken row of one agent's calls begins."""
+    _caller: str = ""
     _by_id: dict[str, deque[Call]] = field(default_factory=lambda: defaultdict(deque))
     _by_tool: dict[str, deque[Call]] = field(default_factory=lambda: defaultdict(deque))
 
@@ -56,8 +57,8 @@ class Conversation:
     def call(self, part: Part, turn: Turn) -> Call:
         turn.text, turn.kind = part.text, "tool_call"
         turn.recipient = part.tool
-        if self._places and self._places[-1][0].speaker != turn.speaker:
-            self._batch_start = len(self._places)
+        if self._caller != turn.speaker:
+            self._batch_start, self._caller = len(self._places), turn.speaker
         call = Call(part, turn, len(self._places))
         self._places.append([turn])
         for queue in (self._by_id[part.call_id], self._by_tool[part.tool], self._by_tool[""]):
@@ -66,7 +67,8 @@ class Conversation:
 
     def append(self, turn: Turn) -> None:
         self._places.append([turn])
-        self._batch_start = len(self._places)
+        if turn.kind != "log":
+            self._batch_start = len(self._places)
 
     def answer(self, call: Call | None, turn: Turn) -> None:
         """A result moves up past parallel calls, but never past anything said meanwhile."""

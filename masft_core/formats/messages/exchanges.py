@@ -53,7 +53,12 @@ def _text_prompt(text: str) -> list[Message]:
     if pieces[0].strip() or len(pieces) == 1:
         return decode_all({"role": "user", "content": text})
     pairs = zip(pieces[1::2], pieces[2::2], strict=True)
-    return decode_all([{"role": role, "content": content.strip()} for role, content in pairs])
+    return decode_all([{"role": role, "content": _calls_or_text(content.strip())} for role, content in pairs])
+
+
+def _calls_or_text(text: str) -> Any:
+    calls = records(parsed(text))
+    return calls if calls and all(call.get("type") == "tool_call" for call in calls) else text
 
 
 def _is_tool_definition(item: Any) -> bool:

@@ -103,17 +103,20 @@ class History:
 
     def run_tool(self, part: Part, moment: Moment) -> Call:
         """The call that a tool's execution carries out. It is shown now if no reply held it."""
-        for name in (f"\2{part.call_id}", key_of(part), part.tool):
-            queue = self._unrun[name]
-            while queue and (queue[0].result or queue[0].place in self._run):
-                queue.popleft()
-            if queue:
-                call = queue[0]
-                break
-        else:
-            call = self._show_call(part, replace(moment, end_time=None).turn())
+        key = key_of(part)
+        call = self._next_unrun(f"\2{part.call_id}") or self._next_unrun(key)
+        if call is None:  # if clocks disagree, a later request has given its result already
+            same = self._call_ids.get((part.call_id, part.tool)) or next(reversed(self._calls[key]), None)
+            call = same if same and same.place not in self._run else self._next_unrun(part.tool)
+        call = call or self._show_call(part, replace(moment, end_time=None).turn())
         self._run.add(call.place)
         return call
+
+    def _next_unrun(self, name: str) -> Call | None:
+        queue = self._unrun[name]
+        while queue and (queue[0].result or queue[0].place in self._run):
+            queue.popleft()
+        return queue[0] if queue else None
 
     def answer(self, call: Call | None, text: str, moment: Moment) -> None:
         self.shown[f"\1{text.strip()}"] += 1
