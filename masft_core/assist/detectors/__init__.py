@@ -1,0 +1,84 @@
+"""Rules that point at likely failures with no model. Each looks for one mode, and gives its evidence."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+from masft_core.assist.detectors.ending import after_the_end, unanswered_request
+from masft_core.assist.detectors.findings import Finding
+from masft_core.assist.detectors.repetition import loops, restart
+from masft_core.assist.detectors.roles import role_swaps
+from masft_core.assist.detectors.verification import contradicted_success, unchecked_success
+from masft_core.codebook import Codebook
+from masft_core.errors import MasftError
+from masft_core.model import Label, Review, Trace, stable_id
+
+ANNOTATOR = "detectors"
+VERSION = "1"
+
+
+@dataclass(frozen=True, slots=True)
+class Detector:
+    name: str
+    mode_id: str
+    looks_for: str
+    find: Callable[[Trace], list[Finding]]
+    by_default: bool = True
+
+
+DETECTORS = (
+    Detector("loop", "step-repetition", "a step or a cycle of steps done three times or more", loops),
+    Detector("after-end", "unaware-of-termination", "talk that goes on after the run was declared over", after_the_end),
+    Detector("restart", "conversation-reset", "a return to the dialogue's opening", restart),
+    Detector("role-swap", "disobey-role", "an agent that speaks as another, or does its job", role_swaps),
+    Detector("unanswered", "premature-termination", "a run that stops on an open request", unanswered_request),
+    Detector("unchecked", "incomplete-verification", "success claimed with no check of the work", unchecked_success),
+    Detector("contradicted", "incorrect-verification", "success claimed after a failing check", contradicted_success),
+)
+
+
+def choose_detectors(codebook: Codebook, names: Sequence[str] | None = None) -> list[Detector]:
+    """Those named, or the default ones, as far as the codebook has their modes."""
+    known = [detector.name for detector in DETECTORS]
+    if unknown := sorted(set(names or ()) - set(known)):
+        raise MasftError(f"There is no detector called “{unknown[0]}”. Choose from {', '.join(known)}.")
+    wanted = [each for each in DETECTORS if (each.by_default if names is None else each.name in names)]
+    return [each for each in wanted if each.mode_id in codebook.by_id and codebook.current(each.mode_id).in_use]
+
+
+def find_all(trace: Trace, detectors: Sequence[Detector]) -> list[tuple[Detector, Finding]]:
+    found = [(detector, finding) for detector in detectors for finding in detector.find(trace)]
+    looping = {turn for detector, finding in found if detector.find is loops for turn in finding.turns}
+    # A loop also replays its opening and breaks off in mid-request, but it is one failure.
+    return [(each, finding) for each, finding in found if each.find is loops or not looping >= finding.turns]
+
+
+def detect(trace: Trace, detectors: Sequence[Detector], codebook: Codebook) -> Review:
+    """A finished review that covers the modes of these detectors, and no others."""
+    review = Review(
+        trace.trace_id,
+        ANNOTATOR,
+        "detector",
+        status="finished",
+        codebook=codebook.title,
+        modes_covered=tuple(dict.fromkeys(codebook.current(each.mode_id).id for each in detectors)),
+        details={
+            "detectors": " ".join(each.name for each in detectors),
+            "version": VERSION,
+            "codebook": codebook.title,
+        },
+    )
+    for detector, finding in find_all(trace, detectors):
+        span, turn = finding.span, trace.turns[finding.span.start_turn]
+        label = Label(
+            stable_id(review.review_id, detector.name, span.start_turn),
+            codebook.current(detector.mode_id).id,
+            span,
+            turn.speaker,
+            quote=turn.text[span.start_offset : span.end_offset],
+            note=finding.reason,
+            related_turns=finding.related_turns,
+            score=finding.score,
+            support="exact",
+        )
+        review.labels.append(label)
+    return review

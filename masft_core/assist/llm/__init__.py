@@ -1,0 +1,1 @@
+"""Ask a language model about a trace, through any server that speaks the OpenAI chat protocol."""

@@ -1,0 +1,86 @@
+"""Which model is asked, where, and within what limits."""
+
+import ipaddress
+import os
+from dataclasses import dataclass
+from urllib.parse import urlsplit
+
+from masft_core.errors import MasftError
+
+HOSTED_URL = "https://api.openai.com/v1"
+KEY_VARIABLE = "OPENAI_API_KEY"
+SMALLEST_CONTEXT = 2048
+
+
+def configured_url() -> str:
+    """The address that the environment's key is meant for."""
+    return (os.environ.get("OPENAI_BASE_URL") or HOSTED_URL).strip().rstrip("/")
+
+
+@dataclass(frozen=True, slots=True)
+class Endpoint:
+    """Holds the name of the key's variable and never the key, so it is safe to print."""
+
+    model: str
+    base_url: str
+    key_variable: str = KEY_VARIABLE
+    """Empty to send no key."""
+    context_tokens: int = 32_768
+    timeout: float = 120.0
+    """Seconds to wait for one reply."""
+    retries: int = 3
+    """Further tries after a rate limit, a time-out or a server error."""
+
+    def __post_init__(self) -> None:
+        if not self.model.strip():
+            raise MasftError("Name the model to ask.")
+        try:
+            parts = urlsplit(self.base_url)
+            valid = parts.scheme in ("http", "https") and bool(parts.hostname) and parts.port != 0
+        except ValueError:
+            valid = False
+        if not valid or not self.base_url.isprintable() or " " in self.base_url:
+            raise MasftError("The base URL must look like http://localhost:11434/v1.")
+        if "@" in parts.netloc or parts.query:
+            raise MasftError(f"The base URL cannot hold a password or a query. Put the key in {KEY_VARIABLE}.")
+        if self.context_tokens < SMALLEST_CONTEXT:
+            raise MasftError(f"The context must be at least {SMALLEST_CONTEXT} tokens.")
+        if not self.timeout > 0 or self.retries < 0:
+            raise MasftError("The time-out must be above zero, and the number of retries cannot be negative.")
+        if not (self.key().isascii() and self.key().isprintable()):
+            raise MasftError(f"{self.key_variable} holds characters that no key has. Set it again.")
+        if parts.hostname == urlsplit(HOSTED_URL).hostname and not self.key():
+            raise MasftError(
+                f"{self.host} needs a key. Set {self.key_variable or KEY_VARIABLE} in the environment, "
+                "or give the base URL of a local server, which needs none."
+            )
+
+    def key(self) -> str:
+        return os.environ.get(self.key_variable, "").strip() if self.key_variable else ""
+
+    @property
+    def host(self) -> str:
+        return urlsplit(self.base_url).netloc
+
+    @property
+    def is_local(self) -> bool:
+        name = urlsplit(self.base_url).hostname or ""
+        try:
+            return ipaddress.ip_address(name).is_loopback
+        except ValueError:
+            return name == "localhost"
+
+    @property
+    def answer_tokens(self) -> int:
+        """The part of the context that is kept free for the reply."""
+        return min(8192, self.context_tokens // 8)
+
+    @property
+    def prompt_tokens(self) -> int:
+        return self.context_tokens - self.answer_tokens
+
+    def destination(self) -> str:
+        """Where the text goes, for the notice that comes before sending."""
+        place = "on this machine" if self.is_local else "outside this machine"
+        key = f"with the key in {self.key_variable}" if self.key() else "without a key"
+        return f"{self.model} at {self.base_url} ({place}, {key})"

@@ -1,0 +1,130 @@
+"""What the judge and the attribution methods have in common."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass, field
+
+from masft_core.assist.llm.cache import digest
+from masft_core.assist.llm.endpoint import Endpoint
+from masft_core.assist.llm.questions import Asker, NoReplyError, TooLongError
+from masft_core.assist.llm.windows import Transcript, count_tokens
+from masft_core.codebook import Codebook
+from masft_core.errors import MasftError
+from masft_core.model import Review, Trace
+
+PROMPT_VERSION = "1"
+"""Raise it when the wording around the instructions, or the way an answer is read, changes."""
+SHRINK = 0.6
+
+
+@dataclass(frozen=True)
+class Case:
+    """All that a model may learn about one trace."""
+
+    trace: Trace
+    reference: dict[str, str] = field(default_factory=dict)
+    """Empty unless the user asked for the expected answer to be shown."""
+
+
+@dataclass(frozen=True, slots=True)
+class Estimate:
+    requests: int = 0
+    tokens: int = 0
+
+    def __add__(self, other: "Estimate") -> "Estimate":
+        return Estimate(self.requests + other.requests, self.tokens + other.tokens)
+
+
+@dataclass(slots=True)
+class Usage:
+    replies: int = 0
+    cached: int = 0
+    prompt_tokens: int = 0
+    answer_tokens: int = 0
+    undercounted: int = 0
+    """Replies for which the server counted far fewer prompt tokens than were sent."""
+
+
+class ModelTask(ABC):
+    """One way of turning a trace into a model's review."""
+
+    name: str
+
+    def __init__(self, endpoint: Endpoint, codebook: Codebook, *, with_reference: bool = False) -> None:
+        self.endpoint = endpoint
+        self.codebook = codebook
+        self.with_reference = with_reference
+
+    @property
+    def annotator(self) -> str:
+        """Runs that are given different help stay apart, so that they can be compared."""
+        return f"{self.name}:{self.endpoint.model}" + ("+reference" if self.with_reference else "")
+
+    @abstractmethod
+    def instructions(self, trace: Trace) -> str: ...
+
+    @abstractmethod
+    def _fill(self, review: Review, transcript: Transcript, instructions: str, asker: Asker) -> None:
+        """Put the questions, and write the answers into the review."""
+
+    def _prompt_sizes(self, transcript: Transcript) -> list[int]:
+        """Tokens of material in each request. By default the trace is read once."""
+        return [count_tokens(transcript.material(window, "")) for window in transcript.windows()]
+
+    def fingerprint(self, case: Case) -> str:
+        """Changes with anything that could change the answer. A trace that has a review with it is done."""
+        model = (self.endpoint.base_url, self.endpoint.model, self.endpoint.context_tokens)
+        asked = (PROMPT_VERSION, self.instructions(case.trace), self.codebook.title, case.trace.task, case.reference)
+        return digest(model, asked)[:16]
+
+    def estimate(self, case: Case) -> Estimate:
+        fixed = count_tokens(self.instructions(case.trace))
+        try:
+            sizes = self._prompt_sizes(Transcript(case.trace, case.reference, self.endpoint.prompt_tokens - fixed))
+        except NoReplyError as error:
+            raise MasftError(
+                f"A context of {self.endpoint.context_tokens:,} tokens is too small: the instructions alone take "
+                f"about {fixed:,}. Choose a model with a larger one."
+            ) from error
+        return Estimate(len(sizes), sum(sizes) + fixed * len(sizes))
+
+    def review(self, case: Case, asker: Asker) -> Review:
+        """The model's finished review. If the server finds a prompt too long, the trace is read in smaller windows."""
+        instructions = self.instructions(case.trace)
+        tokens = self.endpoint.prompt_tokens - count_tokens(instructions)
+        while True:
+            transcript = Transcript(case.trace, case.reference, tokens)
+            review = self._blank_review(case, instructions)
+            try:
+                self._fill(review, transcript, instructions, asker)
+            except TooLongError:
+                tokens = int(SHRINK * min(tokens, max(self._prompt_sizes(transcript), default=0)))
+                continue
+            review.details["fingerprint"] = self.fingerprint(case)
+            if transcript.notes:
+                review.details["shortened"] = "; ".join(transcript.notes)
+            return review
+
+    def _blank_review(self, case: Case, instructions: str) -> Review:
+        details = {
+            "model": self.endpoint.model,
+            "server": self.endpoint.host,
+            "prompt_version": PROMPT_VERSION,
+            "prompt_hash": digest(instructions)[:16],
+            "codebook": self.codebook.title,
+            "reference": "shown" if case.reference else "not shown",
+        }
+        return Review(
+            case.trace.trace_id,
+            self.annotator,
+            "model",
+            status="finished",
+            codebook=self.codebook.title,
+            details=details,
+        )
+
+
+def known_agent(name: str, trace: Trace) -> str | None:
+    """The trace's own spelling of a name that a model gave, if anyone there goes by it."""
+    wanted = name.strip("\"' ").casefold()
+    names = (name for turn in trace.turns for name in (turn.speaker, turn.recipient) if name)
+    return next((name for name in names if name.casefold() == wanted), None)
