@@ -1,0 +1,46 @@
+"""The order in which somebody meets traces: their round's, or that of import."""
+
+from masft_core.store.database import Reader
+
+_OWN = "FROM reviews WHERE annotator = ? AND source = 'human'"
+
+
+def assigned(db: Reader, annotator: str) -> list[tuple[str, str, bool]]:
+    """(round, trace id, whether they have finished it) in rounds that have not ended, in the order of work."""
+    return db.rows(
+        "SELECT a.round, t.trace_id, done.trace_key NOTNULL FROM assignments a "
+        "JOIN rounds r ON r.name = a.round JOIN traces t ON t.trace_key = a.trace_key "
+        f"LEFT JOIN (SELECT trace_key, round {_OWN} AND status = 'finished') done "
+        "ON done.trace_key = a.trace_key AND done.round = a.round "
+        "WHERE a.annotator = ? AND r.ended_at IS NULL AND t.deleted_at IS NULL ORDER BY r.created_at, a.position",
+        [annotator, annotator],
+    )
+
+
+def next_unfinished(db: Reader, annotator: str, after: int) -> str | None:
+    """The next trace that they have not finished, going round to the first after the last."""
+    return db.value(
+        f"SELECT arg_min(trace_id, (trace_key < {int(after)}, trace_key)) FROM traces WHERE deleted_at IS NULL "
+        f"AND trace_key != {int(after)} AND trace_key NOT IN (SELECT trace_key {_OWN} AND status = 'finished')",
+        [annotator],
+    )
+
+
+def place_among_all(db: Reader, key: int) -> tuple[str | None, int, int]:
+    """The id of the trace before this one, this one's position from 1, and how many there are."""
+    before = f"FILTER (trace_key < {int(key)})"
+    sql = f"SELECT arg_max(trace_id, trace_key) {before}, count(*) {before} + 1, count(*) FROM traces"
+    [(previous, position, total)] = db.rows(f"{sql} WHERE deleted_at IS NULL")
+    return previous, position, total
+
+
+def last_in_progress(db: Reader, annotator: str) -> str | None:
+    return db.value(
+        f"SELECT arg_max(trace_id, updated_at) FROM (SELECT trace_key, updated_at {_OWN} AND status = 'in_progress') "
+        "JOIN traces USING (trace_key) WHERE deleted_at IS NULL",
+        [annotator],
+    )
+
+
+def first(db: Reader) -> str | None:
+    return db.value("SELECT arg_min(trace_id, trace_key) FROM traces WHERE deleted_at IS NULL")

@@ -1,0 +1,52 @@
+"""Mounts the review page, which is one component that fetches and saves by itself."""
+
+from functools import cache
+from pathlib import Path
+
+import streamlit as st
+
+from masft_core.errors import MasftError
+from masft_core.web import host, identity
+from masft_core.web.review_routes import remember_list
+from masft_core.web.text import plain
+
+QUEUE = "review_queue"
+"""The session state's key for the ids of the list that the user came from."""
+
+_KEY = "masft_review"
+_FILES = Path(__file__).with_name("static") / "review"
+
+# Asking for every module at once spares the browser from finding them import by import.
+_LOADER = """
+const address = (name) => new URL(`/masft-static/review/${name}`, location.href).href;
+for (const name of MODULES) {
+  document.head.append(Object.assign(document.createElement("link"), { rel: "modulepreload", href: address(name) }));
+}
+export default async (component) => (await import(address("main.js"))).mount(component);
+"""
+
+
+@cache
+def _sources() -> tuple[str, str]:
+    css = "\n".join(path.read_text("utf-8") for path in sorted(_FILES.glob("*.css")))
+    return _LOADER.replace("MODULES", repr(sorted(path.name for path in _FILES.glob("*.js")))), css
+
+
+def show_review() -> None:
+    """The component reads the trace, turn and label to open from the address."""
+    queue = st.session_state.get(QUEUE)
+    data = {
+        "project": host.current().workspace.project_id,
+        "annotator": identity.current_actor().name,
+        "list": remember_list(queue) if queue else None,
+    }
+    js, css = _sources()
+    component = st.components.v2.component(_KEY, js=js, css=css, isolate_styles=False)
+    component(key=_KEY, data=data, on_name_change=_take_name)
+
+
+def _take_name() -> None:
+    try:
+        identity.set_name(str(st.session_state[_KEY]["name"] or ""))
+    except MasftError as error:
+        st.toast(plain(str(error)))

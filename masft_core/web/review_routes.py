@@ -1,0 +1,95 @@
+"""The routes that the review page calls."""
+
+import threading
+from collections import OrderedDict
+from collections.abc import Sequence
+from typing import Any
+
+from masft_core.codebook import open_code
+from masft_core.model import stable_id
+from masft_core.project import review_text
+from masft_core.project.operations import Session
+from masft_core.project.review_queue import Place, place_in_queue
+from masft_core.project.review_view import Request, review_view
+from masft_core.project.reviewing import apply_changes, get
+from masft_core.web.routes import json_route
+
+Body = dict[str, Any]
+
+UNSAVED_CODE = "new:"
+"""The page names a new open code so, followed by its name, since it may have to tag before it hears the id."""
+LISTS_KEPT = 200
+LAST_TURN = 2**31 - 1
+
+_lists: OrderedDict[str, tuple[str, ...]] = OrderedDict()
+_lists_lock = threading.Lock()
+
+
+def remember_list(trace_ids: Sequence[str]) -> str:
+    """A short name for a list of traces, so that the list itself never travels to the browser."""
+    name = stable_id(*trace_ids)[:10]
+    with _lists_lock:
+        _lists[name] = tuple(trace_ids)
+        _lists.move_to_end(name)
+        if len(_lists) > LISTS_KEPT:
+            _lists.popitem(last=False)
+    return name
+
+
+def _changes(session: Session, body: Body) -> Body:
+    changes = get(body, "changes", list)
+    for change in changes:
+        label = change.get("label") if isinstance(change, dict) else None
+        if isinstance(label, dict) and (mode_id := str(label.get("mode_id"))).startswith(UNSAVED_CODE):
+            label["mode_id"] = open_code(mode_id.removeprefix(UNSAVED_CODE)).id
+    return {"results": session.call(apply_changes, changes)}
+
+
+def _view(session: Session, body: Body) -> Body:
+    texts = {name: get(body, name, str, None) for name in ("trace_id", "last_read", "label", "round")}
+    flags = {name: get(body, name, bool, False) for name in ("compare", "adjudicate", "bare")}
+    return session.call(review_view, Request(**texts, **flags, turn=get(body, "turn", int, None)))
+
+
+def _queue(session: Session, body: Body) -> Place:
+    return session.call(place_in_queue, _trace(body), _lists.get(get(body, "list", str, ""), ()))
+
+
+def _turns(session: Session, body: Body) -> Body:
+    return session.call(review_text.later_window, _trace(body), _turn(body, "start"))
+
+
+def _repeats(session: Session, body: Body) -> Body:
+    return {"repeats": session.call(review_text.all_repeats, _trace(body))}
+
+
+def _diff(session: Session, body: Body) -> Body:
+    return {"pieces": session.call(review_text.diff_turns, _trace(body), _turn(body, "earlier"), _turn(body, "later"))}
+
+
+def _find(session: Session, body: Body) -> Body:
+    return {"hits": session.call(review_text.find_with_typos, _trace(body), get(body, "query", str))}
+
+
+def _reference(session: Session, body: Body) -> Body:
+    return {"reference": session.call(review_text.reference_of, _trace(body))}
+
+
+def _trace(body: Body) -> str:
+    return get(body, "trace_id", str)
+
+
+def _turn(body: Body, name: str) -> int:
+    return max(0, min(get(body, name, int), LAST_TURN))
+
+
+ROUTES = [
+    json_route("changes", _changes),
+    json_route("review", _view),
+    json_route("review/queue", _queue),
+    json_route("review/turns", _turns),
+    json_route("review/repeats", _repeats),
+    json_route("review/diff", _diff),
+    json_route("review/find", _find),
+    json_route("review/reference", _reference),
+]

@@ -1,0 +1,38 @@
+// Calls the server's JSON routes as one annotator.
+
+const ROOT = new URL("../../api/", import.meta.url);
+const PATIENCE_MS = 30_000;
+
+export class ApiError extends Error {
+  /** `status` is 0 when no answer came. */
+  constructor(message, status) {
+    super(message);
+    this.status = status;
+  }
+
+  get passing() {
+    return this.status === 0 || this.status >= 500 || this.status === 408 || this.status === 429;
+  }
+}
+
+export function connect(project, annotator) {
+  return async function call(route, body) {
+    let response, answer;
+    try {
+      response = await fetch(new URL(route, ROOT), {
+        method: "POST",
+        headers: { "Content-Type": "application/json", "X-Masft-Project": project, "X-Masft-Annotator": encodeURIComponent(annotator) },
+        body: JSON.stringify(body),
+        signal: AbortSignal.timeout(PATIENCE_MS),
+      });
+      answer = await response.json();
+    } catch {
+      if (!response || response.ok) throw new ApiError("The server is not answering.", 0);
+    }
+    if (!response.ok) throw new ApiError(answer?.error ?? `The server answered ${response.status}.`, response.status);
+    return answer;
+  };
+}
+
+export const newId = () =>
+  Array.from(crypto.getRandomValues(new Uint8Array(10)), (byte) => byte.toString(16).padStart(2, "0")).join("");

@@ -1,0 +1,165 @@
+// Opens traces one after another without Streamlit running again, and keeps the address bar on the open one.
+
+import { connect } from "./api.js";
+import { Bookmarks } from "./bookmarks.js";
+import { Desk } from "./desk.js";
+import { button, fill, h } from "./dom.js";
+import { outboxFor } from "./outbox.js";
+import { drawPage } from "./page.js";
+
+const ADDRESS_PAUSE_MS = 250;
+const LOOK_AHEAD_MS = 30;
+const PLACE_PARAMETERS = ["label", "start", "end", "compare"];
+
+const numberIn = (parameters, name) => (/^\d{1,9}$/.test(parameters.get(name)) ? Number(parameters.get(name)) : null);
+const isSet = (parameters, name) => parameters.has(name) && !["", "0", "false"].includes(parameters.get(name));
+
+export class App {
+  root = h("div.mr", { role: "region", "aria-label": "Review" });
+  desk = null;
+  transcript = null;
+  #identity;
+  #giveName;
+  #bookmarks;
+  #path = location.pathname;
+  /** What stays the same from trace to trace. */
+  #task;
+  #list;
+  #queue = null;
+  /** By trace id, answers asked for in advance. */
+  #ahead = new Map();
+  /** The traces left by going to the next one, so that going back retraces the way. */
+  #trail = [];
+  #opening = 0;
+  #moving = Promise.resolve();
+
+  /** `list` names the list of traces that the user came from. */
+  constructor({ project, annotator, list }, giveName) {
+    this.#identity = { annotator, call: connect(project, annotator), outbox: outboxFor(project, annotator) };
+    this.#giveName = giveName;
+    this.#bookmarks = new Bookmarks(project, annotator);
+    const parameters = new URLSearchParams(location.search);
+    this.#task = { adjudicate: isSet(parameters, "adjudicate"), round: parameters.get("round") };
+    this.#list = parameters.get("list") ?? list;
+    this.#open({
+      trace_id: parameters.get("trace") || null,
+      turn: numberIn(parameters, "turn"),
+      label: parameters.get("label"),
+      compare: isSet(parameters, "compare"),
+      hit: [numberIn(parameters, "start"), numberIn(parameters, "end")],
+    });
+  }
+
+  close() {
+    this.#opening += 1;
+    this.desk?.close();
+    this.root.remove();
+  }
+
+  #ask({ trace_id, turn, label, compare }) {
+    const last_read = this.#bookmarks.lastTrace;
+    const request = { ...this.#task, trace_id, last_read, label, compare, turn: turn ?? this.#bookmarks.turnIn(trace_id ?? last_read) };
+    const time = performance.now();
+    return this.#identity.call("review", request).then((view) => ({ view, time }));
+  }
+
+  /** False if it could not be opened. */
+  async #open(place) {
+    const opening = ++this.#opening;
+    const early = await this.#ahead.get(place.trace_id);
+    let answer;
+    try {
+      answer = early ?? (await this.#ask(place));
+    } catch (error) {
+      if (opening === this.#opening) this.#explain(error, place);
+      return false;
+    }
+    if (opening !== this.#opening) return false;
+    this.#ahead.clear();
+    this.desk?.close();
+    const desk = (this.desk = new Desk(answer.view, answer.time, this.#identity));
+    this.transcript = drawPage(this.root, desk, { go: (direction) => this.#go(direction), giveName: this.#giveName });
+    this.#arrive(desk, place);
+    this.#follow(desk);
+    this.#queue = this.#lookAhead(desk);
+    desk.loadRest().then(() => early && !desk.signal.aborted && desk.refresh());
+    return true;
+  }
+
+  /** Goes to the label, the search hit or the turn that was asked for, or else to where the annotator left off. */
+  #arrive(desk, { turn: asked, label, hit: [start, end] = [] }) {
+    const { view, trace } = desk;
+    const bookmark = Math.min(this.#bookmarks.turnIn(trace.id) ?? 0, trace.length - 1);
+    const turn = asked == null && !label ? bookmark : view.turn;
+    if (trace.length) desk.emit("show", { turn, top: true, open: asked != null });
+    const [tag, proposal] = label ? [desk.review.labels.get(label), desk.proposals.withLabel(label)] : [];
+    if (tag || proposal) desk.visit(tag ? label : proposal.id, (tag ?? proposal).span);
+    else if (start != null && end > start && turn === asked) {
+      desk.hit = { turn, start: trace.toUnits(turn, start), end: trace.toUnits(turn, end) };
+      desk.emit("show", { turn, hit: desk.hit });
+    }
+    if (view.notice) desk.say(view.notice);
+  }
+
+  /** Keeps the address and the bookmark on the current turn. */
+  #follow(desk) {
+    const write = (moved) => {
+      if (desk.signal.aborted || location.pathname !== this.#path) return;
+      const url = new URL(location.href);
+      const { searchParams } = url;
+      if (moved || searchParams.get("trace") !== desk.trace.id) for (const name of [...PLACE_PARAMETERS, "turn"]) searchParams.delete(name);
+      searchParams.set("trace", desk.trace.id);
+      if (moved) searchParams.set("turn", desk.cursor);
+      if (this.#list) searchParams.set("list", this.#list);
+      history.replaceState(history.state, "", url);
+      this.#bookmarks.set(desk.trace.id, desk.cursor);
+    };
+    let timer = 0;
+    desk.on("cursor", () => {
+      clearTimeout(timer);
+      timer = setTimeout(write, ADDRESS_PAUSE_MS, true);
+    });
+    const mark = () => this.#bookmarks.set(desk.trace.id, desk.cursor);
+    desk.signal.addEventListener("abort", mark);
+    addEventListener("pagehide", mark, { signal: desk.signal });
+    write(false);
+  }
+
+  /** Finds the neighbouring traces and fetches the next one's first screen. Resolves to null if the server is away. */
+  async #lookAhead(desk) {
+    await new Promise((resolve) => setTimeout(resolve, LOOK_AHEAD_MS));
+    const queue = await desk.call("review/queue", { trace_id: desk.trace.id, list: this.#list }).catch(() => null);
+    if (!queue || desk !== this.desk) return null;
+    queue.previous = this.#trail.at(-1) ?? queue.previous;
+    desk.emit("queue", queue);
+    // Opening a trace to adjudicate records a reveal, so that is not done in advance.
+    if (queue.next && !desk.adjudicating) this.#ahead.set(queue.next, this.#ask({ trace_id: queue.next }).catch(() => null));
+    return queue;
+  }
+
+  /** Presses in quick succession are all carried out, in order. */
+  #go(direction) {
+    this.#moving = this.#moving.then(() => this.#step(direction)).catch(reportError);
+  }
+
+  async #step(direction) {
+    const { desk } = this;
+    const queue = (await this.#queue) ?? (await (this.#queue = this.#lookAhead(desk)));
+    if (!queue) return desk.say("The server is not answering, so no other trace can be opened yet.");
+    if (!queue[direction]) return desk.say(direction === "next" ? "No other trace is waiting for you." : "This is the first trace.");
+    if (!(await this.#open({ trace_id: queue[direction] }))) return;
+    if (direction === "next") this.#trail.push(desk.trace.id);
+    else this.#trail.pop();
+  }
+
+  #explain(error, place) {
+    if (this.desk) return this.desk.say(error.message);
+    const resume = () => {
+      this.#task = {};
+      history.replaceState(history.state, "", this.#path);
+      this.#open({});
+    };
+    const way = error.passing ? button("Try again", () => this.#open(place)) : place.trace_id && button("Go to my next trace", resume);
+    fill(this.root, h("div.mr-trouble", { role: "alert" }, h("p", null, error.message), way));
+  }
+}

@@ -1,0 +1,72 @@
+// Cuts a turn's text into blocks of prose and of code. Blocks stay small, so that a new tag redraws little.
+
+const MACHINE_KINDS = new Set(["tool_call", "tool_result", "log"]);
+const BLOCK_UNITS = 3000;
+const FENCE = /^\s*(```|~~~)/;
+const LIST_ITEM = /^\s*([-*•]|\d+[.)])\s/;
+const CODE_LINE = new RegExp(
+  [
+    /^(\t| {2,})\S/,
+    /^\s*(def|class|import|from \S+ import|function|const|return|#include|Traceback|diff --git|@@|>>>|\$)\s/,
+    /^\s*\d+\s*[|:\t]/,
+    /^\s*[\w.[\]]+\s[-+*]?=\s\S/,
+    /^\s*[\w.]+\(.*\)$/,
+    /^\s*[\]})|]|[{[(]$|\);$/,
+  ]
+    .map((pattern) => pattern.source)
+    .join("|"),
+);
+
+const looksLikeCode = (line) => !LIST_ITEM.test(line) && CODE_LINE.test(line.slice(0, 300).trimEnd());
+
+/** Sets `code` on each line: inside a fence, or in a paragraph that is mostly code. */
+function classify(lines, fenced) {
+  let paragraph = [];
+  let wasCode = false;
+  const close = () => {
+    if (!paragraph.length) return;
+    const codeLines = paragraph.filter((line) => looksLikeCode(line.text)).length;
+    wasCode = codeLines * 2 > paragraph.length && (codeLines > 1 || wasCode);
+    for (const line of paragraph) line.code = wasCode;
+    paragraph = [];
+  };
+  for (const line of lines) {
+    // A fence may also close at the end of a line, or open after a word such as "Action:".
+    const fences = line.text.split("```").length - 1;
+    const isFence = fences ? fences % 2 === 1 : FENCE.test(line.text);
+    if (fenced || isFence) {
+      close();
+      line.code = true;
+      wasCode = false;
+      if (isFence) fenced = !fenced;
+    } else if (line.text.trim()) paragraph.push(line);
+    else close();
+  }
+  close();
+  // A blank line is code only between two lines of code.
+  let above = false;
+  let blanks = [];
+  for (const line of lines) {
+    if (line.code === undefined) blanks.push(line);
+    else {
+      for (const blank of blanks) blank.code = above && line.code;
+      [above, blanks] = [line.code, []];
+    }
+  }
+}
+
+/** The blocks { from, to, code } that make up the text between two offsets. */
+export function blocksOf({ text, kind }, from, to) {
+  const lines = (text.slice(from, to).match(/[^\n]*\n|[^\n]+/g) ?? []).map((line) => ({ text: line }));
+  if (MACHINE_KINDS.has(kind)) for (const line of lines) line.code = true;
+  else classify(lines, text.slice(0, from).split("```").length % 2 === 0);
+  const blocks = [];
+  let at = from;
+  for (const line of lines) {
+    const last = blocks.at(-1);
+    const code = !!line.code;
+    if (!last || last.code !== code || at - last.from > BLOCK_UNITS) blocks.push({ from: at, code });
+    blocks.at(-1).to = at += line.text.length;
+  }
+  return blocks;
+}

@@ -1,0 +1,121 @@
+// What an annotator does about others' work: reveal it, and accept or reject suggestions and adjudicated labels.
+
+import { newId } from "./api.js";
+import { badgeOf } from "./codebook.js";
+import { sameCause } from "./proposals.js";
+import { neighbour, putLabel, setAttributions } from "./tagging.js";
+
+export class Deciding {
+  #desk;
+
+  constructor(desk) {
+    this.#desk = desk;
+  }
+
+  /** People's labels can be taken over only in adjudication: a review stays its annotator's own. */
+  mayDecide(proposal) {
+    return proposal.machine || this.#desk.adjudicating;
+  }
+
+  get undecided() {
+    const { proposals } = this.#desk;
+    return proposals.all.filter((proposal) => this.mayDecide(proposal) && proposals.stateOf(proposal) === "open");
+  }
+
+  async toggleComparing() {
+    const desk = this.#desk;
+    if (desk.view.others === null) {
+      await desk.outbox.settled();
+      await desk.refresh({ reveal: true });
+      if (desk.view.others === null) return desk.say(desk.outbox.trouble || "Others' labels stay hidden until you finish this trace.");
+      if (!desk.view.others.length) desk.say("Nobody else has reviewed this trace.");
+      desk.comparing = true;
+    } else desk.comparing = !desk.comparing;
+    if (desk.activeProposal && !desk.activeProposal.machine) desk.activate(null);
+    desk.emit("proposals");
+    desk.emit("focus", desk.comparing ? "others" : "tags");
+  }
+
+  /** Goes to the next proposal (1) or the one before (-1) that is shown and not decided yet. */
+  step(step) {
+    const desk = this.#desk;
+    const current = desk.activeProposal;
+    const waiting = new Set(desk.shownProposals.filter((proposal) => desk.proposals.stateOf(proposal) === "open"));
+    if (!waiting.size) return desk.say(desk.proposals.all.length ? "Nothing is left to decide." : "There are no suggestions for this trace.");
+    const stops = desk.proposals.all.filter((proposal) => proposal === current || waiting.has(proposal));
+    const next = neighbour(stops, current, step, desk.cursor);
+    desk.visit(next.id, next.span);
+  }
+
+  /** Makes the proposal in hand the annotator's own. With `edit`, opens the new tag or cause for changing. */
+  accept(edit = false) {
+    const desk = this.#desk;
+    const proposal = this.#inHand();
+    if (!proposal) return;
+    const { label, cause, members } = proposal;
+    const changes = [];
+    let tag = desk.proposals.adopted(proposal);
+    if (label && !tag) {
+      tag = { ...label, label_id: newId(), mode_id: proposal.mode.id, origin: members[0].origin };
+      changes.push(putLabel(desk, tag));
+    } else if (cause && desk.proposals.stateOf(proposal) !== "accepted") {
+      changes.push(setAttributions([...desk.review.attributions, cause]));
+    }
+    if (!this.#decide(proposal, "accepted", changes)) return;
+    if (!edit) return this.#moveOn();
+    if (tag) desk.activate(tag.label_id);
+    desk.emit("focus", tag ? "note" : `reason ${desk.review.attributions.findIndex((own) => sameCause(own, cause))}`);
+  }
+
+  reject() {
+    const desk = this.#desk;
+    const proposal = this.#inHand();
+    if (!proposal) return;
+    const tag = desk.proposals.adopted(proposal);
+    const changes = tag ? [{ action: "delete_label", label_id: tag.label_id }] : [];
+    if (proposal.cause && desk.proposals.stateOf(proposal) === "accepted") {
+      changes.push(setAttributions(desk.review.attributions.filter((own) => !sameCause(own, proposal.cause))));
+    }
+    if (this.#decide(proposal, "rejected", changes)) this.#moveOn();
+  }
+
+  giveReason(proposal, reason) {
+    const { proposals, review } = this.#desk;
+    const decision = proposals.stateOf(proposal);
+    const changes = proposal.members.map(({ id }) => ({ action: "decide", suggestion_id: id, decision, reason }));
+    review.commit("give a reason", changes, `${proposal.id}/reason`);
+  }
+
+  /** Tells the Codebook page that a mode's definition needs work. */
+  flag(mode, note) {
+    const desk = this.#desk;
+    if (desk.review.commit("flag a definition", [{ action: "flag_mode", mode_id: mode.id, note }])) {
+      desk.say(`Flagged ${badgeOf(mode)}. The flag shows on the Codebook page.`);
+    }
+  }
+
+  #inHand() {
+    const desk = this.#desk;
+    const proposal = desk.activeProposal;
+    if (proposal && this.mayDecide(proposal)) return proposal;
+    desk.say(proposal ? "Only an adjudicator can adopt or reject another person's label." : "Press s to go to a suggestion first.");
+    return null;
+  }
+
+  #decide(proposal, decision, changes) {
+    const desk = this.#desk;
+    const reason = desk.proposals.decisionOn(proposal)?.reason ?? "";
+    const decisions = proposal.members.map(({ id }) => ({ action: "decide", suggestion_id: id, decision, reason }));
+    const what = proposal.mode ? badgeOf(proposal.mode) : "the cause";
+    const [verb, done] = decision === "rejected" ? ["reject", "Rejected"] : desk.adjudicating ? ["adopt", "Adopted"] : ["accept", "Accepted"];
+    if (!desk.review.commit(`${verb} ${what}`, [...changes, ...decisions])) return false;
+    desk.say(`${done} ${what}.`);
+    return true;
+  }
+
+  /** An adjudicator gives a reason before going on. */
+  #moveOn() {
+    if (this.#desk.adjudicating) this.#desk.emit("focus", "decision");
+    else if (this.undecided.length) this.step(1);
+  }
+}

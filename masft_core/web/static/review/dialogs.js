@@ -1,0 +1,78 @@
+// The dialogs: the task and its expected answer, the keys, a flag on a definition, and changes that were not saved.
+
+import { titleOf } from "./codebook.js";
+import { button, count, fill, h, signButton } from "./dom.js";
+import { noteField } from "./fields.js";
+
+function open(root, title, ...content) {
+  const body = h("div.mr-dialog-body", { tabindex: 0, autofocus: true }, content);
+  const dialog = h(
+    "dialog.mr-dialog",
+    { "aria-label": title, onclose: () => dialog.remove(), onmousedown: ({ target }) => target === dialog && dialog.close() },
+    h("div.mr-row.mr-heading", null, h("h2", null, title), signButton("×", "Close", () => dialog.close())),
+    body,
+  );
+  root.append(dialog);
+  dialog.showModal();
+  return body;
+}
+
+export function showTask(root, { trace: { facts } }) {
+  const { name, trace_id, system, outcome, meta, task } = facts;
+  const rows = [["Name", name], ["Id", trace_id], ["System", system], ["Recorded outcome", outcome], ...Object.entries(meta)];
+  const table = h("dl", null, rows.map(([term, value]) => value && [h("dt", null, term), h("dd", null, value)]));
+  open(root, "Task", h("p.mr-long", null, task || "The file does not say what the task was."), table);
+}
+
+export async function showReference(root, { trace, call }) {
+  const body = open(root, "Expected answer", "Loading…");
+  try {
+    const entries = Object.entries((await call("review/reference", { trace_id: trace.id })).reference);
+    const parts = entries.map(([title, text]) => [h("h3", null, title), h("p.mr-long.mr-code", null, text)]);
+    fill(body, parts.length ? parts : "The file gave no expected answer for this trace.");
+  } catch (error) {
+    fill(body, error.message);
+  }
+}
+
+/** `groups` are [title, [{ keys, says }]]. */
+export function showKeys(root, groups) {
+  const row = ({ keys, says }) => [h("dt", null, keys.map((key) => h("kbd", null, key))), h("dd", null, says)];
+  open(root, "Keys", h("div.mr-keys", null, groups.map(([title, rows]) => h("section", null, h("h3", null, title), h("dl", null, rows.map(row))))));
+}
+
+export function askForFlag(root, mode, deciding) {
+  const send = () => {
+    deciding.flag(mode, note.value);
+    note.closest("dialog").close();
+  };
+  const note = noteField("What needs work?", "", () => {}, send);
+  const parts = [h("p", null, mode.definition), note, button("Flag the definition", send, null, "button.mr-button.is-primary")];
+  open(root, `Flag ${titleOf(mode)}`, h("div.mr-editor", null, parts));
+  note.focus();
+}
+
+export function showUnsaved(root, outbox) {
+  const body = open(root, "Changes that are not saved");
+  const refusal = ([key, { change, error }]) =>
+    h(
+      "div.mr-refusal",
+      null,
+      h("p.mr-warning", null, error),
+      h("p.mr-long.mr-code", null, JSON.stringify(change)),
+      h("div.mr-row", null, button("Try again", () => outbox.retry(key)), button("Discard", () => outbox.discard(key))),
+    );
+  const draw = () => {
+    if (!body.isConnected) return outbox.removeEventListener("state", draw);
+    const { waiting, refused, trouble, durable } = outbox;
+    const where = durable ? "They are kept in this browser, even if you close it," : "The browser's storage is full, so keep this tab open. They are kept in it";
+    fill(
+      body,
+      waiting.length > 0 && h("p", null, `${trouble} ${count(waiting.length, "change")} to send. ${where} and are sent as soon as the server takes them.`),
+      refused.length > 0 && [h("h3", null, `The server refused ${count(refused.length, "change")}`), refused.map(refusal)],
+      !waiting.length && !refused.length && "Everything is saved.",
+    );
+  };
+  outbox.addEventListener("state", draw);
+  draw();
+}

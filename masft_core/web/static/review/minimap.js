@@ -1,0 +1,90 @@
+// The whole trace at a glance: who speaks, what repeats, and where tags, suggestions and search hits are.
+
+import { h, oncePerFrame } from "./dom.js";
+
+/** Left edge and width of each column. */
+const COLUMNS = { agent: [3, 9], repeat: [14, 4], tag: [20, 9], proposal: [31, 8], hit: [41, 5] };
+const WIDTH = 48;
+const LEGEND = "From the left: agents, repeats, your tags, suggestions and others' labels, search hits";
+
+export function minimap(desk, transcript) {
+  const { trace } = desk;
+  const canvas = h("canvas", { role: "img", "aria-label": `Map of the trace. ${LEGEND}.` });
+  const view = h("div.mr-map-view");
+  const probe = h("span");
+  const element = h("div.mr-map", null, canvas, view, probe);
+
+  const turnAt = ({ clientY }) => {
+    const { top, height } = element.getBoundingClientRect();
+    return Math.max(0, Math.min(trace.length - 1, Math.floor(((clientY - top) / height) * trace.length)));
+  };
+  element.addEventListener("pointerdown", (event) => {
+    element.setPointerCapture(event.pointerId);
+    transcript.centre(turnAt(event));
+  });
+  element.addEventListener("pointermove", (event) => {
+    const turn = turnAt(event);
+    element.title = `Turn ${turn}: ${trace.turns[turn]?.speaker ?? ""}\n${LEGEND}`;
+    if (element.hasPointerCapture(event.pointerId)) transcript.centre(turn);
+  });
+
+  function draw() {
+    const height = element.clientHeight;
+    if (!height || !trace.length) return;
+    Object.assign(canvas, { width: WIDTH * devicePixelRatio, height: height * devicePixelRatio });
+    const pen = canvas.getContext("2d");
+    pen.scale(devicePixelRatio, devicePixelRatio);
+    const known = new Map();
+    const colour = (name) => {
+      if (!known.has(name)) {
+        probe.style.color = `var(--mr-${name})`;
+        known.set(name, getComputedStyle(probe).color);
+      }
+      return known.get(name);
+    };
+    const step = height / trace.length;
+    const box = (column, first, last, least) => {
+      const size = Math.max(least, (last - first + 1) * step - (step > 4 ? 1 : 0));
+      return [COLUMNS[column][0], Math.min(first * step, height - size), COLUMNS[column][1], size];
+    };
+    const paint = (name, ...place) => {
+      pen.fillStyle = colour(name);
+      pen.fillRect(...box(...place));
+    };
+
+    trace.turns.forEach(({ speaker, kind }, n) => {
+      pen.globalAlpha = kind === "log" || kind === "system" ? 0.25 : 0.85;
+      paint(`agent-${trace.colourOf(speaker)}`, "agent", n, n, 0.5);
+    });
+    pen.globalAlpha = 0.6;
+    for (const n of trace.repeats.keys()) paint("muted", "repeat", n, n, 1);
+    pen.globalAlpha = 1;
+    for (const { span, mode_id } of desk.review.labels.values()) {
+      if (span) paint(`mode-${desk.codebook.get(mode_id).colour}`, "tag", span.start_turn, span.end_turn, 3);
+    }
+    for (const { span, mode, machine } of desk.shownProposals) {
+      if (!span) continue;
+      const [x, y, width, size] = box("proposal", span.start_turn, span.end_turn, 5);
+      pen.strokeStyle = colour(`mode-${mode?.colour ?? "cause"}`);
+      pen.setLineDash(machine ? [2, 2] : []);
+      pen.strokeRect(x + 0.5, y + 0.5, width - 1, size - 1);
+    }
+    for (const n of new Set(desk.hits.map((hit) => hit.turn))) paint("hit-mark", "hit", n, n, 2);
+    Object.assign(pen, { fillStyle: colour("text"), font: "13px sans-serif", textAlign: "center", textBaseline: "middle" });
+    for (const { turn, rank } of desk.review.attributions) {
+      if (turn != null) pen.fillText(rank === 1 ? "◆" : "◇", COLUMNS.tag[0] + 4.5, (turn + 0.5) * step);
+    }
+  }
+
+  const redraw = oncePerFrame(draw);
+  desk.on("turns repeats review proposals hits theme", redraw);
+  desk.on("drawn", () => {
+    const [first, last] = transcript.inSight;
+    view.style.top = `min(${(100 * first) / trace.length}%, 100% - 6px)`;
+    view.style.height = `${(100 * (last - first + 1)) / trace.length}%`;
+  });
+  const resizing = new ResizeObserver(redraw);
+  resizing.observe(element);
+  desk.signal.addEventListener("abort", () => resizing.disconnect());
+  return element;
+}

@@ -1,0 +1,203 @@
+// Holds changes in the browser until the server has them.
+//
+// Each change has a localStorage key of its own, so two tabs never overwrite each other. Any tab may send any
+// change: all send in the same order, and the server ignores an op id that it has seen.
+
+import { connect, newId } from "./api.js";
+
+const BATCH = 100;
+const TYPING_PAUSE_MS = 400;
+const LONGEST_WAIT_MS = 3000;
+const JOURNAL_LENGTH = 2000;
+
+const outboxes = new Map();
+
+/** The outbox of this annotator in this project. It goes on sending after the review page is left. */
+export function outboxFor(project, annotator) {
+  const prefix = `masft/${project}/${encodeURIComponent(annotator)}/outbox/`;
+  if (!outboxes.has(prefix)) outboxes.set(prefix, new Outbox(prefix, connect(project, annotator)));
+  return outboxes.get(prefix);
+}
+
+/** Emits "state", "refused", and "foreign" with a change that another tab made. */
+class Outbox extends EventTarget {
+  /** Why the last try failed, or "". */
+  trouble = "";
+  #prefix;
+  #call;
+  /** By key: { change, error }. An entry with an error was refused, and stays until it is retried or discarded. */
+  #entries = new Map();
+  /** Keys that localStorage had no room for. */
+  #unstored = new Set();
+  #journal = [];
+  /** By field, the key of its latest keystroke. */
+  #typing = new Map();
+  #sending = false;
+  #timer = 0;
+  #wait = 0;
+  #clock = 0;
+
+  constructor(prefix, call) {
+    super();
+    this.#prefix = prefix;
+    this.#call = call;
+    for (const key of storedKeys()) if (key.startsWith(prefix)) this.#adopt(key, localStorage.getItem(key));
+    addEventListener("storage", (event) => this.#hearOtherTab(event));
+    addEventListener("online", () => this.send());
+    addEventListener("beforeunload", (event) => this.#unstored.size && event.preventDefault());
+    this.send();
+  }
+
+  get waiting() {
+    return this.#sorted().filter(([, entry]) => !entry.error);
+  }
+
+  get refused() {
+    return this.#sorted().filter(([, entry]) => entry.error);
+  }
+
+  get state() {
+    const waiting = this.waiting.length;
+    if (this.#entries.size > waiting || (waiting && this.trouble)) return "failed";
+    return waiting ? "saving" : "saved";
+  }
+
+  /** False while some change would not survive closing the tab. */
+  get durable() {
+    return !this.#unstored.size;
+  }
+
+  /** Queues a change. Keystrokes in one `field` replace each other until the typing pauses. */
+  add(change, field) {
+    const replaced = this.#typing.get(field);
+    const op_id = newId();
+    this.#clock = Math.max(Date.now(), this.#clock + 1);
+    const key = `${this.#prefix}${this.#clock}/${op_id}`;
+    this.#put(key, { change: { ...change, op_id } });
+    if (replaced) this.#drop(replaced);
+    if (field) this.#typing.set(field, key);
+    else this.#typing.clear();
+    this.#announce("state");
+    if (field) this.#sendIn(TYPING_PAUSE_MS);
+    else queueMicrotask(() => this.send());
+  }
+
+  /** The changes that an answer asked for at `time` (by performance.now) may lack, oldest first. */
+  since(time) {
+    const arrived = this.#journal.filter((entry) => entry.time >= time);
+    return [...arrived, ...this.waiting.map(([, entry]) => entry)].map((entry) => entry.change);
+  }
+
+  retry(key) {
+    const entry = this.#entries.get(key);
+    if (!entry) return;
+    this.add(entry.change);
+    this.discard(key);
+  }
+
+  discard(key) {
+    this.#drop(key);
+    this.#announce("state");
+  }
+
+  /** Resolves once nothing waits, or the server turns out to be away. */
+  async settled() {
+    this.send();
+    while (this.waiting.length && this.#sending) {
+      await new Promise((resolve) => this.addEventListener("state", resolve, { once: true }));
+    }
+  }
+
+  async send() {
+    if (this.#sending) return;
+    clearTimeout(this.#timer);
+    this.#sending = true;
+    try {
+      for (let batch; (batch = this.waiting.slice(0, BATCH)).length; ) await this.#sendBatch(batch);
+    } catch (error) {
+      // Even a 4xx keeps the changes: after signing in again, or once the right project is served, they go through.
+      this.trouble = error.message;
+      this.#wait = Math.min(LONGEST_WAIT_MS, this.#wait * 2 || 250);
+      this.#sendIn(this.#wait);
+    }
+    this.#sending = false;
+    this.#announce("state");
+  }
+
+  async #sendBatch(batch) {
+    const { results } = await this.#call("changes", { changes: batch.map(([, entry]) => entry.change) });
+    const byId = new Map(results.map((result) => [result.op_id, result]));
+    for (const [key, { change }] of batch) {
+      const result = byId.get(change.op_id);
+      if (!result) throw new Error("The server's answer was incomplete.");
+      if (result.ok) this.#arrived(key);
+      else this.#put(key, { change, error: result.error || "The server refused it." });
+    }
+    this.trouble = "";
+    this.#wait = 0;
+    if (results.some((result) => !result.ok)) this.#announce("refused");
+  }
+
+  #sendIn(delay) {
+    clearTimeout(this.#timer);
+    this.#timer = setTimeout(() => this.send(), delay);
+  }
+
+  #arrived(key) {
+    const entry = this.#entries.get(key);
+    if (entry && !entry.error) this.#journal.push({ change: entry.change, time: performance.now() });
+    if (this.#journal.length > JOURNAL_LENGTH) this.#journal.shift();
+    this.#drop(key);
+  }
+
+  #hearOtherTab({ key, newValue }) {
+    if (!key?.startsWith(this.#prefix)) return;
+    const entry = newValue === null ? this.#arrived(key) : this.#adopt(key, newValue);
+    if (entry) this.#announce(entry.error ? "refused" : "foreign", entry.change);
+    this.#announce("state");
+    // The other tab sends its own changes, unless it is closed first.
+    if (entry) this.#sendIn(LONGEST_WAIT_MS);
+  }
+
+  #adopt(key, text) {
+    try {
+      const entry = JSON.parse(text);
+      if (!entry.change.op_id) return null;
+      this.#entries.set(key, entry);
+      this.#clock = Math.max(this.#clock, parseInt(key.slice(this.#prefix.length), 10) || 0);
+      return entry;
+    } catch {
+      return null;
+    }
+  }
+
+  #put(key, entry) {
+    this.#entries.set(key, entry);
+    try {
+      localStorage.setItem(key, JSON.stringify(entry));
+    } catch {
+      this.#unstored.add(key);
+    }
+  }
+
+  #drop(key) {
+    this.#entries.delete(key);
+    if (!this.#unstored.delete(key)) localStorage.removeItem(key);
+  }
+
+  #sorted() {
+    return [...this.#entries].sort(([a], [b]) => (a < b ? -1 : 1));
+  }
+
+  #announce(name, detail) {
+    this.dispatchEvent(new CustomEvent(name, { detail }));
+  }
+}
+
+function storedKeys() {
+  try {
+    return Object.keys(localStorage);
+  } catch {
+    return []; // storage is switched off
+  }
+}

@@ -1,0 +1,71 @@
+// The annotator's tags in reading order. The one in hand opens for changing.
+
+import { badgeOf, titleOf } from "./codebook.js";
+import { button, choice, h, KeyedList, sync } from "./dom.js";
+import { agentChoice, excerptOf, noteField } from "./fields.js";
+import { placeOf, spanKey } from "./trace.js";
+
+export function tagList(desk, { tagging, selecting, leave }) {
+  const list = new KeyedList(h("ul.mr-list", { "aria-label": "Your tags" }));
+  const empty = h("p.mr-empty", null, "No tags yet. Select a passage and type a mode's two digits. If nothing went wrong, just finish.");
+
+  function editor(label, mode) {
+    const id = label.label_id;
+    const { codebook, trace } = desk;
+    const modes = new Map([...codebook.modes, ...codebook.openCodes, mode].map((one) => [one.id, titleOf(one)]));
+    const move = () => {
+      selecting.sync();
+      tagging.move(id);
+    };
+    const [source, author] = label.origin?.split(":") ?? [];
+    return h(
+      "div.mr-editor",
+      null,
+      choice("Mode", [...modes], mode.id, (mode_id) => tagging.change(id, { mode_id })),
+      agentChoice("Agent", trace, label.agent, (agent) => tagging.change(id, { agent })),
+      noteField("Note", label.note, (note) => tagging.change(id, { note }, "note"), leave),
+      h(
+        "div.mr-row",
+        null,
+        button("Move to selection", move, { title: "Put this tag on the text that is selected now (h)" }),
+        button("Delete", () => tagging.remove(id), { title: "Delete this tag (Delete)" }),
+      ),
+      source && h("small", { title: label.origin }, `From ${author ?? source}`),
+    );
+  }
+
+  function item(label, mode, inHand) {
+    const { label_id, span, agent, note } = label;
+    const summary = [
+      h("span.mr-line", null, h("span.mr-chip", null, badgeOf(mode)), h("span.mr-place", null, placeOf(span), agent && ` · ${agent}`)),
+      h("span.mr-excerpt", null, span ? excerptOf(label, desk.trace) : mode.name),
+      !inHand && note && h("span.mr-excerpt.mr-note", null, note),
+    ];
+    const visit = button(summary, () => desk.visit(label_id, span), { title: titleOf(mode), tabindex: -1 }, "button.mr-summary");
+    return h("li.mr-item", { "data-colour": mode.colour, "aria-current": inHand ? "true" : null }, visit, inHand && editor(label, mode));
+  }
+
+  function draw() {
+    const tags = desk.tags;
+    const focused = list.element.contains(document.activeElement) && document.activeElement.getAttribute("aria-label");
+    empty.hidden = tags.length > 0;
+    list.show(
+      tags.map((label) => {
+        const mode = desk.codebook.get(label.mode_id);
+        const inHand = label.label_id === desk.active;
+        const signature = [mode.id, mode.name, spanKey(label.span), label.agent, inHand ? "" : `/${label.note}`].join();
+        return { key: label.label_id, signature, build: () => item(label, mode, inHand) };
+      }),
+    );
+    const note = field("Note");
+    if (note) sync(note, desk.activeTag.note);
+    if (focused) field(focused)?.focus();
+  }
+
+  const field = (name) => list.elementOf(desk.active)?.querySelector(`[aria-label="${name}"]`);
+  desk.on("review active", draw);
+  desk.on("active", () => requestAnimationFrame(() => list.elementOf(desk.active)?.scrollIntoView({ block: "nearest" })));
+  desk.on("focus", (name) => name === "note" && field("Note")?.focus());
+  draw();
+  return h("div", null, empty, list.element);
+}

@@ -1,0 +1,102 @@
+// The element that holds one turn's text, with its highlights.
+//
+// It always holds the whole text and nothing else: what is folded away sits in hidden spans, and a highlight's
+// code is drawn by CSS. So an offset in the element is an offset in the turn.
+
+import { blocksOf } from "./blocks.js";
+import { h, KeyedList } from "./dom.js";
+
+/** The text between two offsets, cut wherever a highlight starts or ends. */
+function marked(text, from, to, highlights) {
+  const cuts = [...new Set([from, to, ...highlights.flatMap(({ start, end }) => [start, end])])].sort((a, b) => a - b);
+  return cuts.slice(1).map((end, index) => {
+    const start = cuts[index];
+    const over = highlights.filter((highlight) => highlight.start <= start && end <= highlight.end);
+    if (!over.length) return text.slice(start, end);
+    const tags = over.filter((highlight) => highlight.kind === "tag");
+    const beginning = over.filter((highlight) => highlight.badge && highlight.badgeAt === start);
+    const leading = beginning.find((highlight) => highlight.kind === "tag") ?? tags.at(-1) ?? over.at(-1);
+    const attributes = {
+      "data-ids": JSON.stringify(over.map((highlight) => highlight.id)),
+      "data-colour": leading.colour,
+      "data-tags": tags.length ? Math.min(tags.length, 3) : null,
+      "data-suggested": over.some((highlight) => highlight.kind === "suggestion"),
+      "data-codes": beginning.map((highlight) => highlight.badge).join(" · ") || null,
+      title: over.map((highlight) => highlight.title).join("\n"),
+    };
+    return h("mark.mr-mark", attributes, text.slice(start, end));
+  });
+}
+
+export class TurnText {
+  #turn;
+  #list;
+  #blocks = [];
+  #cut = "";
+
+  constructor(n, turn) {
+    this.#turn = turn;
+    this.element = h("div.mr-text", { "data-turn": n, translate: "no" });
+    this.#list = new KeyedList(this.element);
+  }
+
+  /** `highlights` are { id, start, end, kind, colour, badge, title }, in units. */
+  show({ state, from, to }, highlights) {
+    const { text } = this.#turn;
+    const cut = `${state} ${from} ${to}`;
+    if (cut !== this.#cut) this.#blocks = state === "folded" && to ? [{ from, to }] : blocksOf(this.#turn, from, to);
+    this.#cut = cut;
+    const hidden = (start, end) => ({
+      key: `hidden ${start} ${end}`,
+      build: () => h("span", { hidden: true }, text.slice(start, end)),
+    });
+    const visible = this.#blocks.map((block) => {
+      const inside = highlights
+        .filter(({ start, end }) => start < block.to && end > block.from)
+        .map((highlight) => ({
+          ...highlight,
+          start: Math.max(highlight.start, block.from),
+          end: Math.min(highlight.end, block.to),
+          badgeAt: Math.max(highlight.start, from),
+        }));
+      return {
+        key: `${block.from} ${block.to} ${block.code}`,
+        signature: JSON.stringify(inside),
+        build: () => h(block.code ? "span.mr-code" : "span.mr-prose", null, marked(text, block.from, block.to, inside)),
+      };
+    });
+    this.#list.show([...(from ? [hidden(0, from)] : []), ...visible, ...(to < text.length ? [hidden(to, text.length)] : [])]);
+  }
+
+  markActive(id) {
+    for (const mark of this.element.querySelectorAll("mark")) mark.classList.toggle("is-active", idsOf(mark).includes(id));
+  }
+
+  /** A DOM range for each [start, end]. */
+  ranges(extents) {
+    const nodes = [];
+    const walker = document.createTreeWalker(this.element, NodeFilter.SHOW_TEXT);
+    for (let at = 0; walker.nextNode(); at += walker.currentNode.length) nodes.push({ node: walker.currentNode, at });
+    return extents.map(([start, end]) => {
+      const range = new Range();
+      range.selectNodeContents(this.element);
+      const first = nodes.findLast(({ at }) => at <= start);
+      const last = nodes.findLast(({ at }) => at < end) ?? first;
+      if (first) {
+        range.setStart(first.node, start - first.at);
+        range.setEnd(last.node, end - last.at);
+      }
+      return range;
+    });
+  }
+
+  /** How many units of the text come before a DOM position inside the element. */
+  offsetOf(node, offset) {
+    const range = new Range();
+    range.setStart(this.element, 0);
+    range.setEnd(node, offset);
+    return range.toString().length;
+  }
+}
+
+export const idsOf = (mark) => JSON.parse(mark.dataset.ids);
