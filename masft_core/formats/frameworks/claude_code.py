@@ -6,10 +6,10 @@ from collections.abc import Iterator
 from typing import Any
 
 from masft_core.formats.base import Document, Format, Run
-from masft_core.formats.frameworks.runs import head, make_run, named_apart
+from masft_core.formats.frameworks.runs import make_run, named_apart
 from masft_core.formats.messages import Conversation, Part, decode
 from masft_core.formats.messages.conversation import LOG
-from masft_core.formats.messages.values import dig, first, iso_time, mapping, readable, records, word
+from masft_core.formats.messages.values import dig, first, iso_time, mapping, readable, records, sequence, word
 from masft_core.model import Turn
 
 _DELEGATING_TOOLS = ("Task", "Agent")
@@ -20,6 +20,11 @@ _COMMAND = re.compile(r"<command-(name|args)>([^<]*+(?:<(?!/?command-)[^<]*+)*+)
 def _is_line(line: dict[str, Any]) -> bool:
     spoken = line.get("type") in ("user", "assistant") and isinstance(line.get("message"), dict)
     return spoken and not line.keys().isdisjoint(("uuid", "sessionId", "session_id", "parentUuid"))
+
+
+def _detect(document: Document) -> bool:
+    """A file can open with the summaries of hundreds of earlier sessions."""
+    return any(map(_is_line, records(sequence(document.data)[:1000])))
 
 
 def _sessions(lines: list[dict[str, Any]]) -> Iterator[list[dict[str, Any]]]:
@@ -140,6 +145,6 @@ FORMAT = Format(
     "claude-code",
     "Claude Code",
     "A session's JSONL file from `~/.claude/projects`, or the output of `--output-format stream-json`.",
-    lambda document: any(map(_is_line, head(document))),
+    _detect,
     _read,
 )

@@ -4,9 +4,9 @@ from typing import Any
 
 from masft_core.formats.base import Document, Format, Run
 from masft_core.formats.frameworks.runs import graded, make_run, named_apart, task_id_of
-from masft_core.formats.messages import Message, decode_all, is_message, turns_of
+from masft_core.formats.messages import Message, decode, decode_all, is_message, turns_of
 from masft_core.formats.messages.exchanges import prompt_of, reply_of, system_message
-from masft_core.formats.messages.history import History, Moment
+from masft_core.formats.messages.history import History, Moment, key_of
 from masft_core.formats.messages.values import dig, first, iso_time, mapping, parsed, readable, sequence, word
 
 _LISTS = (
@@ -49,10 +49,14 @@ def _exchange(record: Any) -> tuple[Any, Any] | None:
     response = parsed(dig(response, "body")) or response
     if first(request, "messages", "input", "contents"):
         return request, response
+    sent = sequence(record.get("messages"))
+    if sent and (last := decode(sent[-1])) and last.from_model:
+        return None  # the messages hold their own answer
     is_reply = is_message(dig(response, "message") or response) or first(response, "choices", "output", "candidates")
     if (is_reply and reply_of(response)[0].from_model) or (message_list(record.get("input")) and response):
         return (record if first(record, "messages", "input") else None), response
-    return (record, response) if isinstance(response, str) and message_list(record.get("messages")) else None
+    text = first(record, "response", "completion")
+    return (record, text) if isinstance(text, str) and message_list(sent) else None
 
 
 def chat_records(data: Any, limit: int | None = None) -> list[Any]:
@@ -97,23 +101,34 @@ def _listed_run(record: Any, system: str) -> Run:
     return make_run(turns, payload, prompt if named else system, **_facts(record, decode_all(messages[:5])))
 
 
+def _last_said(messages: list[Message]) -> str:
+    return next(
+        (key_of(message.parts[-1]) for message in reversed(messages) if message.from_model and message.parts), ""
+    )
+
+
 def _logged_runs(logged: list[dict[str, Any]], system: str) -> list[Run]:
     """Calls are one run if they share a session, or else if one carries on from the other."""
     runs: list[tuple[History, list[Any], dict[str, Any]]] = []
-    latest: dict[str, int] = {}
+    known: dict[tuple[str, str], int] = {}  # a run's number, by its session, its responses' ids and its replies
     for record in logged:
         request, response = _exchange(record) or (None, None)
-        prompt = prompt_of(request)
+        prompt, reply = prompt_of(request), reply_of(response)
         session = word(first(record, *_SESSIONS) or first(record.get("metadata"), *_SESSIONS))
-        key = session or next((message.text for message in prompt if message.from_user), "")
-        earlier = latest.get(word(dig(request, "previous_response_id")) or "\0")
-        if earlier is None and (session or any(message.from_model for message in prompt)):
-            earlier = latest.get(key)
-        if earlier is None:
-            earlier = len(runs)
+        opening = next((message.text for message in prompt if message.from_user), "")
+        links = [
+            ("session", session),
+            ("id", word(dig(request, "previous_response_id"))),
+            (opening, _last_said(prompt)),
+        ]
+        earlier = next(
+            (known[link] for link in links[: 1 if session else None] if link[1] and link in known), len(runs)
+        )
+        if earlier == len(runs):
             facts = _facts({"model": first(response, "model") or first(request, "model"), **record}, [])
             runs.append((History(), [], facts | ({"name": session} if session else {})))
-        latest[key] = latest[word(dig(response, "id")) or key] = earlier
+        for link in (links[0], ("id", word(dig(response, "id"))), (opening, _last_said(reply))):
+            known[link] = earlier
         history, payload, _ = runs[earlier]
         time = first(record, "start_time", "timestamp", "created_at") or first(response, "created", "created_at")
         agent = word(first(record, "agent", "agent_name", "source_name")) or "assistant"
@@ -122,7 +137,7 @@ def _logged_runs(logged: list[dict[str, Any]], system: str) -> list[Run]:
         if error := first(response, "error") or record.get("error"):
             history.note(f"Error: {readable(error)}", moment)
         else:
-            history.reply(reply_of(response), moment)
+            history.reply(reply, moment)
         payload.append([message_list(request) or dig(request, "input"), response])
     return [make_run(history.conversation.turns, payload, system, **facts) for history, payload, facts in runs]
 

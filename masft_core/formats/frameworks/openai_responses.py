@@ -16,7 +16,7 @@ def _detect(document: Document) -> bool:
         return True
     items = sample_messages(document)
     parts = [part for item in items for part in records(item.get("content"))[:1] if part.get("type") != "reasoning"]
-    return any(item.get("type") in _TYPES for item in items + parts)
+    return any(item.get("type") in _TYPES or item.get("object") == "thread.message" for item in items + parts)
 
 
 def _in_order(data: Any) -> Any:

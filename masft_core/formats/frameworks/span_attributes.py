@@ -100,7 +100,7 @@ def describe(step: Step, attributes: dict[str, Any], events: list[Event]) -> Non
     prefix = "traceloop.association.properties."
     metadata = {key.removeprefix(prefix): value for key, value in attributes.items() if key.startswith(prefix)}
     name_by_graph(step, metadata or mapping(parsed(attributes.get("metadata"))))
-    step.agent = step.agent or word(first(attributes, *_AGENT_KEYS))
+    step.agent = word(first(attributes, *_AGENT_KEYS)) or step.agent
     if step.kind == "agent" and not step.agent and not step.node:
         match = _AGENT_SPAN.fullmatch(step.name)
         step.agent = (match[1] or match[2]) if match else _AGENT_AFFIX.sub("", step.name)

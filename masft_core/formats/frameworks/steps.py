@@ -190,11 +190,12 @@ class _Walk:
                 arguments = first(arguments, "input", "kwargs", "args")
             call_id = step.call_id or returned_by_tool(step.output).call_id
             self._running[step] = self.history.run_tool(call_part(step.tool, arguments, call_id), moment)
-        elif step.kind == "agent" and step.agent not in self._speakers and not has_content:
-            self._speakers.add(step.agent)
-            self.history.note(f"{step.name}: the agent was started", moment)
         elif step.kind == "agent" or self._outermost[step] is step:
             self._surroundings(step, step.input, "user", replace(moment, end_time=None))
+            # An agent that only hands work on can still be the one at fault, so it needs a turn.
+            if step.kind == "agent" and step.agent and step.agent not in self._speakers:
+                self._speakers.add(step.agent)
+                self.history.note(f"{step.name}: the agent was started", moment)
 
     def leave(self, step: Step) -> None:
         moment = self._moment(step)

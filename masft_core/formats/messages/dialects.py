@@ -23,7 +23,7 @@ USER_ROLES = {"user", "human"}
 SYSTEM_ROLES = {"system", "developer"}
 TOOL_ROLES = {"tool", "function", "ipython", "observation", "tool-response", "tool_response"}
 _ROLES = MODEL_ROLES | USER_ROLES | SYSTEM_ROLES | TOOL_ROLES
-_BODIES = ("content", "parts", "contents", "text", "message", "value")
+_BODIES = ("content", "parts", "contents", "blocks", "text", "message", "value")
 _CALL_KEYS = ("tool_calls", "toolCalls", "function_call")
 _ITEM_ENDINGS = ("_call", "_call_output", "_call_result", "reasoning")
 _CLASS_NAME = re.compile(r"(Human|AI|System|Tool|Function|Chat|User|Assistant)Message(?:Chunk)?")
@@ -103,6 +103,8 @@ def _fields(value: Any) -> tuple[str, dict[str, Any]] | None:
         return value[0], {"content": value[1]}
     if not isinstance(value, dict):
         return None
+    if value.keys() == {"message"} and isinstance(value["message"], dict):
+        value = value["message"]
     kind = word(value.get("type"))
     if kind == "constructor" and isinstance(path := value.get("id"), list) and path:
         fields = mapping(value.get("kwargs"))

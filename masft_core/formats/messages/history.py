@@ -180,7 +180,9 @@ class History:
                 part = Part("log", part.text)
         if message.from_user:
             self._last_request[moment.agent] = key
-        if message.from_model:
+        if part.kind == "tool_result":
+            turn = moment.turn(TOOL, moment.agent)
+        elif message.from_model:
             turn = moment.turn(message.name)
         else:
             speaker = message.name or (sender if message.from_user else "") or message.role

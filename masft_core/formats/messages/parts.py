@@ -77,6 +77,8 @@ def is_mcp_result(value: Any) -> bool:
 
 def result_text(value: Any) -> str:
     """What a tool returned: content blocks as their text, any other structure as an outline."""
+    if isinstance(value, dict) and value.keys() == {"type", "value"} and value["type"] in ("text", "json", "content"):
+        return result_text(value["value"])  # Vercel's AI SDK
     if is_mcp_result(value) and value["content"]:
         return ("Error: " if first(value, "isError", "is_error") else "") + result_text(value["content"])
     blocks = [value] if isinstance(value, dict) else sequence(value)

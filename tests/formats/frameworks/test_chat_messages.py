@@ -184,3 +184,14 @@ def test_times_in_any_unit(value):
 
 def test_code_in_arguments_keeps_its_lines():
     assert readable({"path": "a.py", "code": "if x:\n    y()"}) == "path: a.py\ncode:\nif x:\n    y()"
+
+
+def test_calls_that_share_only_their_examples_are_separate_runs(read):
+    log = logged(*(([ASK, said("Noon."), {**ASK, "content": port}], said("At two.")) for port in ("Oban", "Wick")))
+    assert len(read(log, "openai-chat").readings) == 2
+
+
+@pytest.mark.parametrize("extra", [{"result": "success"}, {"response": "At two."}, {"response": said("At two.")}])
+def test_a_wrapper_that_repeats_the_answer_adds_no_turn(read, script, extra):
+    (reading,) = read({"messages": [ASK, said("At two.")], **extra}, "openai-chat").readings
+    assert script(reading) == [LOOKUP[0], "assistant message: At two."]

@@ -14,7 +14,7 @@ def test_claude_code_tells_parallel_sub_agents_apart(read, script):
 
     typed = "<command-name>/sail</command-name>\n<command-args>north</command-args>"
     lines = [
-        {"type": "summary", "summary": "Of another session"},
+        *[{"type": "summary", "summary": "Of another session"}] * 99,
         line("1", None, {**ASK, "content": typed}),
         line("2", "1", said([task("Oban"), task("Wick")])),
         line("3", None, {**ASK, "content": "Wick"}, True),

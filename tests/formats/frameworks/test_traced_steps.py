@@ -191,3 +191,10 @@ def test_langfuse_api_pages_and_scores(read, script):
     (reading,) = read(trace, "langfuse").readings
     assert script(reading) == EXPECTED
     assert (reading.trace.outcome, reading.reference) == ("unknown", {"Langfuse scores": "correct: 1"})
+
+
+def test_a_growing_react_prompt_gives_only_its_observation(read, script):
+    thought = {"role": "assistant", "content": "Thought: ask the table\nAction: tide"}
+    longer = {"role": "user", "content": f"When?\n{thought['content']}\nObservation: 14:05"}
+    (reading,) = read([AGENT, chat(2, [ASK], thought), chat(3, [longer], ANSWER)], "otel").readings
+    assert script(reading)[2:] == ["tool>pilot tool_result: Observation: 14:05", EXPECTED[3]]
