@@ -1,4 +1,4 @@
-"""How often the comparison's 95% interval holds the true difference, on simulated runs of tasks of uneven difficulty."""
+"""How often the comparison's 95% interval holds the true difference, on simulated tasks of uneven difficulty."""
 
 import numpy as np
 import pandas as pd

@@ -14,7 +14,7 @@ from masft_core.errors import MasftError, NotFoundError
 
 SUCCESS = "success"
 MOST_GROUPS = 50
-_ENOUGH_FOR_T = 20
+_ENOUGH_FOR_T = 6
 """With fewer tasks that differ, a t interval over tasks is too narrow."""
 
 _DIFFERENCE = [

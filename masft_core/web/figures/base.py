@@ -1,18 +1,30 @@
-"""What every figure shares: safe text, a plain frame, and heatmaps whose cells can be clicked."""
+"""What every figure shares: safe text, a plain frame, and bars and heatmaps that can be clicked."""
 
 import html
 import math
+import re
 import textwrap
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+import pandas as pd
 import plotly.graph_objects as go
 
 from masft_core.web import palette
 
 GRID = palette.translucent(palette.GREY, 0.2)
 CLEAR = "rgba(0,0,0,0)"
+
+
+@dataclass(frozen=True)
+class Chart:
+    """A figure with the table behind it, as a page or the HTML report shows it. The texts are plain."""
+
+    title: str
+    figure: go.Figure
+    table: pd.DataFrame
+    caption: str
 
 
 def safe(text: object, limit: int = 60) -> str:
@@ -34,6 +46,18 @@ def percent(share: float, digits: int = 0) -> str:
     if 0 < share < 1 and float(text[:-1]) in (0, 100):
         return f"<{10**-digits:g}%" if share < 0.5 else f">{100 - 10**-digits:g}%"
     return text
+
+
+def significance(name: str, value: float) -> str:
+    """A p or q value in words."""
+    if math.isnan(value):
+        return "not tested"
+    return f"{name} < 0.001" if value < 0.001 else f"{name} = {value:.3f}"
+
+
+def hover(heading: str, *lines: object) -> str:
+    """Safe hover text. Lines that are not text, such as a missing reason, are left out."""
+    return "<br>".join([f"<b>{safe(heading, 90)}</b>", *(wrapped(x, 70) for x in lines if x and isinstance(x, str))])
 
 
 def blank_figure(height: int, **layout: Any) -> go.Figure:
@@ -62,6 +86,75 @@ def named_axis(names: Sequence[str], *, downwards: bool = False) -> dict[str, An
         "showgrid": False,
         "ticks": "",
     }
+
+
+@dataclass(frozen=True)
+class Bar:
+    """One row of a bar chart. Its texts must already be safe."""
+
+    name: str
+    value: float
+    note: str
+    """Written at the right-hand edge: the number and its n."""
+    hover: str
+    colour: str = palette.BLUE
+    interval: tuple[float, float] | None = None
+    click: tuple[str, ...] = ()
+
+
+def rows_figure(names: Sequence[str], notes: Sequence[str], row_height: int = 28, **xaxis: Any) -> go.Figure:
+    """An empty figure of rows, each with a safe name on its left and a safe note on its right."""
+    return blank_figure(
+        row_height * len(names) + 84,
+        xaxis={"tickformat": ".0%", "showgrid": True, "title": {"standoff": 8}} | xaxis,
+        yaxis=named_axis(names, downwards=True),
+        margin={"r": 20 + 6.2 * max((len(html.unescape(re.sub("<.*?>", "", note))) for note in notes), default=0)},
+        annotations=[
+            {"text": note, "x": 1, "xref": "paper", "xanchor": "left", "xshift": 10, "y": row, "showarrow": False}
+            for row, note in enumerate(notes)
+            if note
+        ],
+    )
+
+
+def whiskers(values: Sequence[float], intervals: Sequence[tuple[float, float] | None]) -> dict[str, Any]:
+    """Error bars from the ends of intervals."""
+    pairs = list(zip(values, intervals, strict=True))
+    return {
+        "array": [ends[1] - value if ends else None for value, ends in pairs],
+        "arrayminus": [value - ends[0] if ends else None for value, ends in pairs],
+        "color": palette.GREY,
+        "thickness": 1.5,
+        "width": 3,
+    }
+
+
+def bar_chart(bars: Sequence[Bar], axis_title: str) -> go.Figure:
+    """Horizontal bars of shares, from the top down."""
+    values = [bar.value for bar in bars]
+    figure = rows_figure([bar.name for bar in bars], [bar.note for bar in bars], rangemode="nonnegative")
+    figure.add_bar(
+        x=values,
+        y=list(range(len(bars))),
+        orientation="h",
+        width=0.66,
+        marker={"color": [bar.colour for bar in bars], "cornerradius": 2},
+        error_x=whiskers(values, [bar.interval for bar in bars]),
+        hovertext=[bar.hover for bar in bars],
+        hoverinfo="text",
+        customdata=[list(bar.click) for bar in bars],
+        showlegend=False,
+    )
+    reach = [end for bar in bars for end in (bar.value, *(bar.interval or ())) if not math.isnan(end)]
+    return figure.update_xaxes(title_text=axis_title, range=[0, min(max([0.05, *reach]) * 1.08, 1.005)])
+
+
+def add_key(figure: go.Figure, colours: Mapping[str, str]) -> go.Figure:
+    """A legend that says what colours stand for, by plain name."""
+    for name, colour in colours.items():
+        marker = {"color": colour, "symbol": "square", "size": 11}
+        figure.add_scatter(x=[None], y=[None], name=safe(name), mode="markers", marker=marker)
+    return figure.update_layout(showlegend=True, legend={"itemclick": False, "itemdoubleclick": False})
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,36 @@
+"""`masft report`"""
+
+import argparse
+import sys
+from pathlib import Path
+
+from masft_core.cli import arguments, stats
+from masft_core.cli.output import say
+from masft_core.project.operations import Session
+
+_OPTIONS = ("by", "baseline", "repeat", "expected")
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    where = "default: report.html; - is standard output"
+    parser.add_argument("-o", "--output", type=Path, default=Path("report.html"), metavar="FILE", help=where)
+    parser.add_argument("--title", default="Failure report", help="the report's heading")
+    for name in _OPTIONS:
+        parser.add_argument(f"--{name}", **stats.OPTIONS[name])
+    parser.set_defaults(by="system")
+    arguments.add_filters(parser, labels=True, counting=True)
+
+
+def run(args: argparse.Namespace, session: Session) -> int:
+    from masft_core.project.tablefiles import replacing
+    from masft_core.web.report import html_report
+
+    options = {name: getattr(args, name) for name in _OPTIONS}
+    page = html_report(session, arguments.selection(args), title=args.title, **options).encode()
+    if args.output == Path("-"):
+        sys.stdout.buffer.write(page)
+    else:
+        with replacing(args.output) as file:
+            file.write(page)
+        say(f"Wrote {args.output}.")
+    return 0

@@ -1,0 +1,97 @@
+"""How often each failure occurs, where in a trace, and by which agent."""
+
+import streamlit as st
+
+from masft_core.web import shell
+from masft_core.web.exploring import NO_REVIEWS, View, lazy_tabs, open_view, show_table
+from masft_core.web.figures import distribution as figures
+from masft_core.web.figures.systems import difference_plot
+from masft_core.web.report import html_report
+
+
+def how_often(view: View, report: str) -> None:
+    unit = st.segmented_control(
+        "Unit",
+        ["Share of traces", "Share of failures"],
+        default="Share of traces",
+        required=True,
+        label_visibility="collapsed",
+        key=f"unit-{report}",
+    )
+    draw = figures.mode_bars if report == "distribution" else figures.category_bars
+    table = view.report(report)
+    view.show(draw(table, view.basis.codebook, of_failures=unit == "Share of failures"))
+    show_table(table)
+
+
+def stages(view: View) -> None:
+    if any(mode.stages for mode in view.basis.codebook.modes):
+        view.show(figures.taxonomy(view.report("distribution"), view.basis.codebook))
+    else:
+        shell.empty_state("This codebook has no stages", "Give its modes stages, and they are drawn here.")
+
+
+def where(view: View) -> None:
+    table = view.report("positions")
+    if table["n"].any():
+        view.show(figures.position_map(table, view.basis.codebook))
+        show_table(table)
+    else:
+        shell.empty_state("No spans yet", "These labels judge whole traces. Tag passages to see where failures occur.")
+
+
+def who(view: View) -> None:
+    agents, blame = view.report("agents", by="system"), view.report("blame", by="system")
+    if len(blame):
+        st.subheader("Who caused the failure", anchor=False)
+        view.show(figures.blame_bars(blame, "system"))
+    if len(agents):
+        st.subheader("Which agent shows which mode", anchor=False)
+        view.show(figures.agent_map(agents, view.basis.codebook, "system"))
+    if agents.empty and blame.empty:
+        shell.empty_state("No agent is named yet", "Tag a passage, or mark which agent failed, and finish the review.")
+
+
+def by_outcome(view: View) -> None:
+    if {"success", "failure"} <= set(view.basis.fields["outcome"]):
+        table = view.report("compare", by="outcome", baseline="success")
+        if table["difference"].notna().any():
+            st.markdown("Modes to the right of zero are commoner in failed runs than in successful ones.")
+            view.show(difference_plot(table, view.basis.codebook, "outcome", "Failed against successful runs"))
+            show_table(table)
+            return
+    shell.empty_state("Nothing to set side by side", "This needs reviewed runs that failed, and some that succeeded.")
+
+
+view = open_view("Distribution", "How often each failure occurs. Click any bar or cell for its traces and quotes.")
+TABS = {
+    "Modes": lambda view: how_often(view, "distribution"),
+    "Categories": lambda view: how_often(view, "categories"),
+    "Stages": stages,
+    "Where in a trace": where,
+    "Agents": who,
+    "Failed or successful": by_outcome,
+}
+if not view.basis.reviews:
+    shell.empty_state("No finished reviews yet", NO_REVIEWS)
+    st.stop()
+for tab, fill in zip(lazy_tabs(TABS, "distribution-tab"), TABS.values(), strict=True):
+    if tab.open:
+        with tab:
+            if view.basis.judged or fill is who:
+                fill(view)
+            else:
+                shell.empty_state(
+                    "No verdicts on modes", "These reviews cover no mode. See Agents for whom they blame."
+                )
+
+session = shell.session()
+st.download_button(
+    "Save a full report",
+    lambda: html_report(session, view.selection),
+    "report.html",
+    "text/html",
+    help="One HTML file with the main figures for these filters, and a methods paragraph",
+    icon=":material/description:",
+    on_click="ignore",
+)

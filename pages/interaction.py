@@ -1,0 +1,111 @@
+"""Who talks to whom, in a system or in one trace. It needs no labels."""
+
+from dataclasses import replace
+from typing import Any
+
+import pandas as pd
+import streamlit as st
+
+from masft_core.analysis.interaction import SHAPES, profile
+from masft_core.model import Turn
+from masft_core.project.interaction import SAMPLE, sampled_traces
+from masft_core.project.reports import run_report
+from masft_core.project.selection import Selection
+from masft_core.project.traces import get_trace
+from masft_core.web import shell
+from masft_core.web.charts import show_chart
+from masft_core.web.exploring import say, show_table, stop
+from masft_core.web.figures import interaction as figures
+from masft_core.web.figures.base import Chart, percent
+from masft_core.web.filters import selection_bar
+from masft_core.web.text import count
+
+LONGEST_SHOWN = 5_000
+
+
+def report(name: str, selection: Selection, system: str | None = None) -> pd.DataFrame:
+    with st.spinner("Reading transcripts …"):
+        table = run_report(shell.session(), name, selection, {})
+    return table if system is None else table[table["group"] == system]
+
+
+def draw(chart: Chart, *, clickable: bool = False) -> tuple[str, ...] | None:
+    st.markdown(f"**{chart.title}**")
+    caption = shell.plain(chart.caption)
+    return show_chart(chart.figure, chart.table, chart.title, caption=caption, clickable=clickable, once=True)
+
+
+def measures(row: Any) -> None:
+    def share(column: Any, label: str, name: str, meaning: str, missing: str) -> None:
+        n = row[f"{name}_n"]
+        basis = missing if not n else f"median of {count(n, 'trace')}" if row["n"] > 1 else "this trace"
+        value = percent(row[f"{name}_share"]) if n else "–"
+        column.metric(label, value, help=meaning, delta_description=basis, border=True)
+
+    shape, hub, repeated, overlap = st.columns(4)
+    basis = f"{percent(row['shape_share'])} of {count(row['n'], 'trace')}" if row["n"] > 1 else "this trace"
+    shape.metric("Shape", row["shape"].capitalize(), help=SHAPES[row["shape"]], delta_description=basis, border=True)
+    share(hub, "Through one hub", "hub", "Messages that the busiest agent sends or receives", "needs three agents")
+    share(repeated, "Repeated text", "repeated", "Text in lines that an earlier turn already had", "no text")
+    share(
+        overlap, "Overlap in time", "overlap", "Working time shared by two or more agents", "needs start and end times"
+    )
+
+
+@st.dialog("One turn", width="medium", position="right")
+def show_turn(trace_id: str, number: int, turn: Turn) -> None:
+    say(f"Turn {number} · {turn.speaker}" + (f" to {turn.recipient}" if turn.recipient else ""))
+    st.link_button("Open it in the transcript", shell.review_url(trace_id, number), type="primary")
+    st.text(turn.text[:LONGEST_SHOWN] + " …" * (len(turn.text) > LONGEST_SHOWN))
+
+
+def timeline(trace_id: str) -> None:
+    turns = shell.session().call(get_trace, trace_id).turns
+    by_clock = figures.has_times(turns) and st.toggle("Place turns by the clock")
+    if clicked := draw(figures.timeline(turns, profile(turns), by_clock=by_clock), clickable=True):
+        show_turn(trace_id, int(clicked[0]), turns[int(clicked[0])])
+
+
+shell.page_header("Interaction", "Who talks to whom, and what shape that gives a system. No labels are needed.")
+shell.require_traces()
+selection = selection_bar(whose=False, rounds=False, counting=False, notice=False)
+trace_id = st.query_params.get("trace")
+choices = shell.session().call(sampled_traces, replace(selection, trace_ids=(trace_id,)) if trace_id else selection)
+if choices.empty:
+    stop("No trace passes the filters", "Loosen a filter above.")
+with st.container(horizontal=True, vertical_alignment="bottom"):
+    system = st.selectbox("Show", sorted(choices["group"].unique()), width=240)
+    names = choices[choices["group"] == system].set_index("trace_id")["name"].to_dict()
+    chosen = st.selectbox(
+        "Trace",
+        names,
+        0 if trace_id else None,
+        names.__getitem__,
+        placeholder="All of them together, or pick one for its timeline",
+        width=480,
+    )
+    if trace_id:
+        st.button("Show all traces", on_click=st.query_params.clear)
+
+scope = replace(selection, trace_ids=(chosen,)) if chosen else selection
+row = report("interaction", scope, system).iloc[0]
+measures(row)
+if row["n"] < row["traces"]:
+    st.caption(f"From a fixed sample of {SAMPLE} of this system's {row['traces']:,} traces.")
+traffic, volume = report("traffic", scope, system), report("volume", scope, system)
+if volume.empty:
+    stop("Nobody speaks", "These traces hold no messages, thoughts or tool calls.")
+if chosen:
+    timeline(chosen)
+left, right = st.columns(2, gap="large")
+with left:
+    if len(traffic):
+        draw(figures.graph(traffic))
+    else:
+        st.info("No message goes from one speaker to another.")
+with right:
+    draw(figures.volume_bars(volume))
+show_table(report("interaction", selection), "Every system side by side")
+with st.expander("How the shape is decided"):
+    st.markdown("The first rule that holds decides. A system's shape is that of most of its traces.")
+    st.markdown("\n".join(f"1. **{shape.capitalize()}.** {rule}" for shape, rule in SHAPES.items()))

@@ -1,0 +1,63 @@
+"""Systems, or any other groups of traces, side by side."""
+
+import streamlit as st
+
+from masft_core.web import findings, shell
+from masft_core.web.exploring import NO_REVIEWS, View, lazy_tabs, open_view, say, show_table, stop
+from masft_core.web.figures.naming import share_of
+from masft_core.web.figures.systems import category_stack, mode_map, success_bars
+
+TOP_MODES = 3
+
+
+def overview(view: View, by: str) -> None:
+    say(findings.group_differences(view.report("systems", by=by)))
+    if view.basis.known_outcomes:
+        view.show(success_bars(view.report("outcomes", by=by), by))
+    else:
+        st.info("No run has a known outcome, so there are no success rates. Outcomes can be set on the Traces page.")
+    if view.basis.occurrences:
+        st.subheader("What kind of failure", anchor=False)
+        view.show(category_stack(view.report("categories", by=by), view.basis.codebook, by))
+
+
+def modes(view: View, by: str) -> None:
+    tests = view.report("systems", by=by)
+    view.show(mode_map(view.report("distribution", by=by), tests, view.basis.codebook, by))
+    show_table(tests, "Tests of difference")
+
+
+def remedies(view: View, by: str) -> None:
+    codebook = view.basis.codebook
+    by_code = {mode.code: mode for mode in codebook.modes}
+    general = {category.code: category.remedies for category in codebook.categories}
+    for group, table in view.report("distribution", by=by).groupby("group", sort=False):
+        if not table["n"].any():
+            continue
+        st.subheader(shell.plain(group), anchor=False)
+        top = findings.commonest(table, TOP_MODES)
+        if top.empty:
+            st.caption("No failure was found.")
+        for column, row in zip(st.columns(TOP_MODES), top.itertuples(), strict=False):
+            mode = by_code[row.mode]
+            with column.container(border=True, height="stretch", gap="xsmall"):
+                st.markdown(f"**{shell.plain(mode.title)}**")
+                st.caption(f"{share_of(row.traces, row.n)} traces")
+                st.markdown("\n".join(f"- {shell.plain(remedy)}" for remedy in mode.remedies))
+                if general[mode.category]:
+                    st.caption(shell.plain(f"For all of {mode.category}: {'; '.join(general[mode.category])}."))
+    st.caption("Remedies come from the codebook. Try one, import the new runs, and see on Compare whether it helped.")
+
+
+view = open_view("Systems", "How systems differ, and what might help each. Click a bar or a cell for its traces.")
+if not view.fields():
+    stop("Nothing to group by", "Give the traces a system or metadata, or filter them down to 50 systems or fewer.")
+by = st.selectbox("Group by", view.fields(), width=240)
+TABS = {"Overview": overview, "Modes": modes, "Remedies": remedies}
+for tab, fill in zip(lazy_tabs(TABS, "systems-tab"), TABS.values(), strict=True):
+    if tab.open:
+        with tab:
+            if view.basis.judged or fill is overview:
+                fill(view, by)
+            else:
+                shell.empty_state("No verdicts yet", NO_REVIEWS)
