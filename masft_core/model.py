@@ -66,6 +66,11 @@ class Span:
     end_turn: int
     end_offset: int
 
+    def fits(self, texts: Mapping[int, str]) -> bool:
+        """Whether it runs forwards and both of its ends lie inside turns. `texts` is keyed by turn."""
+        ends = [(self.start_turn, self.start_offset), (self.end_turn, self.end_offset)]
+        return ends[0] <= ends[1] and all(turn in texts and 0 <= at <= len(texts[turn]) for turn, at in ends)
+
     def quote(self, texts: Sequence[str] | Mapping[int, str]) -> str:
         """The text that the span covers, with one newline between turns. `texts` is indexed by turn."""
         if self.start_turn == self.end_turn:
@@ -136,8 +141,12 @@ class Review:
     finished_at: str = ""
     revealed_at: str = ""
     """When the annotator first saw other people's labels for the trace."""
+    before_reveal: str = ""
+    """The review as it stood at that moment, as JSON. Empty until the first change after the reveal."""
     labels: list[Label] = field(default_factory=list)
     attributions: list[Attribution] = field(default_factory=list)
+    deleted_labels: dict[str, str] = field(default_factory=dict)
+    """When each deleted label was deleted, by its id."""
 
     @property
     def review_id(self) -> str:

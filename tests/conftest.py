@@ -4,6 +4,8 @@ from pathlib import Path
 import pytest
 from hypothesis import HealthCheck, settings
 
+from masft_core.project.workspace import Workspace
+
 SHARED = Path(__file__).resolve().parents[2] / "shared"
 
 settings.register_profile(
@@ -22,3 +24,11 @@ def corpus():
             pytest.fail(reason)
         pytest.skip(reason)
     return folder
+
+
+@pytest.fixture
+def workspace(tmp_path):
+    """A new project, open in this process. `workspace.session(actor)` acts as somebody."""
+    opened = Workspace(tmp_path / "project")
+    yield opened
+    opened.close()

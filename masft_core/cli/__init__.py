@@ -1,0 +1,86 @@
+"""The `masft` command. Each subcommand is a module with `configure` and `run`, loaded only when it is used."""
+
+import argparse
+import importlib
+import os
+import sys
+from collections.abc import Sequence
+from importlib.metadata import PackageNotFoundError, version
+from pathlib import Path
+
+from masft_core.cli.output import say
+from masft_core.errors import MasftError
+
+COMMANDS = {
+    "serve": "start the app",
+    "import": "import traces from files, folders and zips",
+    "import-labels": "import exported labels, or a spreadsheet of them",
+    "export": "write a table as CSV, JSONL, Parquet or xlsx",
+    "search": "search every transcript",
+    "stats": "print a report",
+    "report": "write a self-contained HTML report",
+    "detect": "run the offline detectors",
+    "judge": "run the LLM annotator",
+    "attribute": "predict the responsible agent and the decisive turn",
+    "formats": "list the trace formats",
+    "invite": "make or revoke an invitation to a shared server",
+    "backup": "copy the project to a safe place",
+    "restore": "bring back a backup",
+    "check": "look for damage, and say how to recover",
+}
+_MODULES = {"import": "import_traces"}
+
+
+def _version() -> str:
+    try:
+        return version("masft-workbench")
+    except PackageNotFoundError:
+        return "(not installed)"
+
+
+def _parse(arguments: Sequence[str]) -> argparse.Namespace:
+    project_help = "the project folder (default: $MASFT_PROJECT, else ./masft-project)"
+    parser = argparse.ArgumentParser(prog="masft", description="Find and count the failures of multi-agent systems.")
+    parser.add_argument("--version", action="version", version=f"MASFT Workbench {_version()}")
+    parser.add_argument("--project", type=Path, metavar="DIR", help=project_help)
+    commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
+    for name, summary in COMMANDS.items():
+        command = commands.add_parser(name, help=summary, description=summary[0].upper() + summary[1:] + ".")
+        if name in arguments:
+            module = importlib.import_module(f"{__name__}.{_MODULES.get(name, name.replace('-', '_'))}")
+            module.configure(command)
+            command.add_argument("--project", type=Path, metavar="DIR", default=argparse.SUPPRESS, help=project_help)
+            command.set_defaults(run=module.run, usage_error=command.error)
+    return parser.parse_args(arguments)
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    """Exit 0: done. Exit 1: input refused. Exit 2: wrong usage."""
+    for stream in (sys.stdout, sys.stderr):
+        if reconfigure := getattr(stream, "reconfigure", None):
+            reconfigure(encoding="utf-8", errors="replace")
+    args = _parse(sys.argv[1:] if arguments is None else arguments)
+    from masft_core.project.session import FolderSession
+    from masft_core.project.workspace import default_folder
+
+    try:
+        with FolderSession((args.project or default_folder()).expanduser(), on_wait=say) as session:
+            status = args.run(args, session)
+        sys.stdout.flush()
+        return status
+    except BrokenPipeError:
+        # The reader, such as `head`, has all it wants. Python would complain when it flushes at exit.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 0
+    except KeyboardInterrupt:
+        say("Stopped. What was finished is saved.")
+        return 130
+    except MasftError as error:
+        say(f"masft: {error}")
+    except OSError as error:
+        say(f"masft: {error.filename}: {error.strerror}" if error.filename else f"masft: {error.strerror or error}")
+    except Exception as error:
+        if os.environ.get("MASFT_DEBUG"):
+            raise
+        say(f"masft: an internal error stopped this ({type(error).__name__}: {error}). Set MASFT_DEBUG=1 for details.")
+    return 1

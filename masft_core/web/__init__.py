@@ -1,0 +1,1 @@
+"""The app: routes, the guard, figures and the transcript component."""

@@ -1,0 +1,7 @@
+"""`python -m masft_core` is the `masft` command."""
+
+import sys
+
+from masft_core.cli import main
+
+sys.exit(main())

@@ -1,0 +1,42 @@
+"""`masft stats`"""
+
+import argparse
+from typing import Any
+
+from masft_core.cli import arguments
+from masft_core.cli.output import print_json, print_table, records, say
+from masft_core.project.operations import Session
+from masft_core.project.reports import REPORT_MODULES, ReportUsageError, run_report
+
+# Each report takes those that its operation has an argument for.
+OPTIONS: dict[str, dict[str, Any]] = {
+    "by": {"metavar": "FIELD", "help": "group by system, outcome or a metadata key"},
+    "repeat": {"metavar": "FIELD", "help": "the field that tells repeats apart, such as a seed"},
+    "expected": {"metavar": "N", "type": arguments.positive, "help": "runs in each repeat; a missing one fails"},
+    "within": {"metavar": "FIELD", "help": "count co-occurrence within each value of this field"},
+    "level": {"choices": ("mode", "category"), "help": "modes, or their categories"},
+    "baseline": {"metavar": "GROUP", "help": "the group that the others are compared with"},
+    "sample": {"metavar": "N", "type": arguments.positive, "help": "traces to sample from each system"},
+}
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("report", choices=REPORT_MODULES, metavar="REPORT", help=", ".join(REPORT_MODULES))
+    parser.add_argument("--json", action="store_true", help="print a JSON array of rows")
+    for name, settings in OPTIONS.items():
+        parser.add_argument(f"--{name.replace('_', '-')}", default=None, **settings)
+    arguments.add_filters(parser, labels=True, counting=True)
+
+
+def run(args: argparse.Namespace, session: Session) -> int:
+    try:
+        frame = run_report(session, args.report, arguments.selection(args), {n: getattr(args, n) for n in OPTIONS})
+    except ReportUsageError as error:
+        args.usage_error(str(error))
+    if args.json:
+        print_json(records(frame))
+    else:
+        print_table(list(frame.columns), records(frame))
+    if frame.empty:
+        say("The report has no rows: nothing that it counts matches these filters.")
+    return 0

@@ -1,0 +1,149 @@
+"""`Project`: a project folder from Python."""
+
+import os
+import warnings
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import fields
+from pathlib import Path
+from typing import Any, Literal, Self
+
+import pandas as pd
+import pyarrow as pa
+
+from masft_core.errors import MasftError
+from masft_core.project import importing, tables
+from masft_core.project.reports import run_report
+from masft_core.project.search import Hit, search
+from masft_core.project.selection import Selection
+from masft_core.project.session import FolderSession
+from masft_core.project.traces import count_traces
+
+PathLike = str | os.PathLike[str]
+
+FILTERS = ("system", "outcome", "meta", "trace_id", "source", "annotator", "round", "rule", "judged_outcomes")
+
+
+class Project:
+    """A project folder, which is made if it does not exist.
+
+    It holds no lock between calls, and works while the app is running. Refused input raises `MasftError`.
+    `table`, `search` and `stats` take filters as keywords: `system`, `outcome` and `trace_id` (a value or a list),
+    `meta` (a dict of the same), and for labels `source`, `annotator`, `round`, `rule` and `judged_outcomes`.
+    """
+
+    def __init__(self, path: PathLike) -> None:
+        self.path = Path(path).expanduser().absolute()
+        with self._session() as session:
+            session.call(count_traces)
+
+    def __repr__(self) -> str:
+        return f"Project({str(self.path)!r})"
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        """There is nothing to close."""
+
+    def _session(self) -> FolderSession:
+        return FolderSession(self.path)
+
+    def import_traces(
+        self,
+        paths: PathLike | Iterable[PathLike],
+        *,
+        format: str | None = None,
+        system: str | None = None,
+        meta: Mapping[str, object] | None = None,
+        path_pattern: str | None = None,
+        turn_pattern: str | None = None,
+        run_key: str = "",
+        labels: bool = True,
+        dry_run: bool = False,
+    ) -> pd.DataFrame:
+        """Import files, folders and zips, as `masft import` does.
+
+        Returns a row for each trace, and for each file that gave none. `status` is `added`, `already there`,
+        `skipped` or `refused`, and `detail` says why. A refused file also gives a warning.
+        """
+        as_text = {key: str(value) for key, value in (meta or {}).items()}
+        options = importing.ImportOptions(format, system, as_text, path_pattern, turn_pattern, run_key, labels, dry_run)
+        with self._session() as session:
+            report = importing.import_traces(session, _paths(paths), options)
+        _warn([f"{row.file}: {row.detail}" for row in report.rows if row.status == "refused"] + report.warnings)
+        return _frame(importing.ImportRow, report.rows)
+
+    def import_labels(
+        self,
+        paths: PathLike | Iterable[PathLike],
+        *,
+        annotator: str | None = None,
+        key: str | None = None,
+        map: Mapping[str, str] | None = None,
+        blank: Literal["unknown", "absent"] = "unknown",
+        dry_run: bool = False,
+    ) -> pd.DataFrame:
+        """Import exported tables or spreadsheets of labels, as `masft import-labels` does. Returns a row a file."""
+        from masft_core.project import label_import
+
+        options = label_import.LabelOptions(annotator, key, dict(map or {}), blank, dry_run)
+        with self._session() as session:
+            reports = label_import.import_labels(session, _paths(paths), options)
+        _warn([f"{report.file}: {text}" for report in reports for text in (report.refused, *report.warnings) if text])
+        return _frame(label_import.LabelReport, reports)
+
+    def table(self, name: str, **filters: Any) -> pd.DataFrame:
+        """One of `traces`, `turns`, `reviews`, `labels`, `attributions` and `matrix`."""
+        with self._session() as session:
+            return tables.to_frame(pa.concat_tables(tables.export_table(session, name, _selection(filters)).parts))
+
+    def search(
+        self, query: str, *, regex: bool = False, fuzzy: bool = False, limit: int | None = None, **filters: Any
+    ) -> pd.DataFrame:
+        """A row for each occurrence, whatever its case: `trace_id, turn, start, end, snippet` and more."""
+        if regex and fuzzy:
+            raise MasftError("A search is either a regular expression or typo-tolerant, not both.")
+        with self._session() as session:
+            hits = session.call(
+                search, query, "regex" if regex else "fuzzy" if fuzzy else "literal", limit, _selection(filters)
+            )
+        return _frame(Hit, hits)
+
+    def stats(self, report: str, **options: Any) -> pd.DataFrame:
+        """A report of `masft stats`, with that command's flags as keywords: `stats("outcomes", by="system")`."""
+        filters = {name: options.pop(name) for name in FILTERS if name in options}
+        with self._session() as session:
+            return run_report(session, report, _selection(filters), options)
+
+
+def _paths(paths: PathLike | Iterable[PathLike]) -> list[Path]:
+    return [Path(path).expanduser() for path in ([paths] if isinstance(paths, str | os.PathLike) else paths)]
+
+
+def _values(values: Any) -> tuple[str, ...]:
+    is_many = isinstance(values, Iterable) and not isinstance(values, str)
+    return tuple(map(str, values if is_many else [values]))
+
+
+def _selection(filters: Mapping[str, Any]) -> Selection:
+    if unknown := filters.keys() - set(FILTERS):
+        raise MasftError(f"There is no filter “{min(unknown)}”. Choose from {', '.join(FILTERS)}.")
+    given = {name: value for name, value in filters.items() if value is not None}
+    return Selection(
+        systems=_values(given.pop("system", ())),
+        outcomes=_values(given.pop("outcome", ())),
+        meta=tuple((key, _values(values)) for key, values in given.pop("meta", {}).items()),
+        trace_ids=_values(given.pop("trace_id")) if "trace_id" in given else None,
+        round=str(given.pop("round")) if "round" in given else None,
+        **given,
+    )
+
+
+def _frame(kind: Any, rows: Sequence[object]) -> pd.DataFrame:
+    return pd.DataFrame({field.name: [getattr(row, field.name) for row in rows] for field in fields(kind)})
+
+
+def _warn(messages: Sequence[str]) -> None:
+    if messages:
+        more = f"\n… and {len(messages) - 10} more" if len(messages) > 10 else ""
+        warnings.warn("\n".join(messages[:10]) + more, stacklevel=3)

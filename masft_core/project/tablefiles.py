@@ -1,0 +1,130 @@
+"""Tables as CSV, JSONL, Parquet and xlsx."""
+
+import csv
+import io
+import re
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from itertools import chain
+from pathlib import Path
+from typing import IO, TYPE_CHECKING, Any
+
+import orjson
+import pyarrow as pa
+
+from masft_core.errors import MasftError
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+XLSX_ROWS = 1_048_576
+XLSX_CELL = 32_767
+_ROWS_AT_ONCE = 10_000
+
+# Text that already starts with apostrophes before such a character gets one more, so that the guard can be undone.
+_FORMULA = re.compile(r"'*(?:[\t\r]|\s*[=+\-@])")
+
+
+def guard_formula(text: str) -> str:
+    """The text with an apostrophe in front if a spreadsheet would otherwise run it."""
+    return "'" + text if _FORMULA.match(text) else text
+
+
+def unguard_formula(text: str) -> str:
+    return text[1:] if text.startswith("'") and _FORMULA.match(text) else text
+
+
+def csv_bytes(frame: "pd.DataFrame") -> bytes:
+    """A small table for a download button, with the BOM that Excel needs."""
+    missing_as_none = frame.astype(object).where(frame.notna(), None)
+    out = io.BytesIO()
+    _write_csv([str(name) for name in frame.columns], missing_as_none.itertuples(index=False), out, bom=True)
+    return out.getvalue()
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[IO[bytes]]:
+    """A file that takes the place of `path` only once it is whole, so a failed export leaves the last one intact."""
+    is_stream = path.is_symlink() or (path.exists() and not path.is_file())
+    target = path if is_stream else path.with_name(f".{path.name}.partial")
+    try:
+        with target.open("wb") as file:
+            yield file
+        if not is_stream:
+            target.replace(path)
+    except BrokenPipeError:
+        raise
+    except OSError as error:
+        raise MasftError(f"{path} cannot be written: {error.strerror or error}.") from error
+    finally:
+        if not is_stream:
+            target.unlink(missing_ok=True)
+
+
+def write_table(parts: Iterable[pa.Table], file_format: str, out: IO[bytes], *, bom: bool = False) -> list[str]:
+    """Write the parts as one table. Returns notes on anything that the format could not hold."""
+    rest = iter(parts)
+    first = next(rest)
+    tables, names = chain([first], rest), first.column_names
+    if file_format == "parquet":
+        import pyarrow.parquet as pq
+
+        with pq.ParquetWriter(out, first.schema, compression="zstd") as writer:
+            for table in tables:
+                writer.write_table(table)
+    elif file_format == "jsonl":
+        out.writelines(orjson.dumps(dict(zip(names, row, strict=True))) + b"\n" for row in _rows(tables))
+    elif file_format == "xlsx":
+        return _write_xlsx(names, _rows(tables), out)
+    else:
+        _write_csv(names, _rows(tables), out, bom=bom)
+    return []
+
+
+def _rows(tables: Iterable[pa.Table]) -> Iterator[tuple[Any, ...]]:
+    for table in tables:
+        for batch in table.to_batches(_ROWS_AT_ONCE):
+            yield from zip(*(column.to_pylist() for column in batch.columns), strict=True)
+
+
+def _csv_cell(value: Any) -> Any:
+    if isinstance(value, list | tuple):
+        value = ";".join(map(str, value))
+    return guard_formula(value) if isinstance(value, str) else value
+
+
+def _write_csv(names: list[str], rows: Iterable[Iterable[Any]], out: IO[bytes], *, bom: bool) -> None:
+    if bom:
+        out.write(b"\xef\xbb\xbf")
+    text = io.TextIOWrapper(out, encoding="utf-8", newline="")
+    try:
+        csv.writer(text).writerows(map(_csv_cell, row) for row in chain([names], rows))
+        text.flush()
+    finally:
+        text.detach()
+
+
+def _write_xlsx(names: list[str], rows: Iterable[Iterable[Any]], out: IO[bytes]) -> list[str]:
+    import xlsxwriter
+
+    cut = 0
+    with xlsxwriter.Workbook(out, {"constant_memory": True, "use_zip64": True}) as workbook:
+        sheet = workbook.add_worksheet()
+        sheet.freeze_panes(1, 0)
+        for number, row in enumerate(chain([names], rows)):
+            if number == XLSX_ROWS:
+                raise MasftError(
+                    f"An xlsx sheet holds {XLSX_ROWS:,} rows, and this table has more. Use CSV or Parquet."
+                )
+            for column, value in enumerate(row):
+                if isinstance(value, str):
+                    cut += len(value) > XLSX_CELL
+                    if value:
+                        sheet.write_string(number, column, value[:XLSX_CELL])
+                elif value is not None:
+                    sheet.write(number, column, value)
+    if cut:
+        return [
+            f"{cut:,} cell(s) were cut at {XLSX_CELL:,} characters, Excel's limit. The other formats keep them whole."
+        ]
+    return []

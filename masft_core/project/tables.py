@@ -1,0 +1,123 @@
+"""The exported tables. Their names and columns are public, and their order depends on content alone."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from masft_core.errors import MasftError
+from masft_core.project.labelsets import LabelSet, load_labelset
+from masft_core.project.operations import Context, Session, operation
+from masft_core.project.selection import EVERYTHING, Selection, select_traces
+from masft_core.project.table_names import TABLES
+from masft_core.project.traces import trace_chunks
+from masft_core.store import traces, turns
+
+TURNS_SCHEMA = pa.schema(
+    [
+        (name, pa.int64() if name in ("turn", "source_step") else pa.string())
+        for name in ("trace_id", "turn", "source_step", "speaker", "recipient", "kind", "text", "time", "end_time")
+    ]
+)
+
+
+@dataclass(frozen=True)
+class Export:
+    parts: Iterator[pa.Table]
+    """At least one, all with the same columns."""
+    notes: list[str]
+    """What was left out, and why."""
+
+
+def export_table(session: Session, name: str, selection: Selection = EVERYTHING) -> Export:
+    """A table in parts, so that the turns of a large project are never all in memory."""
+    if name not in TABLES:
+        raise MasftError(f"There is no table “{name}”. Choose from {', '.join(TABLES)}.")
+    if name == "turns":
+        chunks = session.call(trace_chunks, selection) or [[]]
+        return Export((session.call(turns_table, chunk) for chunk in chunks), [])
+    table, notes = session.call(whole_table, name, selection)
+    return Export(iter([table]), notes)
+
+
+@operation()
+def turns_table(ctx: Context, trace_ids: Sequence[str]) -> pa.Table:
+    keys = traces.find_keys(ctx.store, trace_ids)
+    by_key = turns.read(ctx.store, list(keys.values()))
+    rows = [
+        (
+            trace_id,
+            number,
+            turn.source_step,
+            turn.speaker,
+            turn.recipient,
+            turn.kind,
+            turn.text,
+            turn.time,
+            turn.end_time,
+        )
+        for trace_id, key in keys.items()
+        for number, turn in enumerate(by_key[key])
+    ]
+    return pa.table(list(zip(*rows, strict=True)), schema=TURNS_SCHEMA) if rows else TURNS_SCHEMA.empty_table()
+
+
+@operation()
+def whole_table(ctx: Context, name: str, selection: Selection) -> tuple[pa.Table, list[str]]:
+    if name == "traces":
+        chosen = select_traces(traces.frame(ctx.store), selection)
+        return _exact(chosen.drop(columns=["trace_key", "n_chars"])), []
+    labelset = load_labelset(ctx, selection)
+    frames = {"reviews": labelset.reviews, "labels": labelset.labels, "attributions": labelset.attributions}
+    return _exact(_matrix(labelset) if name == "matrix" else frames[name]), _notes(name, labelset)
+
+
+def _matrix(labelset: LabelSet) -> pd.DataFrame:
+    codes = [mode.code for mode in labelset.codebook.modes]
+    named = labelset.matrix.merge(labelset.traces[["trace_id", "name", "system"]], on="trace_id", how="left")
+    return named[["trace_id", "name", "system", "annotator", "source", "round"]].join(named[codes].astype("Int64"))
+
+
+def _exact(frame: pd.DataFrame) -> pa.Table:
+    table = pa.Table.from_pandas(frame, preserve_index=False).replace_schema_metadata()
+    for name in {"round", "finished_at", "revealed_at"} & set(table.column_names):
+        column = table[name]
+        missing = pc.if_else(pc.equal(column, ""), pa.scalar(None, column.type), column)
+        table = table.set_column(table.column_names.index(name), name, missing)
+    return table
+
+
+def _notes(name: str, labelset: LabelSet) -> list[str]:
+    reviews, notes = labelset.reviews, []
+    unfinished = reviews[reviews["status"] != "finished"]
+    if name == "matrix" and len(unfinished):
+        notes.append(
+            f"{len(unfinished):,} unfinished or skipped review(s) with {unfinished['n_labels'].sum():,} label(s) "
+            "are left out, because the matrix holds finished reviews only. Their labels are in the labels table."
+        )
+    if name == "matrix" and (unreviewed := len(labelset.traces) - reviews["trace_id"].nunique()):
+        notes.append(f"{unreviewed:,} trace(s) are left out, because they have no review.")
+    if name == "labels" and unfinished["n_labels"].sum():
+        notes.append(
+            f"{unfinished['n_labels'].sum():,} label(s) belong to reviews that are not finished. They are included "
+            "(see the status column), but count in no figure and are left out of the matrix until then."
+        )
+    if name == "labels" and (clean := int(((reviews["status"] == "finished") & (reviews["n_labels"] == 0)).sum())):
+        notes.append(f"{clean:,} finished review(s) have no labels, so they show only in reviews and matrix.")
+    if name != "matrix" and reviews.empty:
+        notes.append(
+            "The table is empty, because there is no review yet"
+            + (" that you may see." if labelset.hidden_traces else ".")
+        )
+    if labelset.hidden_traces:
+        notes.append(
+            f"Other people's labels are left out on {labelset.hidden_traces:,} trace(s) that you have not finished."
+        )
+    return notes
+
+
+def to_frame(table: pa.Table) -> pd.DataFrame:
+    """Whole numbers stay whole beside missing values."""
+    return table.to_pandas(types_mapper={pa.int64(): pd.Int64Dtype()}.get)

@@ -1,0 +1,117 @@
+"""An open project: its lock, its databases and, while a server runs, the note that says how to reach it."""
+
+import json
+import os
+import secrets
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Concatenate
+
+from filelock import FileLock, Timeout
+
+from masft_core.errors import StorageError
+from masft_core.project.operations import OWNER, Actor, Context, P, R, run
+from masft_core.store import codebooks
+from masft_core.store.store import Store
+
+LOCK_FILE = "project.lock"
+SERVER_FILE = "server.json"
+
+
+class ProjectInUseError(StorageError):
+    """Another process holds the project's lock."""
+
+
+def default_folder() -> Path:
+    return Path(os.environ.get("MASFT_PROJECT") or "masft-project")
+
+
+def app_folder() -> Path:
+    """Where `app.py`, `pages/` and `sample_traces/` are: inside an installed package, or else in the checkout."""
+    package = Path(__file__).resolve().parents[1]
+    return package / "_app" if (package / "_app" / "app.py").is_file() else package.parent
+
+
+def take_lock(folder: Path) -> FileLock:
+    """The project's lock, which the system frees when its process ends. Makes the folder if need be."""
+    lock = FileLock(folder / LOCK_FILE, thread_local=False)
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        lock.acquire(timeout=0)
+    except Timeout:
+        raise ProjectInUseError(f"The project {folder} is in use by another process.") from None
+    except OSError as error:
+        cause = "it is a file" if folder.is_file() else error.strerror
+        raise StorageError(f"{folder} cannot be used as a project folder: {cause}.") from error
+    # Whoever left this is gone, or they would hold the lock.
+    (folder / SERVER_FILE).unlink(missing_ok=True)
+    return lock
+
+
+@dataclass(frozen=True)
+class ServerNote:
+    url: str
+    """Where this machine reaches the server."""
+    public_url: str
+    """Where people reach it."""
+    token: str
+
+
+def read_server_note(folder: Path) -> ServerNote | None:
+    try:
+        note = json.loads((folder / SERVER_FILE).read_text("utf-8"))
+        return ServerNote(note["url"], note["public_url"], note["token"])
+    except (OSError, ValueError, KeyError):
+        return None
+
+
+class Workspace:
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self._lock = take_lock(folder)
+        try:
+            self.store = Store(folder)
+        except BaseException:
+            self._lock.release()
+            raise
+        try:
+            codebooks.start(self.store)
+        except BaseException:
+            self.close()
+            raise
+
+    @property
+    def project_id(self) -> str:
+        return self.store.project_id
+
+    def session(self, actor: Actor = OWNER) -> "LocalSession":
+        return LocalSession(self, actor)
+
+    def announce(self, url: str, public_url: str) -> str:
+        """Tell commands and notebooks where this process serves the project. Returns the token they will show."""
+        token = secrets.token_urlsafe(32)
+        descriptor = os.open(self.folder / SERVER_FILE, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600)
+        with os.fdopen(descriptor, "w", encoding="utf-8") as file:
+            json.dump({"url": url, "public_url": public_url, "token": token, "pid": os.getpid()}, file)
+        return token
+
+    def close(self) -> None:
+        (self.folder / SERVER_FILE).unlink(missing_ok=True)
+        self.store.close()
+        self._lock.release()
+
+
+@dataclass(frozen=True)
+class LocalSession:
+    """A session in the process that has the project open."""
+
+    workspace: Workspace
+    actor: Actor
+
+    @property
+    def folder(self) -> Path:
+        return self.workspace.folder
+
+    def call(self, function: Callable[Concatenate[Context, P], R], /, *args: P.args, **kwargs: P.kwargs) -> R:
+        return run(Context(self.workspace.store, self.actor), function, args, kwargs)

@@ -1,0 +1,65 @@
+"""The codebook's versions, and the open codes that annotators add beside them."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+from typing import Any
+
+from masft_core.codebook import Codebook, Mode, default_codebook, dump_codebook, parse_codebook
+from masft_core.errors import NotFoundError
+from masft_core.model import now
+from masft_core.store.database import Reader, Transaction
+from masft_core.store.store import Store
+
+
+def start(store: Store) -> None:
+    """Give a new project its own copy of the default, so that an upgrade never changes a study's definitions."""
+    if not store.labels.value("SELECT count(*) FROM codebooks"):
+        with store.labels.transaction() as tx:
+            add_version(tx, default_codebook(), "", "The codebook that the project started with")
+
+
+def current(store: Store) -> Codebook:
+    return store.labels.cached("codebook", ["codebooks", "open_codes"], lambda: latest(store.labels))
+
+
+def latest(db: Reader) -> Codebook:
+    """The newest version, plus the open codes that it does not hold yet."""
+    codebook = parse_codebook(db.value("SELECT body FROM codebooks ORDER BY version DESC LIMIT 1"), "The stored text")
+    rows = db.rows("SELECT mode_id, code, name FROM open_codes ORDER BY created_at, mode_id")
+    return replace(
+        codebook, entries=codebook.entries + tuple(Mode(*row) for row in rows if row[0] not in codebook.by_id)
+    )
+
+
+def version(db: Reader, number: int) -> Codebook:
+    body = db.value("SELECT body FROM codebooks WHERE version = ?", [number])
+    if body is None:
+        raise NotFoundError(f"The codebook has no version {number}.")
+    return parse_codebook(body, "The stored text")
+
+
+def versions(db: Reader) -> list[dict[str, Any]]:
+    return db.records("SELECT version, created_at, author, summary FROM codebooks ORDER BY version")
+
+
+def add_version(tx: Transaction, codebook: Codebook, author: str, summary: str) -> Codebook:
+    """Store it under the next number, if it is valid. It must keep every mode id of the version before."""
+    number = tx.value("SELECT coalesce(max(version), 0) + 1 FROM codebooks")
+    body = dump_codebook(replace(codebook, version=number))
+    checked = parse_codebook(body, "The result")
+    tx.insert(
+        "codebooks", [{"version": number, "body": body, "created_at": now(), "author": author, "summary": summary}]
+    )
+    return checked
+
+
+def add_open_codes(tx: Transaction, modes: Iterable[Mode], author: str) -> None:
+    """Add those whose id the codebook lacks."""
+    if wanted := {mode.id: mode for mode in modes}:
+        known = latest(tx).by_id
+        rows = [
+            {"mode_id": mode.id, "code": mode.code, "name": mode.name, "created_at": now(), "author": author}
+            for mode in wanted.values()
+            if mode.id not in known
+        ]
+        tx.insert("open_codes", rows)

@@ -1,0 +1,33 @@
+"""The append-only record of who did what."""
+
+import uuid
+from collections.abc import Iterable
+from typing import Any
+
+import orjson
+
+from masft_core.model import now
+from masft_core.store.database import Reader, Transaction, key_filter
+
+
+def record(tx: Transaction, actor: str, action: str, details: Any, trace_key: int = 0, op_id: str = "") -> None:
+    record_many(tx, actor, action, [(trace_key, op_id, details)])
+
+
+def record_many(tx: Transaction, actor: str, action: str, events: Iterable[tuple[int, str, Any]]) -> None:
+    """Each event is (trace key, the client's id for it or "", details)."""
+    shared = {"made_at": now(), "actor": actor, "action": action}
+    rows = [
+        {**shared, "trace_key": key, "op_id": op_id or uuid.uuid4().hex, "details": orjson.dumps(details).decode()}
+        for key, op_id, details in events
+    ]
+    tx.insert("history", rows)
+
+
+def has(db: Reader, trace_key: int, actor: str, op_id: str) -> bool:
+    sql = f"SELECT 1 FROM history WHERE {key_filter([trace_key])} AND op_id = ? AND actor = ? LIMIT 1"
+    return bool(db.rows(sql, [op_id, actor]))
+
+
+def last_change(db: Reader) -> str:
+    return db.value("SELECT coalesce(max(made_at), '') FROM history")

@@ -1,0 +1,27 @@
+"""What a reviewer records beside their labels: decisions on suggestions, and flags on definitions."""
+
+from typing import Any
+
+from masft_core.model import now
+from masft_core.store.database import Reader, Transaction, key_filter
+
+
+def put_decision(tx: Transaction, key: int, review_id: str, suggestion_id: str, decision: str, reason: str) -> None:
+    """An empty decision takes the earlier one back."""
+    where = f"{key_filter([key])} AND review_id = ? AND suggestion_id = ?"
+    tx.delete("suggestion_decisions", where, [review_id, suggestion_id])
+    if decision:
+        place = {"trace_key": key, "review_id": review_id, "suggestion_id": suggestion_id}
+        tx.insert("suggestion_decisions", [{**place, "decision": decision, "reason": reason, "decided_at": now()}])
+
+
+def decisions(db: Reader, key: int, review_id: str) -> list[dict[str, Any]]:
+    sql = (
+        f"SELECT suggestion_id, decision, reason FROM suggestion_decisions WHERE {key_filter([key])} AND review_id = ?"
+    )
+    return db.records(sql, [review_id])
+
+
+def add_flag(tx: Transaction, flag_id: str, mode_id: str, key: int, note: str, author: str) -> None:
+    row = {"flag_id": flag_id, "mode_id": mode_id, "trace_key": key, "note": note, "author": author}
+    tx.insert("flags", [{**row, "created_at": now()}])

@@ -1,0 +1,98 @@
+"""The tables of both files, as ordered lists of migrations. A released migration is never edited.
+
+There are no foreign keys or indexes. The one write lock keeps ids unique, `masft check` verifies them, and a
+filter on the integer `trace_key` is as quick as an index. Times are ISO 8601 text in UTC.
+"""
+
+from collections.abc import Callable
+
+from masft_core.store.database import Transaction
+
+Migration = Callable[[Transaction], None]
+
+
+def create_content(tx: Transaction) -> None:
+    tx.execute("""
+        -- Files as they were imported, compressed with zstd.
+        CREATE TABLE sources (source_id VARCHAR NOT NULL, content BLOB NOT NULL);
+        CREATE TABLE contents (trace_key BIGINT NOT NULL, trace_id VARCHAR NOT NULL, n_turns INTEGER NOT NULL);
+        -- A turn with the same text as an earlier turn of its trace has `same_as` and no text.
+        CREATE TABLE turns (
+            trace_key BIGINT NOT NULL, turn INTEGER NOT NULL, source_step INTEGER, speaker VARCHAR NOT NULL,
+            recipient VARCHAR, kind VARCHAR NOT NULL, "time" VARCHAR, end_time VARCHAR, n_chars INTEGER NOT NULL,
+            same_as INTEGER, text VARCHAR USING COMPRESSION zstd);
+        CREATE TABLE reference_data (
+            trace_key BIGINT NOT NULL, title VARCHAR NOT NULL, text VARCHAR NOT NULL USING COMPRESSION zstd);
+    """)
+
+
+def create_labels(tx: Transaction) -> None:
+    tx.execute("""
+        -- A row here makes a trace's content visible.
+        CREATE TABLE traces (
+            trace_key BIGINT NOT NULL, trace_id VARCHAR NOT NULL, name VARCHAR NOT NULL, system VARCHAR NOT NULL,
+            outcome VARCHAR NOT NULL, task VARCHAR NOT NULL, meta VARCHAR NOT NULL, n_turns INTEGER NOT NULL,
+            n_chars BIGINT NOT NULL, source_file VARCHAR NOT NULL, deleted_at VARCHAR);
+        CREATE TABLE provenance (
+            trace_key BIGINT NOT NULL, source_file VARCHAR NOT NULL, source_id VARCHAR NOT NULL,
+            format VARCHAR NOT NULL, run_key VARCHAR NOT NULL, imported_at VARCHAR NOT NULL);
+        -- `modes_covered` and `unsure` are mode ids with spaces between. `before_reveal` is the review as it
+        -- stood at the reveal, as JSON, and is set by the first change after it.
+        CREATE TABLE reviews (
+            trace_key BIGINT NOT NULL, review_id VARCHAR NOT NULL, annotator VARCHAR NOT NULL, source VARCHAR NOT NULL,
+            round VARCHAR NOT NULL, status VARCHAR NOT NULL, codebook VARCHAR NOT NULL, modes_covered VARCHAR NOT NULL,
+            unsure VARCHAR NOT NULL, has_spans BOOLEAN NOT NULL, outcome VARCHAR, memo VARCHAR NOT NULL,
+            credit VARCHAR NOT NULL, details VARCHAR NOT NULL, updated_at VARCHAR NOT NULL,
+            finished_at VARCHAR NOT NULL, revealed_at VARCHAR NOT NULL, before_reveal VARCHAR NOT NULL);
+        CREATE TABLE labels (
+            trace_key BIGINT NOT NULL, review_id VARCHAR NOT NULL, label_id VARCHAR NOT NULL, mode_id VARCHAR NOT NULL,
+            start_turn INTEGER, start_offset INTEGER, end_turn INTEGER, end_offset INTEGER, agent VARCHAR,
+            quote VARCHAR, note VARCHAR NOT NULL, origin VARCHAR NOT NULL, related_turns VARCHAR NOT NULL,
+            score DOUBLE, support VARCHAR NOT NULL, updated_at VARCHAR NOT NULL);
+        CREATE TABLE tombstones (
+            trace_key BIGINT NOT NULL, review_id VARCHAR NOT NULL, label_id VARCHAR NOT NULL,
+            deleted_at VARCHAR NOT NULL);
+        CREATE TABLE attributions (
+            trace_key BIGINT NOT NULL, review_id VARCHAR NOT NULL, rank INTEGER NOT NULL, agent VARCHAR, turn INTEGER,
+            reason VARCHAR NOT NULL, score DOUBLE);
+        CREATE TABLE reveals (
+            trace_key BIGINT NOT NULL, annotator VARCHAR NOT NULL, round VARCHAR NOT NULL,
+            revealed_at VARCHAR NOT NULL);
+        -- Append-only. `trace_key` is 0 where an event concerns no single trace.
+        CREATE TABLE history (
+            trace_key BIGINT NOT NULL, op_id VARCHAR NOT NULL, made_at VARCHAR NOT NULL, actor VARCHAR NOT NULL,
+            action VARCHAR NOT NULL, details VARCHAR NOT NULL);
+
+        CREATE TABLE codebooks (
+            version INTEGER NOT NULL, body VARCHAR NOT NULL, created_at VARCHAR NOT NULL, author VARCHAR NOT NULL,
+            summary VARCHAR NOT NULL);
+        CREATE TABLE open_codes (
+            mode_id VARCHAR NOT NULL, code VARCHAR NOT NULL, name VARCHAR NOT NULL, created_at VARCHAR NOT NULL,
+            author VARCHAR NOT NULL);
+        -- A definition that an adjudicator says needs work.
+        CREATE TABLE flags (
+            flag_id VARCHAR NOT NULL, mode_id VARCHAR NOT NULL, trace_key BIGINT, note VARCHAR NOT NULL,
+            author VARCHAR NOT NULL, created_at VARCHAR NOT NULL, resolved_at VARCHAR);
+
+        -- `design` is JSON: how the sample was drawn.
+        CREATE TABLE rounds (
+            name VARCHAR NOT NULL, created_at VARCHAR NOT NULL, ended_at VARCHAR, allow_suggestions BOOLEAN NOT NULL,
+            design VARCHAR NOT NULL);
+        CREATE TABLE assignments (
+            round VARCHAR NOT NULL, trace_key BIGINT NOT NULL, annotator VARCHAR NOT NULL, position INTEGER NOT NULL);
+        -- What somebody made of a machine's suggestion or, in adjudication, of another person's label.
+        CREATE TABLE suggestion_decisions (
+            trace_key BIGINT NOT NULL, review_id VARCHAR NOT NULL, suggestion_id VARCHAR NOT NULL,
+            decision VARCHAR NOT NULL, reason VARCHAR NOT NULL, decided_at VARCHAR NOT NULL);
+
+        CREATE TABLE invitations (
+            invitation_id VARCHAR NOT NULL, name VARCHAR NOT NULL, role VARCHAR NOT NULL, token_hash VARCHAR NOT NULL,
+            created_at VARCHAR NOT NULL, created_by VARCHAR NOT NULL, last_used_at VARCHAR, revoked_at VARCHAR);
+        CREATE TABLE sign_ins (invitation_id VARCHAR NOT NULL, token_hash VARCHAR NOT NULL, created_at VARCHAR NOT NULL);
+        CREATE TABLE settings (key VARCHAR NOT NULL, value VARCHAR NOT NULL);
+    """)
+
+
+# A file's format version is the number of its migrations that have run.
+CONTENT_MIGRATIONS: list[Migration] = [create_content]
+LABEL_MIGRATIONS: list[Migration] = [create_labels]

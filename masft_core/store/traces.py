@@ -1,0 +1,127 @@
+"""The list of traces: what can be edited about each, and where it came from."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import orjson
+
+from masft_core.errors import NotFoundError
+from masft_core.model import Outcome
+from masft_core.store.database import Reader, Transaction, key_filter
+from masft_core.store.store import Store
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+META_PREFIX = "meta."
+
+
+@dataclass(slots=True)
+class TraceRow:
+    trace_key: int
+    trace_id: str
+    name: str
+    system: str
+    outcome: Outcome
+    task: str
+    meta: dict[str, str]
+    n_turns: int
+    n_chars: int
+    source_file: str
+    deleted_at: str | None = None
+
+
+def find_keys(store: Store, trace_ids: Iterable[str]) -> dict[str, int]:
+    """The keys of those ids that the project knows, deleted traces included."""
+    wanted = list(trace_ids)
+    known = store.trace_keys
+    if missing := [trace_id for trace_id in wanted if trace_id not in known]:
+        sql = "SELECT trace_id, trace_key FROM traces WHERE trace_id IN (SELECT unnest(from_json(?, '[\"VARCHAR\"]')))"
+        known.update(store.labels.rows(sql, [orjson.dumps(missing).decode()]))
+    return {trace_id: known[trace_id] for trace_id in wanted if trace_id in known}
+
+
+def key_of(store: Store, trace_id: str) -> int:
+    key = find_keys(store, [trace_id]).get(trace_id)
+    if key is None:
+        raise NotFoundError(f"This project has no trace with the id “{trace_id}”.")
+    return key
+
+
+def read(db: Reader, keys: Sequence[int]) -> dict[str, TraceRow]:
+    """By trace id, deleted traces included."""
+    records = db.records(f"SELECT * FROM traces WHERE {key_filter(keys)} ORDER BY trace_key")
+    return {record["trace_id"]: TraceRow(**{**record, "meta": orjson.loads(record["meta"])}) for record in records}
+
+
+def get(store: Store, trace_id: str) -> TraceRow:
+    row = read(store.labels, [key_of(store, trace_id)])[trace_id]
+    if row.deleted_at:
+        raise NotFoundError(f"The trace “{row.name}” was deleted. A lead can bring it back on the Traces page.")
+    return row
+
+
+def _record(row: TraceRow) -> dict[str, Any]:
+    return {**{name: getattr(row, name) for name in row.__slots__}, "meta": orjson.dumps(row.meta).decode()}
+
+
+def add(tx: Transaction, rows: Sequence[TraceRow]) -> None:
+    tx.insert("traces", [_record(row) for row in rows])
+
+
+def replace(tx: Transaction, rows: Sequence[TraceRow]) -> None:
+    if rows:
+        tx.delete("traces", key_filter([row.trace_key for row in rows]))
+        add(tx, rows)
+
+
+def set_deleted(tx: Transaction, keys: Sequence[int], deleted_at: str | None) -> None:
+    tx.update("traces", {"deleted_at": deleted_at}, key_filter(keys))
+
+
+def deleted(store: Store) -> list[dict[str, Any]]:
+    return store.labels.records(
+        "SELECT trace_id, name, system, deleted_at FROM traces WHERE deleted_at IS NOT NULL ORDER BY deleted_at DESC"
+    )
+
+
+def add_provenance(tx: Transaction, records: Sequence[Mapping[str, Any]]) -> None:
+    """Record where traces came from. The same file under the same name is recorded once."""
+    where = key_filter([record["trace_key"] for record in records])
+    known = set(tx.rows(f"SELECT trace_key, source_file, source_id FROM provenance WHERE {where}"))
+    by_place = {(record["trace_key"], record["source_file"], record["source_id"]): record for record in records}
+    tx.insert("provenance", [record for place, record in by_place.items() if place not in known])
+
+
+def last_key(store: Store) -> int:
+    """Content left behind by an interrupted import keeps its key, so both files count."""
+    return max(
+        store.labels.value("SELECT coalesce(max(trace_key), 0) FROM traces"),
+        store.content.value("SELECT coalesce(max(trace_key), 0) FROM contents"),
+    )
+
+
+def count(store: Store) -> int:
+    return store.labels.value("SELECT count(*) FROM traces WHERE deleted_at IS NULL")
+
+
+def ids_by_key(store: Store) -> dict[int, str]:
+    """Every trace that is not deleted, in the order of import."""
+    sql = "SELECT trace_key, trace_id FROM traces WHERE deleted_at IS NULL ORDER BY trace_key"
+    return store.labels.cached("trace ids", ["traces"], lambda: dict(store.labels.rows(sql)))
+
+
+def frame(store: Store) -> "pd.DataFrame":
+    """Every trace that is not deleted, in the order of import, with a `meta.<key>` column for each key."""
+    import pandas as pd
+
+    def load() -> pd.DataFrame:
+        table = store.labels.frame(
+            "SELECT trace_key, trace_id, name, system, outcome, task, n_turns, source_file, n_chars, meta "
+            "FROM traces WHERE deleted_at IS NULL ORDER BY trace_key"
+        )
+        meta = pd.DataFrame([orjson.loads(text) for text in table.pop("meta").tolist()], index=table.index)
+        return table.join(meta[sorted(meta.columns)].astype("str").add_prefix(META_PREFIX))
+
+    return store.labels.cached("traces", ["traces"], load).copy(deep=False)

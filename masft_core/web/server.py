@@ -1,0 +1,76 @@
+"""The server's routes, middleware, start and end."""
+
+import importlib.util
+import os
+import sys
+import threading
+import webbrowser
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from pathlib import Path
+from typing import Any
+
+import streamlit as st
+from starlette.middleware import Middleware
+from starlette.responses import Response
+from starlette.routing import BaseRoute, Mount
+from starlette.staticfiles import StaticFiles
+
+from masft_core.errors import MasftError
+from masft_core.project import team
+from masft_core.project.workspace import default_folder
+from masft_core.web import access_routes, host
+from masft_core.web.guard import Guard
+
+STATIC_PATH = "/masft-static"
+
+
+class _Static(StaticFiles):
+    def file_response(self, *args: Any, **kwargs: Any) -> Response:
+        response = super().file_response(*args, **kwargs)
+        # The browser checks back each time, so that it never mixes modules from before and after an upgrade.
+        response.headers["Cache-Control"] = "no-cache"
+        return response
+
+
+ROUTES: list[BaseRoute] = [
+    *access_routes.ROUTES,
+    Mount(STATIC_PATH, _Static(directory=Path(__file__).with_name("static"))),
+]
+for _name in ("review_routes", "export_routes"):
+    if importlib.util.find_spec(f"masft_core.web.{_name}"):
+        ROUTES += importlib.import_module(f"masft_core.web.{_name}").ROUTES
+MIDDLEWARE = [Middleware(Guard)]
+
+
+@asynccontextmanager
+async def lifespan(_: object) -> AsyncIterator[None]:
+    try:
+        # `masft serve` has installed a host by now; `streamlit run` has not.
+        address = st.get_option("server.address") or "0.0.0.0"
+        server = host.installed() or host.Host(host.open_for_serving(default_folder()), address)
+        host.install(server)
+        server.announce(st.get_option("server.port"))
+        _greet(server)
+    except (MasftError, OSError) as error:
+        print(f"masft: {error}", file=sys.stderr, flush=True)
+        os._exit(1)  # an exception from here would be printed as a traceback
+    try:
+        yield
+    finally:
+        host.install(None)
+        server.workspace.close()
+
+
+def _greet(server: host.Host) -> None:
+    link = server.url
+    print(f"MASFT Workbench is serving {server.workspace.folder} at {link}", flush=True)
+    if server.needs_sign_in:
+        session = server.workspace.session()
+        if any(member["role"] == "lead" and member["last_used_at"] for member in session.call(team.members)):
+            print("Sign-in is required. `masft invite NAME --role lead` makes a new link.", flush=True)
+        else:
+            link += session.call(team.invite, "lead", "lead")
+            print(f"Sign-in is required. Sign in as the lead, and keep this link to yourself: {link}", flush=True)
+    if server.open_browser:
+        threading.Thread(target=webbrowser.open, args=(link,), daemon=True).start()

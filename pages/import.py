@@ -1,0 +1,3 @@
+from masft_core.web import shell
+
+shell.page_header("Import")
