@@ -26,6 +26,8 @@ class Document:
     """A reader appends what the user should know about this file."""
     lines: list[int] | None = None
     """Set for a spreadsheet: the line on which each record starts. Its values are all text."""
+    whole_text: str | None = None
+    """Set when `data` was found after other text: all of that text, in case the data is no trace."""
 
 
 @dataclass(slots=True)

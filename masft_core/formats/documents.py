@@ -22,6 +22,7 @@ _PREAMBLE_CHARACTERS = 20_000
 
 
 def document_of(path: str, raw: bytes) -> Document:
+    limits.check_json_values(raw)
     document = Document(path, data=strict_json(raw))
     if document.data is not None:
         return document
@@ -43,16 +44,19 @@ def text_document(document: Document, text: str) -> Document:
             # A log may open with a line of settings in JSON.
             if not (error.whole_values and _is_known_log(document, text)):
                 raise
-    elif sheets.is_table(text, is_header, named_so=bool(_SHEET_NAME.search(document.path))):
+    elif sheets.is_table(text, is_header, named_so=_is_named_as_table(document, text)):
         return sheet_document(document, sheets.text_sheet(text, is_header))
-    elif _is_known_log(document, text):
-        pass
-    elif _fill_with_wrapped_json(document, text):
+    elif _fill_with_python(document, text) or _fill_with_late_json(document, text):
         return document
-    elif _JSON_NAME.search(document.path) and text.lstrip()[0] in '{["':
+    elif _JSON_NAME.search(document.path) and text.lstrip()[0] in '{["' and not _is_known_log(document, text):
         return _with_json(document, text)
     document.text = text
     return document
+
+
+def _is_named_as_table(document: Document, text: str) -> bool:
+    """Some logs part their fields with bars, so the name is not believed if the first line is a known log's."""
+    return bool(_SHEET_NAME.search(document.path)) and not _is_known_log(document, text[:2000].partition("\n")[0])
 
 
 def _is_known_log(document: Document, text: str) -> bool:
@@ -66,26 +70,33 @@ def _with_json(document: Document, text: str, first_line: int = 1) -> Document:
     return document
 
 
-def _fill_with_wrapped_json(document: Document, text: str) -> bool:
-    """JSON that a program printed after lines of its own, or as a Python value."""
-    if text.lstrip().startswith(("[{'", "{'")):
-        values = [parsed(text)]
-        values = [parsed(line) for line in text.split("\n") if line.strip()] if values[0] is text else values
-        if not any(isinstance(value, str) for value in values):
-            document.data = values[0] if len(values) == 1 else values
-            return True
-    start = _JSON_LINE.search(text, 0, _PREAMBLE_CHARACTERS)
-    named_json = _JSON_NAME.search(document.path)
-    if not start or not (named_json or start.start() < len(text) / 4):
+def _fill_with_python(document: Document, text: str) -> bool:
+    """Records that a program printed as Python values, whole or one to a line."""
+    if not text.lstrip().startswith(("[{'", "{'")):
         return False
-    skipped = text.count("\n", 0, start.start())
+    values = [parsed(text)]
+    if values[0] is text:
+        values = [parsed(line) for line in text.split("\n") if line.strip()]
+    if any(isinstance(value, str) for value in values):
+        return False
+    document.data = values[0] if len(values) == 1 else values
+    return True
+
+
+def _fill_with_late_json(document: Document, text: str) -> bool:
+    """JSON that a program printed after lines of its own."""
+    start = _JSON_LINE.search(text, 0, _PREAMBLE_CHARACTERS)
+    if not start or _is_known_log(document, text[: start.start()]):
+        return False
+    line = text.count("\n", 0, start.start()) + 1
     try:
-        _with_json(document, text[start.start() :].rstrip().removesuffix("```"), skipped + 1)
-    except BrokenJsonError:
-        if named_json:
+        _with_json(document, text[start.start() :].rstrip().removesuffix("```"), line)
+    except BrokenJsonError as error:
+        if _JSON_NAME.search(document.path) and not error.whole_values:
             raise
         return False
-    document.warnings.append(f"The text before the JSON, which starts on line {skipped + 1}, was left out.")
+    document.whole_text = text
+    document.warnings.append(f"The text before the JSON, which starts on line {line}, was left out.")
     return True
 
 

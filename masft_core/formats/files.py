@@ -4,6 +4,7 @@ import io
 import re
 import zipfile
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import IO, Literal
@@ -14,6 +15,7 @@ from masft_core.formats.base import Document, Format, NotATraceError
 from masft_core.formats.containers import Entry
 from masft_core.formats.decoding import clean_text, decode_text
 from masft_core.formats.finishing import finished
+from masft_core.formats.json_text import BrokenJsonError
 from masft_core.formats.parts import Part, jsonl_parts
 from masft_core.formats.repeated_labels import RepeatedLabels
 from masft_core.model import Reading, Turn
@@ -145,7 +147,19 @@ class _Reader:
                 return
             limits.check_file_size(entry.size)
             head = containers.read_whole(stream, head)
-        yield self._result(entry, head, documents.document_of(entry.path, head))
+        yield self._whole_file(entry, head)
+
+    def _whole_file(self, entry: Entry, raw: bytes) -> FileResult:
+        try:
+            return self._result(entry, raw, documents.document_of(entry.path, raw))
+        except (NotATraceError, BrokenJsonError):
+            # The user says that it is a log, although it looked like a table or like JSON.
+            if self._text_format or self._format is text_log.FORMAT:
+                with suppress(NotATraceError):
+                    log = Document(entry.path)
+                    log.text = clean_text(decode_text(raw, log.warnings))
+                    return self._result(entry, raw, log)
+            raise
 
     def _parts(self, entry: Entry, parts: Iterable[Part]) -> Iterator[FileResult]:
         done, count = 0, 0

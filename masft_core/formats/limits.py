@@ -18,6 +18,8 @@ JSON_DEPTH = 250
 TURNS = 200_000
 RECORDS = 2_000_000
 """Rows of a table or records of a log, in one file."""
+JSON_VALUES = 50_000_000
+"""Tiny values take far more room in memory than on disk."""
 PATTERN_SECONDS = 10
 
 
@@ -40,6 +42,11 @@ def check_file_size(size: int) -> None:
 def check_records(count: int) -> None:
     if count > RECORDS:
         raise LimitError(f"It has more than the limit of {RECORDS:,} rows or records for one file. Split it.")
+
+
+def check_json_values(raw: bytes) -> None:
+    if len(raw) > JSON_VALUES and sum(map(raw.count, (b",", b"{", b"["))) > JSON_VALUES:
+        raise LimitError(f"It has more than the limit of {JSON_VALUES:,} values for one file. Split it.")
 
 
 def check_turns(count: int) -> None:

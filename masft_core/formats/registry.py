@@ -4,11 +4,14 @@ from dataclasses import replace
 from typing import Any
 
 from masft_core.errors import MasftError, NotFoundError
-from masft_core.formats import frameworks, own, study, text_log, turn_table
+from masft_core.formats import frameworks, limits, own, study, text_log, turn_table
 from masft_core.formats.base import Document, Format, NotATraceError, Run
 from masft_core.formats.documents import text_document
 from masft_core.formats.label_sheets import refuse_labels
-from masft_core.formats.messages.values import parsed
+from masft_core.formats.messages import is_message
+from masft_core.formats.messages.values import first, parsed
+
+_ANY_MESSAGES = frameworks.FORMATS[-1]
 
 
 def _read_embedded(outer: Document, content: Any) -> list[Run]:
@@ -24,11 +27,12 @@ FORMATS: tuple[Format, ...] = (
     *study.formats(_read_embedded),
     *frameworks.FORMATS[:-1],
     turn_table.FORMAT,
-    frameworks.FORMATS[-1],
+    _ANY_MESSAGES,
     text_log.FORMAT,
 )
 """In the order of detection: the specific ones, then tables of turns, lists of messages and any text."""
 
+_ENVELOPE_KEYS = ("traces", "runs", "trajectories", "records", "results", "rows", "data")
 _SAMPLE = 20
 _LISTED = 5
 
@@ -45,7 +49,12 @@ def format_named(name: str) -> Format:
 def read_document(document: Document, chosen: Format | None = None) -> Found:
     """The document's format and its runs, of which there is at least one."""
     formats = (chosen,) if chosen else FORMATS
-    found = _read_as_any(document, formats)
+    if isinstance(document.data, list) and document.data and _holds_turns_as_text(document.data[0]):
+        document = replace(document, data=[_with_structures(record) for record in document.data], lines=None)
+    found = _read_as_any(_out_of_envelope(document, formats), formats)
+    if found is None and document.whole_text:
+        document.warnings.pop()
+        return read_document(Document(document.path, document.whole_text, warnings=document.warnings), chosen)
     if found is None and document.data is not None:
         for data in _unwrapped(document):
             if found := _read_as_any(replace(document, data=data, lines=None), formats):
@@ -69,12 +78,24 @@ def _detected(document: Document, formats: tuple[Format, ...]) -> Format | None:
     return next((known for known in formats if known.detect(document)), None)
 
 
+def _out_of_envelope(document: Document, formats: tuple[Format, ...]) -> Document:
+    """The runs in `{"traces": [...]}`, unless a reader knows the envelope itself."""
+    runs = first(document.data, *_ENVELOPE_KEYS)
+    if not isinstance(runs, list) or _detected(document, formats) not in (None, _ANY_MESSAGES):
+        return document
+    is_run = _detected(Document(document.path, data=runs[0]), formats) not in (None, _ANY_MESSAGES)
+    return replace(document, data=runs) if is_run else document
+
+
 def _read_as_any(document: Document, formats: tuple[Format, ...]) -> Found | None:
     records = document.data if isinstance(document.data, list) else []
+    limits.check_records(len(records))
     sample = [Document(document.path, data=record) for record in records[:_SAMPLE] if isinstance(record, dict | list)]
     if any(known.one_record and known.detect(record) for known in formats for record in sample):
         return read_records(document, formats)
     if known := _detected(document, formats):
+        if known is _ANY_MESSAGES and records and is_message(records[0]):
+            limits.check_turns(len(records))  # before the work of reading them
         return known, list(known.read(document))
     if document.lines is None and any(_detected(record, formats) for record in sample):
         return read_records(document, formats)
@@ -117,6 +138,11 @@ def _unwrapped(document: Document) -> list[Any]:
     keyed_by_name = len(values) > 1 and all(isinstance(value, dict | list) for value in values)
     inner = [value for value in values if isinstance(value, dict | list)]
     return [_with_structures(data), *([values] if keyed_by_name else []), *inner[:_SAMPLE]]
+
+
+def _holds_turns_as_text(record: Any) -> bool:
+    turns = first(record, "turns", "history", "trajectory")
+    return isinstance(turns, str) and isinstance(parsed(turns), list | dict)
 
 
 def _with_structures(record: Any) -> Any:

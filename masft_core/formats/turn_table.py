@@ -1,7 +1,6 @@
 """A table with a row for each turn, the product's own `turns` export among them."""
 
 import re
-from collections.abc import Iterable
 from functools import lru_cache
 from typing import Any
 
@@ -40,6 +39,7 @@ COLUMNS = {
 
 _KIND_OF_ROLE: dict[str, Kind] = {"system": "system", "tool": "tool_result", "function": "tool_result"}
 _GUARDED_FORMULA = re.compile(r"'+(?:[\t\r]|\s*[=+\-@])")
+_HEADER_CELLS = 100
 _FULL_XLSX_CELL = 32_000
 
 Record = tuple[str, dict[str, Any]]
@@ -60,8 +60,8 @@ def _columns(names: tuple[str, ...]) -> dict[str, str]:
     return found
 
 
-def is_header(cells: Iterable[str]) -> bool:
-    return {"speaker", "text"} <= _columns(tuple(cell[:40].strip() for cell in cells)).keys()
+def is_header(cells: list[str]) -> bool:
+    return {"speaker", "text"} <= _columns(tuple(cell[:40] for cell in cells[:_HEADER_CELLS])).keys()
 
 
 def _names(rows: list[dict[str, Any]]) -> tuple[str, ...]:
