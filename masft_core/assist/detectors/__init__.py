@@ -22,7 +22,6 @@ class Detector:
     mode_id: str
     looks_for: str
     find: Callable[[Trace], list[Finding]]
-    by_default: bool = True
 
 
 DETECTORS = (
@@ -37,19 +36,26 @@ DETECTORS = (
 
 
 def choose_detectors(codebook: Codebook, names: Sequence[str] | None = None) -> list[Detector]:
-    """Those named, or the default ones, as far as the codebook has their modes."""
+    """Those named, or all, as far as the codebook has their modes."""
     known = [detector.name for detector in DETECTORS]
     if unknown := sorted(set(names or ()) - set(known)):
         raise MasftError(f"There is no detector called “{unknown[0]}”. Choose from {', '.join(known)}.")
-    wanted = [each for each in DETECTORS if (each.by_default if names is None else each.name in names)]
+    wanted = [each for each in DETECTORS if names is None or each.name in names]
     return [each for each in wanted if each.mode_id in codebook.by_id and codebook.current(each.mode_id).in_use]
 
 
 def find_all(trace: Trace, detectors: Sequence[Detector]) -> list[tuple[Detector, Finding]]:
     found = [(detector, finding) for detector in detectors for finding in detector.find(trace)]
-    looping = {turn for detector, finding in found if detector.find is loops for turn in finding.turns}
     # A loop also replays its opening and breaks off in mid-request, but it is one failure.
-    return [(each, finding) for each, finding in found if each.find is loops or not looping >= finding.turns]
+    looping = _turns_of(loops, found)
+    found = [(each, finding) for each, finding in found if each.find is loops or not finding.turns <= looping]
+    # Repeating oneself when the work is over is a failure to stop.
+    overtime = _turns_of(after_the_end, found)
+    return [(each, finding) for each, finding in found if each.find is not loops or not finding.turns <= overtime]
+
+
+def _turns_of(find: object, found: list[tuple[Detector, Finding]]) -> set[int]:
+    return {turn for detector, finding in found if detector.find is find for turn in finding.turns}
 
 
 def detect(trace: Trace, detectors: Sequence[Detector], codebook: Codebook) -> Review:

@@ -14,7 +14,7 @@ from masft_core.model import Trace, Turn
 
 SIMILARITY = 90
 RECENT = 30
-"""How many of a speaker's latest distinct messages a new one is compared with. Exact copies are found at any distance."""
+"""How many of a speaker's latest messages a new one is compared with. Exact copies are found at any distance."""
 LONGEST_COMPARISON = 600
 PROGRESS = 2
 """New messages after the first two that make a return to it a restart."""
