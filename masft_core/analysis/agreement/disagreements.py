@@ -1,6 +1,6 @@
 """Where annotators differ, trace by trace."""
 
-from itertools import pairwise
+from itertools import compress, pairwise
 
 import numpy as np
 import pandas as pd
@@ -24,6 +24,11 @@ def disagreements(panels: Panels, labels: pd.DataFrame, attributions: pd.DataFra
     apart = passages.by_cell(passages.cell[passages.misses > 0]) > 0
     cells = {"verdict": trace_marks(panels).disputed, "place": apart, "extent": passages.disputed & ~apart}
     parts = [cells_in_dispute(panels, disputed, kind) for kind, disputed in cells.items()]
+    return pd.concat([*parts, attributions_in_dispute(panels, attributions)], ignore_index=True)
+
+
+def attributions_in_dispute(panels: Panels, attributions: pd.DataFrame) -> pd.DataFrame:
+    parts = []
     first, second = panels.couples
     for kind, answers in zip(("agent", "decisive turn"), panels.primary_attributions(attributions), strict=True):
         differ = np.unique(panels.panel[first[np.abs(answers[first] - answers[second]) > 0]])
@@ -37,12 +42,16 @@ def cells_in_dispute(panels: Panels, disputed: np.ndarray, kind: str) -> pd.Data
 
 
 def ranking(panels: Panels, points: pd.DataFrame) -> pd.DataFrame:
-    """A row for each panel, worst first: `trace_id`, `round`, `score` and the count of each kind of disagreement."""
+    """A row for each panel: `trace_id`, `round`, `score`, the count of each kind of disagreement, and its `modes`."""
     table = panels.reviews.iloc[panels.first_review][["trace_id", "round"]].reset_index(drop=True)
     for kind in WEIGHTS:
         table[kind] = np.bincount(points["panel"][points["kind"] == kind], minlength=len(panels))
     table["score"] = table[list(WEIGHTS)].to_numpy() @ np.array(list(WEIGHTS.values()))
-    return table.sort_values("score", ascending=False, kind="stable")
+    disputed = np.zeros((len(panels), len(panels.modes)), dtype=bool)
+    on_modes = points[points["mode"] != ""]
+    disputed[on_modes["panel"].to_numpy(), pd.Index(panels.modes).get_indexer(on_modes["mode"])] = True
+    table["modes"] = pd.array([", ".join(compress(panels.modes, row)) for row in disputed.tolist()], dtype="str")
+    return table
 
 
 def confusions(marks: Marks) -> pd.DataFrame:

@@ -8,12 +8,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from masft_core.analysis.intervals import ratio
+
 _ROUNDING = 1e-12
-
-
-def ratio(top: np.ndarray, bottom: np.ndarray) -> np.ndarray:
-    with np.errstate(divide="ignore", invalid="ignore"):
-        return np.where(bottom > 0, top / bottom, np.nan)
 
 
 def _beyond_chance(observed: np.ndarray, expected: np.ndarray) -> np.ndarray:

@@ -11,8 +11,9 @@ import pandas as pd
 from masft_core.analysis.agreement import measures, unitizing
 from masft_core.analysis.agreement.bootstrap import Bootstrap, percentile_interval
 from masft_core.analysis.agreement.marks import Marks
-from masft_core.analysis.agreement.measures import Tally, ratio
+from masft_core.analysis.agreement.measures import Tally
 from masft_core.analysis.agreement.panels import Panels
+from masft_core.analysis.intervals import ratio
 from masft_core.codebook import Codebook
 
 Row = dict[str, Any]

@@ -3,7 +3,7 @@
 import numpy as np
 
 from masft_core.analysis.agreement.marks import Marks
-from masft_core.analysis.agreement.measures import ratio
+from masft_core.analysis.intervals import ratio
 
 
 def disagreements(marks: Marks) -> np.ndarray:

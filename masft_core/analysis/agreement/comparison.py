@@ -1,0 +1,147 @@
+"""One set of reviews, compared: its figures, its trend over rounds and the disagreements behind them."""
+
+import re
+from collections.abc import Callable, Sequence
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from masft_core.analysis.agreement import disagreements
+from masft_core.analysis.agreement.marks import Marks, Spans, trace_marks
+from masft_core.analysis.agreement.panels import Panels
+from masft_core.analysis.agreement.report import ALL, COLUMNS, Report, Row, as_frame, scopes
+from masft_core.analysis.labelset import LabelSet
+
+UNITS = ("trace", "turn", "span")
+ATTRIBUTION = "attribution"
+MAX_LISTED = 200
+
+TurnLengths = Callable[[Sequence[str]], pd.DataFrame]
+
+
+class Comparison:
+    def __init__(self, labelset: LabelSet, matrix: pd.DataFrame, turn_lengths: TurnLengths) -> None:
+        """`matrix` holds the rows of the label set's own that are to be compared."""
+        self.labelset, self._matrix, self._turn_lengths = labelset, matrix, turn_lengths
+        self.scopes = scopes(labelset.codebook)
+        self.panels = Panels(matrix, self.scopes[ALL])
+        self._figures: dict[str, list[Row]] = {}
+
+    @cached_property
+    def spans(self) -> Spans:
+        return Spans(self.panels, self.labelset.labels)
+
+    @cached_property
+    def confusions(self) -> pd.DataFrame:
+        return disagreements.confusions(self.spans.by_order())
+
+    def figures(self, unit: str) -> list[Row]:
+        """The report's rows for one of `UNITS`, or for `ATTRIBUTION`."""
+        if unit not in self._figures:
+            self._figures[unit] = self._score(unit, Report(self.panels, self.scopes))
+        return self._figures[unit]
+
+    def trend(self, unit: str, scope: str, round_order: Sequence[str]) -> pd.DataFrame:
+        """One scope's figures in each round. Rounds that `round_order` lacks were imported, and come first."""
+        places = {name: place for place, name in enumerate(round_order)}
+        parts = []
+        for name in sorted(self._matrix["round"].unique(), key=lambda name: (places.get(name, -1), _natural(name))):
+            part = self._of(self._matrix[self._matrix["round"] == name])
+            if len(part.panels):
+                rows = part._score(unit, Report(part.panels, {scope: self.scopes[scope]}))
+                parts.append(as_frame(rows).assign(round=name))
+        return pd.concat(parts, ignore_index=True) if parts else pd.DataFrame(columns=[*COLUMNS, "round"])
+
+    def disputes(self, unit: str, scope: str, annotators: Sequence[str] = ()) -> tuple[pd.DataFrame, int]:
+        """The first of the disagreements behind a figure, described, and the number of them all."""
+        if annotators:
+            reviews = self.panels.reviews
+            return self._of(reviews[reviews["annotator"].isin(annotators)]).disputes(unit, scope)
+        if unit == ATTRIBUTION:
+            points = disagreements.attributions_in_dispute(self.panels, self.labelset.attributions)
+            points = points.drop_duplicates("panel")
+        else:
+            marks = self.spans.by_order() if unit == "span" else self._verdict_marks(unit)
+            points = disagreements.cells_in_dispute(self.panels, marks.disputed, unit)
+            points = points[points["mode"].isin(self.scopes[scope])]
+        return self._described([(panel, [mode] if mode else []) for panel, mode in _first(points, "mode")]), len(points)
+
+    def confused(self, mode_a: str, mode_b: str) -> tuple[pd.DataFrame, int]:
+        """Like `disputes`, for the traces on which two modes were mistaken for each other."""
+        points = self.confusions[(self.confusions["mode_a"] == mode_a) & (self.confusions["mode_b"] == mode_b)]
+        return self._described([(panel, [mode_a, mode_b]) for panel, _ in _first(points, "mode_a")]), len(points)
+
+    def _of(self, matrix: pd.DataFrame) -> "Comparison":
+        return Comparison(self.labelset, matrix, self._turn_lengths)
+
+    def _verdict_marks(self, unit: str) -> Marks:
+        if unit == "trace":
+            return trace_marks(self.panels)
+        return self.spans.by_turn(self.labelset.traces.set_index("trace_id")["n_turns"])
+
+    def _score(self, unit: str, report: Report) -> list[Row]:
+        if unit == ATTRIBUTION:
+            return report.attribution_rows(self.labelset.attributions)
+        if unit == "span":
+            return report.span_rows(self.spans.by_character(self._turn_lengths(self.spans.marked_trace_ids)))
+        return report.verdict_rows(self._verdict_marks(unit), unit)
+
+    def _described(self, points: list[tuple[int, list[str]]]) -> pd.DataFrame:
+        """A row for each panel and its modes, with what each annotator said. No modes stands for the attribution."""
+        reviews = self.panels.reviews[np.isin(self.panels.panel, [panel for panel, _ in points])]
+        labels, causes = (
+            frame[frame["review_id"].isin(reviews["review_id"])]
+            for frame in (self.labelset.labels, self.labelset.attributions)
+        )
+        turns: dict[tuple[str, str], list[tuple[int, int]]] = {}
+        for label in labels[labels["start_turn"].notna()].itertuples():
+            turns.setdefault((label.review_id, label.mode), []).append((label.start_turn, label.end_turn))
+        primary = {cause.review_id: cause for cause in causes[causes["rank"] == 1].itertuples()}
+        members: dict[int, list[Row]] = {}
+        for panel, review in zip(self.panels.panel[reviews.index], reviews.to_dict("records"), strict=True):
+            members.setdefault(panel, []).append(review)
+
+        rows = []
+        for panel, modes in points:
+            said, places = [], []
+            for review in members[panel]:
+                cause = None if modes else primary.get(review["review_id"])
+                marked = {mode: turns.get((review["review_id"], mode), []) for mode in modes}
+                places += [start for spans in marked.values() for start, _ in spans]
+                places += [cause.turn] if cause and pd.notna(cause.turn) else []
+                answer = _verdicts(review, marked) if modes else _cause(cause)
+                said.append(f"{review['annotator']}: {answer}")
+            where = {name: members[panel][0][name] for name in ("trace_id", "round")}
+            rows.append({**where, "mode": " and ".join(modes), "said": said, "turn": int(min(places, default=0))})
+        table = pd.DataFrame(rows, columns=["trace_id", "round", "mode", "said", "turn"])
+        return table.join(self.labelset.traces.set_index("trace_id")[["name", "system"]], on="trace_id")
+
+
+def _first(points: pd.DataFrame, column: str) -> list[tuple[int, str]]:
+    return list(points[["panel", column]].head(MAX_LISTED).itertuples(index=False, name=None))
+
+
+def _verdicts(review: Row, marked: dict[str, list[tuple[int, int]]]) -> str:
+    parts = []
+    for mode, spans in marked.items():
+        places = [str(start) if start == end else f"{start}–{end}" for start, end in sorted(set(spans))]
+        if spans:
+            answer = f"turn{'' if places[0].isdigit() and len(places) == 1 else 's'} {', '.join(places)}"
+        else:
+            answer = {1: "present", 0: "absent"}.get(review[mode], "unknown")
+        parts.append(f"{mode} {answer}" if len(marked) > 1 else answer)
+    return "; ".join(parts)
+
+
+def _cause(cause: Any) -> str:
+    if cause is None:
+        return "no attribution"
+    agent = cause.agent if pd.notna(cause.agent) else "no agent"
+    return f"{agent}, {f'turn {cause.turn}' if pd.notna(cause.turn) else 'no turn'}"
+
+
+def _natural(name: str) -> list[str]:
+    """Sorts “Round 2” before “Round 10”."""
+    return [part.zfill(12) if part.isdigit() else part.casefold() for part in re.split(r"(\d+)", name)]

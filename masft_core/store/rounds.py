@@ -1,0 +1,90 @@
+"""Rounds, who is assigned which trace in them, and how far they are."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import orjson
+
+from masft_core.model import now
+from masft_core.store.database import Reader, Transaction, key_filter
+
+_WORK = """
+    SELECT a.round, a.annotator, a.trace_key, a.position, t.trace_id, t.name, t.system, t.n_turns,
+        coalesce(r.status, 'waiting') AS status
+    FROM assignments a JOIN traces t USING (trace_key)
+    LEFT JOIN reviews r
+        ON r.trace_key = a.trace_key AND r.round = a.round AND r.annotator = a.annotator AND r.source = 'human'
+    WHERE t.deleted_at IS NULL
+"""
+
+
+def read(db: Reader) -> dict[str, dict[str, Any]]:
+    """By name, oldest first."""
+    records = db.records("SELECT * FROM rounds ORDER BY created_at")
+    return {record["name"]: {**record, "design": orjson.loads(record["design"])} for record in records}
+
+
+def add(
+    tx: Transaction, name: str, allow_suggestions: bool, design: Any, annotators: Mapping[int, Sequence[str]]
+) -> None:
+    """`annotators` is by trace key, in the order of the queue."""
+    row = {"name": name, "created_at": now(), "allow_suggestions": allow_suggestions}
+    tx.insert("rounds", [{**row, "design": orjson.dumps(design).decode()}])
+    tx.insert(
+        "assignments",
+        [
+            {"round": name, "trace_key": key, "annotator": annotator, "position": position}
+            for position, (key, names) in enumerate(annotators.items())
+            for annotator in names
+        ],
+    )
+
+
+def update(tx: Transaction, name: str, values: Mapping[str, Any]) -> None:
+    tx.update("rounds", values, "name = ?", [name])
+
+
+def remove(tx: Transaction, name: str) -> None:
+    tx.delete("assignments", "round = ?", [name])
+    tx.delete("rounds", "name = ?", [name])
+
+
+def reassign(tx: Transaction, name: str, keys: Sequence[int], annotator: str, successor: str) -> None:
+    where = f"{key_filter(keys)} AND round = ? AND annotator = ?"
+    tx.update("assignments", {"annotator": successor}, where, [name, annotator])
+
+
+def has_reviews(db: Reader, name: str) -> bool:
+    return bool(db.rows("SELECT 1 FROM reviews WHERE round = ? LIMIT 1", [name]))
+
+
+def assigned_keys(db: Reader, name: str | None = None) -> set[int]:
+    """The traces of one round, or of all."""
+    return {
+        key for (key,) in db.rows("SELECT DISTINCT trace_key FROM assignments WHERE round = coalesce(?, round)", [name])
+    }
+
+
+def queue(db: Reader, name: str, annotator: str) -> list[dict[str, Any]]:
+    """Somebody's traces in a round, in order. The `status` of one without a review is `waiting`."""
+    return db.records(f"{_WORK} AND a.round = ? AND a.annotator = ? ORDER BY position", [name, annotator])
+
+
+def progress(db: Reader) -> list[tuple[str, str, str, int]]:
+    """(round, annotator, status, traces)."""
+    return db.rows(f"SELECT round, annotator, status, count(*) FROM ({_WORK}) GROUP BY ALL ORDER BY ALL")
+
+
+def unfinished(db: Reader) -> list[tuple[str, str, int]]:
+    """(trace id, round, reviews still to come) in rounds that have not ended."""
+    return db.rows(
+        f"SELECT trace_id, round, count(*) FROM ({_WORK}) WHERE status IN ('waiting', 'in_progress') "
+        "AND round IN (SELECT name FROM rounds WHERE ended_at IS NULL) GROUP BY ALL"
+    )
+
+
+def people(db: Reader) -> list[str]:
+    """Everyone who was invited, was assigned a trace or has reviewed one."""
+    sql = """SELECT name FROM invitations WHERE revoked_at IS NULL UNION SELECT annotator FROM assignments
+        UNION SELECT annotator FROM reviews WHERE source = 'human' ORDER BY 1"""
+    return [name for (name,) in db.rows(sql)]

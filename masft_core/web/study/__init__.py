@@ -1,0 +1,1 @@
+"""The parts of the Rounds, Agreement, Adjudication and Codebook pages."""

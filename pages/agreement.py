@@ -1,0 +1,58 @@
+"""How far annotators agree, and where they do not."""
+
+from dataclasses import replace
+
+import streamlit as st
+
+from masft_core.project.agreement import agreement_overview
+from masft_core.project.traces import get_codebook
+from masft_core.web import shell
+from masft_core.web.filters import selection_bar
+from masft_core.web.shell import count, plain
+from masft_core.web.study import agreement as views
+
+SOURCES = {"human": "People", "model": "LLM judges"}
+VIEWS = {
+    "By mode": views.modes,
+    "By pair": views.pairs,
+    "Agent and turn": views.attribution,
+    "Over rounds": views.trend,
+    "Mix-ups": views.confusions,
+}
+
+with st.container(horizontal=True, vertical_alignment="center"):
+    header = st.container()
+    with st.popover("Counting", icon=":material/tune:"):
+        source = st.radio("Compare the reviews of", list(SOURCES), format_func=SOURCES.__getitem__)
+        after_reveal = st.toggle("Count what people changed after seeing others' labels")
+with header:
+    shell.page_header("Agreement")
+shell.require_traces()
+
+selection = replace(selection_bar(whose=False, counting=False), source=source)
+question = views.Question(selection, after_reveal, shell.session().call(get_codebook))
+with st.spinner("Comparing reviews …"):
+    overview = question.ask(agreement_overview)
+basis = f"{count(overview.shared_traces, 'shared trace')} and {count(len(overview.finished), 'annotator')}."
+when = "as they stand now, so not all are independent" if after_reveal else "as they stood before any reveal"
+late = (
+    f" Left out, as finished only after a reveal: {count(overview.not_blind, 'review')}." if overview.not_blind else ""
+)
+header.caption(f"{basis} Finished reviews only, {when}.{late}")
+
+if not overview.shared_traces:
+    finished = ", ".join(f"{plain(name)} {number:,}" for name, number in sorted(overview.finished.items())) or "none"
+    advice = f"Two annotators must finish the same trace in the same round.  \nFinished reviews: {finished}."
+    shell.empty_state("No finished trace in common", advice, "rounds")
+    st.stop()
+if overview.repeated_traces:
+    st.warning(
+        f"**These figures may mean little.** On {overview.repeated_traces:,} of the {overview.shared_traces:,} traces, "
+        "every annotator's imported labels are identical to those on another trace. They look copied.",
+        icon=":material/content_copy:",
+    )
+
+for tab, view in zip(st.tabs(list(VIEWS), key="agreement_tab", on_change="rerun"), VIEWS.values(), strict=True):
+    if tab.open:
+        with tab, st.spinner("Comparing reviews …"):
+            view(question)

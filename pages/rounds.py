@@ -1,0 +1,31 @@
+"""Each annotator's queue and, for a lead, every round."""
+
+import streamlit as st
+
+from masft_core.project.rounds import list_rounds
+from masft_core.web import shell
+from masft_core.web.study import rounds as views
+
+session = shell.session()
+rounds = session.call(list_rounds)
+own = [item for item in rounds if session.actor.name in item.progress and not item.ended_at]
+
+with st.container(horizontal=True, vertical_alignment="center"):
+    with st.container():
+        shell.page_header("Rounds", "Several people label the same traces, each blind to the others' labels.")
+    wanted = session.actor.lead and st.button("New round", type="primary", icon=":material/add:")
+shell.require_traces()
+if wanted:
+    views.new_round(rounds)
+
+for item in reversed(own):
+    views.own_queue(item)
+if session.actor.lead:
+    for item in rounds:
+        views.round_card(item)
+    if not rounds:
+        advice = "Choose **New round** to draw a sample and deal it to your annotators. Working alone needs no round."
+        shell.empty_state("No rounds yet", advice)
+elif not own:
+    advice = "No open round has traces for you. You can still review any trace."
+    shell.empty_state("Your queue is empty", advice, "traces")
