@@ -4,6 +4,7 @@ import pandas as pd
 import streamlit as st
 
 from masft_core.analysis.comparison import SUCCESS
+from masft_core.analysis.grouping import NO_VALUE
 from masft_core.project.evidence import Focus
 from masft_core.project.tablefiles import csv_bytes
 from masft_core.web import findings, shell
@@ -38,7 +39,8 @@ def success(view: View, by: str, table: pd.DataFrame) -> None:
             width=240,
             help="Runs that are missing then count as failures here. The change above uses only the runs there are.",
         )
-    view.show(success_bars(view.report("outcomes", by=by, repeat=repeat, expected=expected), by))
+    rates = view.report("outcomes", by=by, repeat=repeat, expected=expected)
+    view.show(success_bars(rates[rates["group"] != NO_VALUE], by))
     show_table(table)
 
 
@@ -98,7 +100,7 @@ if not fields:
         "Tell configurations apart by system or by metadata: import each with `--meta config=NAME`, "
         "or read it from folder names with `--path-pattern`.",
     )
-with st.container(horizontal=True):
+with view.controls:
     by = st.selectbox("Configurations differ by", fields, first_with(("config", "variant"), fields), width=240)
     groups = list(view.basis.fields[by])
     baseline = st.selectbox("Baseline", groups, first_with(("base", "orig", "control", "before"), groups), width=360)

@@ -8,8 +8,8 @@ import streamlit as st
 
 from masft_core.analysis.interaction import SHAPES, profile
 from masft_core.model import Turn
-from masft_core.project.interaction import SAMPLE, sampled_traces
-from masft_core.project.reports import run_report
+from masft_core.project.explore import REPORTS
+from masft_core.project.interaction import SAMPLE, trace_choices
 from masft_core.project.selection import Selection
 from masft_core.project.traces import get_trace
 from masft_core.web import shell
@@ -25,7 +25,7 @@ LONGEST_SHOWN = 5_000
 
 def report(name: str, selection: Selection, system: str | None = None) -> pd.DataFrame:
     with st.spinner("Reading transcripts …"):
-        table = run_report(shell.session(), name, selection, {})
+        table = shell.session().call(REPORTS[name], selection)
     return table if system is None else table[table["group"] == system]
 
 
@@ -39,6 +39,8 @@ def measures(row: Any) -> None:
     def share(column: Any, label: str, name: str, meaning: str, missing: str) -> None:
         n = row[f"{name}_n"]
         basis = missing if not n else f"median of {count(n, 'trace')}" if row["n"] > 1 else "this trace"
+        if name == "hub" and n:
+            basis = f"{shell.plain(row['hub'])} · {basis}"
         value = percent(row[f"{name}_share"]) if n else "–"
         column.metric(label, value, help=meaning, delta_description=basis, border=True)
 
@@ -70,7 +72,7 @@ shell.page_header("Interaction", "Who talks to whom, and what shape that gives a
 shell.require_traces()
 selection = selection_bar(whose=False, rounds=False, counting=False, notice=False)
 trace_id = st.query_params.get("trace")
-choices = shell.session().call(sampled_traces, replace(selection, trace_ids=(trace_id,)) if trace_id else selection)
+choices = shell.session().call(trace_choices, replace(selection, trace_ids=(trace_id,)) if trace_id else selection)
 if choices.empty:
     stop("No trace passes the filters", "Loosen a filter above.")
 with st.container(horizontal=True, vertical_alignment="bottom"):

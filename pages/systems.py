@@ -52,7 +52,7 @@ def remedies(view: View, by: str) -> None:
 view = open_view("Systems", "How systems differ, and what might help each. Click a bar or a cell for its traces.")
 if not view.fields():
     stop("Nothing to group by", "Give the traces a system or metadata, or filter them down to 50 systems or fewer.")
-by = st.selectbox("Group by", view.fields(), width=240)
+by = view.controls.selectbox("Group by", view.fields(), width=240)
 TABS = {"Overview": overview, "Modes": modes, "Remedies": remedies}
 for tab, fill in zip(lazy_tabs(TABS, "systems-tab"), TABS.values(), strict=True):
     if tab.open:

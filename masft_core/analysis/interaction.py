@@ -6,13 +6,14 @@ from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from itertools import pairwise
 
 import pandas as pd
 
 from masft_core.analysis.grouping import with_reason
 from masft_core.model import Turn
 
-_NOT_AGENTS = {"", "user", "human", "system", "tool", "log", "environment"}
+_NOT_AGENTS = {"", "user", "human", "system", "tool", "log", "environment", "exit"}
 _EVERYONE = {"all", "<all>", "everyone", "*"}
 _SHORTEST_LINE = 20
 """Shorter lines, such as a closing brace, repeat without anything being said twice."""
@@ -23,8 +24,10 @@ SHAPES = {
     "single agent": "Fewer than two agents speak. Users and tools are not agents.",
     "ensemble": "At least half of the agents, and two or more, each answer once and never address one another, and "
     "they were sent the same message or differ in name only by a number.",
-    "pipeline": f"At most {_MOST_BACKWARD:.0%} of the messages between agents go back to one that entered earlier.",
-    "hub": f"There are three or more agents, and one sends or receives at least {_HUB_SHARE:.0%} of their messages.",
+    "hub": f"One agent sends or receives at least {_HUB_SHARE:.0%} of the messages between agents, and it either has "
+    "three or more partners, or takes the task from the user, hands work out and gets answers back.",
+    "pipeline": f"At most {_MOST_BACKWARD:.0%} of the messages go back to an agent that entered earlier, or three or "
+    "more agents each talk only to the ones just before and after them.",
     "peer discussion": "None of the above: agents answer one another with no centre.",
 }
 """Each shape's rule. The first that holds decides."""
@@ -64,10 +67,12 @@ def profile(turns: Sequence[Turn]) -> Profile:
     agents = tuple(name for name in characters if name.casefold() not in _NOT_AGENTS)
     messages = _messages(spoken)
     between = [message for message in messages if message.sender in agents and message.recipient in agents]
+    if not between:  # some harnesses prompt every agent as the user, and then only the order of speakers is left
+        order = [(number, turn.speaker) for number, turn in spoken.items() if turn.speaker in agents]
+        between = [Message(number, one, other, True) for (number, one), (_, other) in pairwise(order) if one != other]
     hub, hub_share = None, math.nan
-    if len(agents) > 2 and between:  # of two agents, both take part in every message
-        [(hub, traffic)] = Counter(name for one in between for name in (one.sender, one.recipient)).most_common(1)
-        hub_share = traffic / len(between)
+    if len(agents) > 2:  # of two agents, both take part in every message
+        hub, hub_share = _busiest(between)
     return Profile(
         agents=agents,
         messages=tuple(messages),
@@ -77,7 +82,7 @@ def profile(turns: Sequence[Turn]) -> Profile:
         hub_share=hub_share,
         repeated_share=_repeated_share([turn.text for turn in turns if turn.kind not in ("log", "system")]),
         overlap_share=_overlap_share([turn for turn in spoken.values() if turn.speaker in agents]),
-        shape=_shape(spoken, agents, between, hub_share),
+        shape=_shape(spoken, agents, between),
     )
 
 
@@ -86,14 +91,15 @@ def _messages(spoken: Mapping[int, Turn]) -> list[Message]:
     messages: list[Message] = []
     next_speaker = next_other = None
     for number, turn in reversed(spoken.items()):
-        if turn.speaker != next_speaker:
+        if hands_over := turn.speaker != next_speaker:
             next_speaker, next_other = turn.speaker, next_speaker
         named = (turn.recipient or "").strip()
         listed = [named] if named.casefold() in speakers else re.split(r"\s*,\s*", named)
         recipients = [speakers[name.casefold()] for name in listed if named and name.casefold() in speakers]
-        if turn.kind == "thought" or (turn.kind == "tool_call" and not recipients):
-            continue  # a call is a message only when it goes to another speaker
-        if not recipients and named and named.casefold() not in _EVERYONE:
+        calls_an_agent = recipients or (hands_over and (next_other or "").casefold() not in _NOT_AGENTS)
+        if turn.kind == "thought" or (turn.kind == "tool_call" and not calls_an_agent):
+            continue
+        if not recipients and named and turn.kind == "message" and named.casefold() not in _EVERYONE:
             recipients = [named]
         if recipients:
             messages += [Message(number, turn.speaker, name, False) for name in recipients if name != turn.speaker]
@@ -142,15 +148,34 @@ def _overlap_share(turns: Sequence[Turn]) -> float:
     return shared / busy if busy else math.nan
 
 
-def _shape(spoken: Mapping[int, Turn], agents: Sequence[str], between: Sequence[Message], hub_share: float) -> str:
+def _busiest(between: Sequence[Message]) -> tuple[str, float]:
+    [(agent, messages)] = Counter(name for one in between for name in (one.sender, one.recipient)).most_common(1)
+    return agent, messages / len(between)
+
+
+def _shape(spoken: Mapping[int, Turn], agents: Sequence[str], between: Sequence[Message]) -> str:
     if len(agents) < 2:
         return "single agent"
     if _is_ensemble(spoken, agents, between):
         return "ensemble"
+    if _is_hub(spoken, agents, between):
+        return "hub"
     place = {agent: number for number, agent in enumerate(agents)}
-    if sum(place[one.recipient] < place[one.sender] for one in between) <= _MOST_BACKWARD * len(between):
-        return "pipeline"
-    return "hub" if hub_share >= _HUB_SHARE else "peer discussion"
+    steps = [place[one.recipient] - place[one.sender] for one in between]
+    is_chain = len(agents) > 2 and all(abs(step) == 1 for step in steps)
+    return (
+        "pipeline" if is_chain or sum(step < 0 for step in steps) <= _MOST_BACKWARD * len(steps) else "peer discussion"
+    )
+
+
+def _is_hub(spoken: Mapping[int, Turn], agents: Sequence[str], between: Sequence[Message]) -> bool:
+    hub, share = _busiest(between)
+    sent = [one for one in between if one.sender == hub]
+    received = [one for one in between if one.recipient == hub]
+    partners = {one.recipient for one in sent} | {one.sender for one in received}
+    has_the_task = hub == agents[0] and next(iter(spoken.values())).speaker not in agents
+    hands_out = any(not one.inferred or spoken[one.turn].kind == "tool_call" for one in sent)
+    return share >= _HUB_SHARE and (len(partners) > 2 or (has_the_task and hands_out and bool(received)))
 
 
 def _is_ensemble(spoken: Mapping[int, Turn], agents: Sequence[str], between: Sequence[Message]) -> bool:
@@ -217,7 +242,7 @@ def summary(samples: Mapping[str, Sequence[Profile]], sizes: Mapping[str, int]) 
         return pd.DataFrame(columns=["group", "traces", "n", "shape", *shares, "reason"])
     table = pd.DataFrame(rows)
     no_hub, no_times = table["hub_n"] == 0, table["overlap_n"] == 0
-    few, untimed = "A hub needs three or more agents that talk.", "Overlap needs turns with start and end times."
+    few, untimed = "A hub share needs three or more agents.", "Overlap needs turns with start and end times."
     return with_reason(
         table,
         (table["repeated_n"] == 0, "Nothing is said in these traces."),

@@ -16,6 +16,7 @@ from masft_core.store import traces, turns
 SAMPLE = 100
 """Traces read from each group. Reading every transcript of a large project would take minutes."""
 _READ_AT_ONCE = 25
+_MOST_LISTED = 2_000
 _MOST_KEPT = 5_000
 
 
@@ -77,6 +78,10 @@ def volume_report(ctx: Context, selection: Selection, *, by: str = "system", sam
 
 
 @operation()
-def sampled_traces(ctx: Context, selection: Selection, by: str = "system") -> pd.DataFrame:
-    """`trace_id, name, group` of the traces that the reports read."""
-    return _sampled(ctx, selection, by, SAMPLE).sort_values("name")[["trace_id", "name", "group"]].astype("str")
+def trace_choices(ctx: Context, selection: Selection) -> pd.DataFrame:
+    """`trace_id, name, group` of as many traces of each system as a list can hold. Equal names are told apart."""
+    listed = _sampled(ctx, selection, "system", _MOST_LISTED)[["trace_id", "name", "group"]].astype("str")
+    told_apart = listed["name"] + " (" + listed["trace_id"].str[:8] + ")"
+    return listed.assign(
+        name=told_apart.where(listed.duplicated(["group", "name"], keep=False), listed["name"])
+    ).sort_values("name")

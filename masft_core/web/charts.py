@@ -24,9 +24,10 @@ export default function ({ data, parentElement }) {
       layout.font = { ...ink, family: "Helvetica, Arial, sans-serif", size: 12 };
       layout.paper_bgcolor = layout.plot_bgcolor = "white";
       for (const name of ["xaxis", "yaxis"]) layout[name] = { ...layout[name], tickfont: ink };
+      const plain = (marks) => (marks.type === "bar" && marks.error_x ? { error_x: { ...marks.error_x, ...ink } } : {});
       const format = button.dataset.format;
       window.Plotly.downloadImage(
-        { data: chart.data.map((series) => ({ ...series, selectedpoints: null })), layout },
+        { data: chart.data.map((marks) => ({ ...marks, ...plain(marks), selectedpoints: null })), layout },
         { format, filename: data.name, width: layout.width, height: layout.height, scale: format === "png" ? 3 : 1 },
       );
     };
@@ -59,6 +60,7 @@ def show_chart(
     # Streamlit swaps this value for the theme's text colour in the browser. Its default is too faint on a tinted cell.
     ink = {"color": BODY_TEXT}
     figure.update_layout(font=ink, hoverlabel_font=ink, xaxis_tickfont=ink, yaxis_tickfont=ink)
+    figure.update_traces(error_x_color=BODY_TEXT, selector=_has_whiskers)
     config = {"displayModeBar": False}
     clicked = None
     with st.container(key=key):
@@ -83,6 +85,10 @@ def show_chart(
         )
         _image_buttons(key=f"image-{slug}", data={"key": key, "name": slug}, width=72)
     return clicked
+
+
+def _has_whiskers(marks: Any) -> bool:
+    return marks.type == "bar" and marks.error_x.array is not None
 
 
 def _draw_clickable(figure: go.Figure, key: str, once: bool, **options: Any) -> tuple[str, ...] | None:

@@ -6,10 +6,10 @@ from typing import Any
 
 import pandas as pd
 import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
 
 from masft_core.project.evidence import Focus
-from masft_core.project.explore import Basis, describe_basis
-from masft_core.project.reports import run_report
+from masft_core.project.explore import REPORTS, Basis, describe_basis
 from masft_core.project.selection import Selection
 from masft_core.web import findings, shell
 from masft_core.web.evidence import explore, open_evidence
@@ -29,10 +29,12 @@ class View:
 
     selection: Selection
     basis: Basis
+    controls: DeltaGenerator
+    """The place for a page's own choices, on one line with the basis."""
 
     def report(self, name: str, **options: Any) -> pd.DataFrame:
         with st.spinner("Counting …"):
-            return run_report(shell.session(), name, self.selection, options)
+            return shell.session().call(REPORTS[name], self.selection, **options)
 
     def show(self, chart: Chart) -> None:
         explore(chart, self.selection)
@@ -56,12 +58,14 @@ def open_view(title: str, caption: str) -> View:
         basis = shell.session().call(describe_basis, selection)
     if not basis.traces:
         stop("No trace passes the filters", "Loosen a filter above.")
-    with st.container(horizontal=True, vertical_alignment="center"):
+    line = st.container(horizontal=True, vertical_alignment="bottom")
+    controls = line.container(horizontal=True, width="content")
+    with line.container(horizontal=True, vertical_alignment="center"):
         st.caption(findings.coverage(basis), width="content")
         ties = f":small[{count(basis.disputed, 'disputed verdict')}]"
         if basis.disputed and st.button(ties, type="tertiary", icon=":material/balance:", help="Ties count as unknown"):
             open_evidence(selection, Focus("Traces on which the reviewers are tied", disputed=True))
-    return View(selection, basis)
+    return View(selection, basis, controls)
 
 
 def lazy_tabs(names: Iterable[str], key: str) -> list[Any]:

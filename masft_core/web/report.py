@@ -11,10 +11,9 @@ from plotly.offline import get_plotlyjs
 from masft_core.analysis.intervals import ALPHA
 from masft_core.errors import MasftError
 from masft_core.model import now
-from masft_core.project.explore import Basis, describe_basis
+from masft_core.project.explore import REPORTS, Basis, describe_basis
 from masft_core.project.interaction import SAMPLE
 from masft_core.project.operations import Session
-from masft_core.project.reports import run_report
 from masft_core.project.selection import Selection
 from masft_core.web import findings
 from masft_core.web.figures import cooccurrence, distribution, systems
@@ -59,7 +58,7 @@ def html_report(
         raise MasftError("There are no traces to report on. Import some, or loosen the filters.")
 
     def report(name: str, **options: Any) -> pd.DataFrame:
-        return run_report(session, name, selection, options)
+        return session.call(REPORTS[name], selection, **options)
 
     sections = {
         "How often each failure occurs": _distribution(report, basis),
@@ -148,16 +147,15 @@ def methods(basis: Basis, selection: Selection, repeat: str | None, expected: in
     limits = "; ".join(f"{name} {' or '.join(values)}" for name, values in filters if values)
     text = [f"We analysed {count(basis.traces, 'trace')}{f' ({limits})' if limits else ''}."]
     if basis.hidden_traces:
-        text.append(f"Other people's labels on {count(basis.hidden_traces, 'trace')} were hidden, and are left out.")
+        text.append(f"Other people's labels on {count(basis.hidden_traces, 'trace')} were hidden.")
     if basis.reviews:
         sources = ", ".join(f"{n:,} {source}" for source, n in basis.reviews.items())
-        only = [
-            f"{name} “{value}”" for name in ("annotator", "round") if (value := getattr(selection, name)) is not None
-        ]
+        chosen = {"annotator": selection.annotator, "round": selection.round}
+        only = "".join(f", limited to {name} “{value}”" for name, value in chosen.items() if value is not None)
         text += [
             f"{basis.judged:,} of them were labelled with the {basis.codebook.title} codebook of "
             f"{count(len(basis.codebook.modes), 'failure mode')}. The figures rest on finished reviews by "
-            f"{count(basis.annotators, 'annotator')} (by source: {sources}){''.join(f', limited to {x}' for x in only)}.",
+            f"{count(basis.annotators, 'annotator')} (by source: {sources}){only}.",
             "Each trace has one verdict on each mode: the adjudicated one where there is one, otherwise "
             f"{_RULES[selection.rule]} ({count(basis.disputed, 'tie')}). A mode that no finished review covered, or "
             "that was marked unsure, is unknown and enters no denominator. A category is present if any of its modes "

@@ -22,7 +22,10 @@ def talk(script):
         ("user solver_1 solver_2 solver_3 judge", "ensemble"),
         ("stage1>stage2 stage2>stage3 stage3", "pipeline"),
         ("a b c a b c a b c", "peer discussion"),
-        ("a b a b", "peer discussion"),
+        ("user boss>a a boss>a a boss", "hub"),
+        ("coder tester reviewer tester reviewer", "pipeline"),
+        ("user>a a user>b b user>c c user>a a user>b b", "peer discussion"),
+        ("user a b a b", "peer discussion"),
     ],
 )
 def test_shapes(script, shape):
@@ -40,6 +43,12 @@ def test_a_missing_recipient_is_whoever_speaks_next_and_is_marked():
         ("a", "b"): {"messages": 2, "inferred": 1},
         ("b", "c"): {"messages": 1, "inferred": 1},
     }
+
+
+def test_an_agent_called_as_a_tool_is_sent_a_message():
+    called = profile([Turn("user", "x"), Turn("boss", "y", "tool_call", "Task"), *talk("helper boss")])
+    assert [one.recipient for one in called.messages] == ["boss", "helper", "boss"]
+    assert called.shape == "hub"
 
 
 def test_hub_share_needs_three_agents():

@@ -105,10 +105,13 @@ class Bar:
 def rows_figure(names: Sequence[str], notes: Sequence[str], row_height: int = 28, **xaxis: Any) -> go.Figure:
     """An empty figure of rows, each with a safe name on its left and a safe note on its right."""
     return blank_figure(
-        row_height * len(names) + 84,
-        xaxis={"tickformat": ".0%", "showgrid": True, "title": {"standoff": 8}} | xaxis,
+        row_height * len(names) + 88,
+        xaxis={"tickformat": ".0%", "showgrid": True, "title": {"standoff": 12}} | xaxis,
         yaxis=named_axis(names, downwards=True),
-        margin={"r": 20 + 6.2 * max((len(html.unescape(re.sub("<.*?>", "", note))) for note in notes), default=0)},
+        margin={
+            "b": 56,
+            "r": 20 + 6.2 * max((len(html.unescape(re.sub("<.*?>", "", note))) for note in notes), default=0),
+        },
         annotations=[
             {"text": note, "x": 1, "xref": "paper", "xanchor": "left", "xshift": 10, "y": row, "showarrow": False}
             for row, note in enumerate(notes)
@@ -123,8 +126,7 @@ def whiskers(values: Sequence[float], intervals: Sequence[tuple[float, float] | 
     return {
         "array": [ends[1] - value if ends else None for value, ends in pairs],
         "arrayminus": [value - ends[0] if ends else None for value, ends in pairs],
-        "color": palette.GREY,
-        "thickness": 1.5,
+        "thickness": 1,
         "width": 3,
     }
 

@@ -31,11 +31,13 @@ _KINDS = {
 
 
 def graph(traffic: pd.DataFrame) -> Chart:
-    """Speakers on a circle, with the busiest in the middle once there are enough to go round it."""
+    """Speakers on a circle, with the busiest in the middle if most messages pass through it."""
     ends = pd.concat([traffic.groupby(end, sort=False)["messages"].sum() for end in ("sender", "recipient")])
     everyone = ends.groupby(level=0, sort=False).sum().sort_values(ascending=False, kind="stable")
     load = everyone.head(MOST_DRAWN)
-    ring = list(load.index[1:] if len(load) > 3 else load.index)
+    touching = traffic.loc[(traffic[["sender", "recipient"]] == load.index[0]).any(axis=1), "messages"]
+    is_central = len(load) > 3 and touching.sum() >= 0.6 * traffic["messages"].sum()
+    ring = list(load.index[1:] if is_central else load.index)
     at = {load.index[0]: 0j} | {name: -(1j ** (-4 * place / len(ring))) for place, name in enumerate(ring)}
     hidden = {"visible": False, "range": [-1.35, 1.35]}
     figure = blank_figure(400, margin={"t": 8}, xaxis=hidden | {"range": [-1.6, 1.6]}, yaxis=hidden)
@@ -66,7 +68,7 @@ def graph(traffic: pd.DataFrame) -> Chart:
         y=[at[name].imag for name in load.index],
         mode="markers+text",
         marker={"size": [14 + 22 * math.sqrt(n / load.max()) for n in load], "color": palette.BLUE, "opacity": 1},
-        text=[f"<b>{wrapped(name, 18)}</b>" for name in load.index],
+        text=[f"<b>{wrapped(name, 26)}</b>" for name in load.index],
         textposition=["top center" if at[name].imag > 0.01 else "bottom center" for name in load.index],
         hovertext=[hover(name, f"Sends or receives {count(n, 'message')}") for name, n in load.items()],
         hoverinfo="text",
