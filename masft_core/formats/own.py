@@ -1,6 +1,5 @@
 """The product's own trace format: one JSON object for each run."""
 
-import unicodedata
 from typing import Any
 
 from masft_core.errors import MasftError
@@ -40,7 +39,7 @@ def _read(document: Document) -> list[Run]:
     answers = answers if isinstance(answers, dict) else {"Expected answer": answers}
     reference = {title: readable(value) for title, value in answers.items() if not is_blank(value)}
     trace = Trace(turns, name, system or SYSTEM, task, stated_outcome(record.get("outcome"), document), meta)
-    return [Run(Reading(trace, reference), payload_of(turns))]
+    return [Run(Reading(trace, reference), payload_of(task, turns))]
 
 
 def _turn(document: Document, number: int, fields: Any) -> Turn:
@@ -77,12 +76,10 @@ def fact(value: Any) -> str:
 def check_spellings(turns: list[Turn], document: Document) -> None:
     """Names are kept as they are typed, so one agent spelled in two ways would silently count as two."""
     spellings: dict[str, str] = {}
-    for name in dict.fromkeys(turn.speaker for turn in turns):
-        key = column_key(unicodedata.normalize("NFKC", name)) or name
+    for name in dict.fromkeys(name for turn in turns for name in (turn.speaker, turn.recipient) if name):
+        key = column_key(name) or name
         if (other := spellings.setdefault(key, name)) != name:
-            document.warnings.append(
-                f"“{other}” and “{name}” count as two speakers. If they are one, spell them alike."
-            )
+            document.warnings.append(f"“{other}” and “{name}” count as two agents. If they are one, spell them alike.")
             return
 
 
@@ -93,9 +90,9 @@ def stated_outcome(value: Any, document: Document) -> Outcome:
     return outcome
 
 
-def payload_of(turns: list[Turn]) -> list[list[str]]:
+def payload_of(task: str, turns: list[Turn]) -> list[Any]:
     """Here the source itself cuts the turns, so they are the transcript, whether it is JSON or a table."""
-    return [[turn.speaker, turn.text, turn.kind, turn.recipient or ""] for turn in turns]
+    return [task, *([turn.speaker, turn.text, turn.kind, turn.recipient or ""] for turn in turns)]
 
 
 FORMAT = Format(

@@ -3,6 +3,7 @@
 import csv
 import io
 import re
+import unicodedata
 import warnings as python_warnings
 import zipfile
 from collections import Counter
@@ -47,7 +48,7 @@ class Sheet:
 
 def column_key(name: str) -> str:
     """`Trace ID`, `traceId` and `trace-id` all give `traceid`."""
-    return re.sub(r"[\W_]+", "", name.casefold())
+    return re.sub(r"[\W_]+", "", unicodedata.normalize("NFKC", name).casefold())
 
 
 def read_sheet(data: bytes, name: str, is_header: HeaderTest | None = None) -> Sheet:

@@ -109,7 +109,9 @@ def _read(document: Document) -> list[Run]:
         # People write a trace's id on its first row only, or merge the cells.
         key = word(cells.get("trace")) or key
         groups.setdefault(key, []).append((place, cells))
-    return [_run(document, key, group) for key, group in groups.items()]
+    runs = [_run(document, key, group) for key, group in groups.items()]
+    own.check_spellings([turn for run in runs for turn in run.reading.trace.turns], document)
+    return runs
 
 
 def _meta_key(column: str) -> str:
@@ -127,7 +129,6 @@ def _run(document: Document, key: str, group: list[Record]) -> Run:
     if exported and document.lines is not None and not is_workbook:
         group = [(place, {meaning: _unguarded(cell) for meaning, cell in cells.items()}) for place, cells in group]
     turns = [_turn(document, place, cells, exported) for place, cells in group]
-    own.check_spellings(turns, document)
 
     def stated(meaning: str) -> Any:
         return next((cells[meaning] for _, cells in group if not is_blank(cells.get(meaning))), None)
@@ -135,13 +136,14 @@ def _run(document: Document, key: str, group: list[Record]) -> Run:
     facts = [meaning for meaning in group[0][1] if meaning.startswith("meta.") or meaning == "task_id"]
     meta = {name.removeprefix("meta."): own.fact(value) for name in facts if (value := stated(name)) is not None}
     name, system = word(stated("name")) or key, word(stated("system")) or own.SYSTEM
-    task, outcome = word(stated("task")) or first_request(turns), own.stated_outcome(stated("outcome"), document)
+    task, outcome = word(stated("task")), own.stated_outcome(stated("outcome"), document)
+    trace = Trace(turns, name, system, task or first_request(turns), outcome, meta)
     # Labels count turns, so only a trace with all of its turns may keep its id.
     whole = exported and set(numbers) == set(range(len(numbers)))
     if is_workbook and any(len(turn.text) > _FULL_XLSX_CELL for turn in turns):
         whole = False
         document.warnings.append("A cell is as full as Excel allows, so its turn may be cut off. Prefer CSV or JSONL.")
-    return Run(Reading(Trace(turns, name, system, task, outcome, meta)), own.payload_of(turns), key if whole else "")
+    return Run(Reading(trace), own.payload_of(task, turns), key if whole else "")
 
 
 def _unguarded(cell: Any) -> Any:

@@ -59,6 +59,7 @@ def test_manifest(corpus, results, folder):
         traces = [reading.trace for reading in readings_in(results, row["path"])]
         turns = [turn for trace in traces for turn in COUNTED[folder](trace)]
         assert len(traces) == int(row["traces"]), row["path"]
+        assert len({trace.trace_id for trace in traces}) == len(traces) - (folder == "mast_data"), row["path"]
         assert not row["turns"] or len(turns) == int(row["turns"]), row["path"]
         assert not row["speakers"] or {turn.speaker for turn in turns} == set(row["speakers"].split(";")), row["path"]
 

@@ -14,8 +14,8 @@ GOLDEN = {
     "chatdev_2023.log": ["t9f1e95e30f5813ee9a5"],
     "hyperagent.log": ["ta64b2b5d2aceed2a1a5"],
     "magentic_one.txt": ["tb3315a28ef22482096b"],
-    "masft.json": ["t23c91cdad5ff0b8716f"],
-    "masft.jsonl": ["t23c91cdad5ff0b8716f", "tad0df60877f056093c9"],
+    "masft.json": ["t1813dd81b0b48a706e7"],
+    "masft.jsonl": ["t1813dd81b0b48a706e7", "tb7520658a3276cbf2ad"],
     "metagpt_2023.txt": ["t525cd34f2047b53819e"],
     "metagpt_console.txt": ["t6ac862d9685cfc2c65d"],
     "metagpt_day.txt": ["t8eb68c125f9ec2ad96e", "t4fdff0ac26b4c5594a3"],
@@ -23,8 +23,8 @@ GOLDEN = {
     "study_ag2_human.json": ["ta54589b2b62c88494eb"],
     "study_ma_tot.json": ["t3386f6fb174652bf7d9"],
     "study_peer_review.json": ["tb911c330805ac969cf8"],
-    "turns.csv": ["t3be5714a7c4fc685d15", "tb02900a68bd54d0eb2e"],
-    "who_and_when.json": ["t7e9a9a5c3cf9b97e71e"],
+    "turns.csv": ["t90c8f2acec46b52147d", "t61576e5da9d4cb8c17f"],
+    "who_and_when.json": ["t57b4b7be2e7869e504d"],
 }
 
 
@@ -67,3 +67,8 @@ def test_a_log_has_one_id_bare_or_wrapped(traces_of, sample, name):
 def test_ag2_messages_have_one_id_bare_or_wrapped(traces_of, sample):
     messages = json.loads(sample("study_ag2_human.json"))["trajectory"]
     assert [trace.trace_id for trace in traces_of(messages)] == GOLDEN["study_ag2_human.json"]
+
+
+@pytest.mark.parametrize(("name", "field"), [("who_and_when.json", "question"), ("masft.json", "task")])
+def test_the_same_turns_on_another_task_are_another_trace(traces_of, sample, name, field):
+    assert traces_of(json.loads(sample(name)) | {field: "Another"})[0].trace_id != GOLDEN[name][0]

@@ -32,7 +32,8 @@ def _read(document: Document) -> list[Run]:
     prompts = mapping(record.get("system_prompt"))
     run = make_run(
         turns,
-        history,
+        # Runs on different questions can share a history, since the question is not always a part of it.
+        {"question": joined(record.get("question")).strip(), "history": history},
         "Magentic-One" if any(turn.speaker == "Orchestrator" for turn in turns) else "CaptainAgent",
         task=joined(record.get("question")),
         outcome="failure" if verdict is None and "mistake_agent" in record else outcome_of(verdict),
