@@ -18,6 +18,8 @@ shell.require_traces()
 if wanted:
     views.new_round(rounds)
 
+if not session.actor.name and any(not item.ended_at for item in rounds):
+    st.info("Give your name, at the top right, to see your own queue.", icon=":material/person:")
 for item in reversed(own):
     views.own_queue(item)
 if session.actor.lead:

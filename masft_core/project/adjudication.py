@@ -30,7 +30,10 @@ def adjudication_queue(ctx: Context, selection: Selection = EVERYTHING) -> pd.Da
     points = disagreements(panels, labelset.labels, labelset.attributions)
     to_come = pd.DataFrame(rounds.unfinished(ctx.store.labels), columns=[*_PLACE, "to_come"])
 
-    items = ranking(panels, points).merge(_adjudications(labelset.reviews), how="outer", on=_PLACE)
+    items, adjudications = ranking(panels, points), _adjudications(labelset.reviews)
+    if items.empty and adjudications.empty:
+        return items
+    items = items.merge(adjudications, how="outer", on=_PLACE)
     items = items.merge(matrix[_PLACE].value_counts().rename("reviews").reset_index(), how="left", on=_PLACE)
     items = items.merge(to_come, how="left", on=_PLACE)
     counts = [*WEIGHTS, "reviews", "to_come"]
@@ -45,7 +48,8 @@ def _adjudications(reviews: pd.DataFrame) -> pd.DataFrame:
     """The `state` of each trace and round that has one. The latest finished adjudication is the one that counts."""
     finals = reviews[reviews["source"] == "adjudicated"].query("status != 'skipped'")
     finals = finals.sort_values("finished_at").drop_duplicates(_PLACE, keep="last")
-    originals = reviews[(reviews["source"] == "human") & (reviews["status"] == "finished")].merge(finals[_PLACE])
+    originals = reviews[(reviews["source"] == "human") & (reviews["status"] == "finished")]
+    originals = originals[originals["trace_id"].isin(finals["trace_id"])]
     versions: dict[tuple[str, str], list[tuple[str, str]]] = {}
     for review in originals[[*_PLACE, "review_id", "updated_at"]].itertuples():
         versions.setdefault((review.trace_id, review.round), []).append((review.review_id, review.updated_at))

@@ -15,7 +15,7 @@ from masft_core.project.operations import Context, operation
 from masft_core.project.selection import EVERYTHING, Selection
 from masft_core.store import rounds, turn_lengths
 
-SUSPECT_SHARE = 0.2
+SUSPECT_SHARE = 0.3
 
 
 @dataclass(frozen=True)
@@ -95,7 +95,7 @@ def _compare(ctx: Context, selection: Selection, after_reveal: bool) -> Comparis
     comparison = last.get(selection.annotator)
     if comparison is None or comparison.labelset is not labelset:
         matrix = labelset.matrix
-        if selection.annotator is not None:
+        if selection.annotator is not None and len(matrix):
             theirs = matrix.loc[matrix["annotator"] == selection.annotator, ["trace_id", "round"]]
             matrix = matrix.merge(theirs)
         comparison = Comparison(labelset, matrix, partial(turn_lengths.read, ctx.store))

@@ -98,7 +98,7 @@ def mode_examples(ctx: Context, mode_id: str) -> tuple[list[dict[str, Any]], int
     if mode.category:
         labels = labels[labels["status"] == "finished"]
     shown = labels.assign(placed=labels["quote"].notna()).sort_values(["placed", "updated_at"], ascending=False)
-    shown = shown.head(MAX_EXAMPLES).merge(labelset.traces[["trace_id", "name"]])
+    shown = shown.head(MAX_EXAMPLES).join(labelset.traces.set_index("trace_id")["name"], on="trace_id")
     shown = shown[["trace_id", "name", "label_id", "annotator", "start_turn", "agent", "quote", "note"]]
     return shown.astype(object).where(shown.notna(), None).to_dict("records"), len(labels)
 

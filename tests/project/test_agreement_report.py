@@ -178,7 +178,8 @@ def test_two_modes_on_one_span_are_two_labels_and_no_mix_up(owner):
         add_review(owner, ids[0], annotator, [(LOOP, span), (RESET, span)])
     assert figure(owner, "overlap_f1", "all", "span").n == 4
     assert owner.call(agreement.confused_modes, EVERYTHING, False).empty
-    add_review(owner, ids[1], "a", [(LOOP, span)])
+    for annotator in "ac":
+        add_review(owner, ids[1], annotator, [(LOOP, span)])
     add_review(owner, ids[1], "b", [(RESET, Span(1, 4, 2, 3))])
     assert owner.call(agreement.confused_modes, EVERYTHING, False).to_numpy().tolist() == [[LOOP, RESET, 1, 1]]
     listed, _ = owner.call(agreement.confused_traces, EVERYTHING, False, LOOP, RESET)

@@ -68,22 +68,27 @@ def confusions(marks: Marks) -> pd.DataFrame:
     kept = marks.review[one] != marks.review[other]
     for mark, rival in ((one, marks.review[other]), (other, marks.review[one])):
         kept &= marks.known[rival, marks.mode[mark]] & ~np.isin(mark * reviews + rival, met)
-    low, high = np.sort([marks.mode[one[kept]], marks.mode[other[kept]]], axis=0)
-    codes = pd.Index(panels.modes)
-    found = pd.DataFrame({"panel": panels.panel[marks.review[one[kept]]], "mode_a": codes[low], "mode_b": codes[high]})
-    return found.value_counts(sort=False).rename("passages").reset_index()
+    one, other = one[kept], other[kept]
+    in_order = marks.mode[one] < marks.mode[other]
+    a, b, codes = np.where(in_order, one, other), np.where(in_order, other, one), pd.Index(panels.modes)
+    found = {"panel": panels.panel[marks.review[a]], "mode_a": codes[marks.mode[a]], "mode_b": codes[marks.mode[b]]}
+    # Two annotators against a third is one passage, so count the marks of the side that has fewer.
+    sides = pd.DataFrame({**found, "a": a, "b": b}).groupby(list(found)).nunique()
+    return sides.min(axis=1).rename("passages").reset_index()
 
 
 def repeated_blocks(panels: Panels) -> int:
     """The number of traces without spans on which a whole panel's verdicts repeat those on another trace.
 
-    A block that finds fewer than three modes repeats by chance all the time, and is not counted.
+    A block is not counted if it finds fewer than two modes, or is so common that chance would repeat it.
     """
-    busy = (panels.add_up(panels.verdicts == 1) > 0).sum(axis=1) >= 3
+    votes = panels.add_up(panels.verdicts == 1)
+    chance = np.prod([np.bincount(column)[column] / len(panels) for column in votes.T], axis=0)
+    telling = ((votes > 0).sum(axis=1) >= 2) & (chance * len(panels) < 0.5)
     spanless = panels.add_up(panels.reviews["has_spans"].to_numpy(dtype=bool)) == 0
     rows = np.c_[panels.rater, np.nan_to_num(panels.verdicts, nan=-1)].astype(np.int32)
     bounds = list(pairwise([*panels.first_review, len(rows)]))
-    suspects = np.flatnonzero(busy & spanless)
+    suspects = np.flatnonzero(telling & spanless)
     blocks = pd.DataFrame(
         {"trace": panels.trace[suspects], "block": [rows[slice(*bounds[p])].tobytes() for p in suspects]}
     )

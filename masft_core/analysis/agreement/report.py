@@ -62,9 +62,14 @@ class _Basis:
         row |= {"n": round(self.n), "traces": self.traces}
         if np.isnan(values[0]):
             return row | {"reason": self.reason}
+        notes = [note] if note else []
         if self.traces >= 2 and (interval := percentile_interval(values[1:])):
-            return row | {"value": values[0], "ci_low": interval[0], "ci_high": interval[1], "note": note}
-        return row | {"value": values[0], "note": f"{note or ''} Too few traces for an interval.".strip()}
+            row["ci_low"], row["ci_high"] = interval
+            if interval[1] - interval[0] < 1e-9:
+                notes.append("An interval without width means too little variation to resample, not certainty.")
+        else:
+            notes.append("Too few traces for an interval.")
+        return row | {"value": values[0], "note": " ".join(notes) or None}
 
 
 class Report:

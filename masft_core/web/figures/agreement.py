@@ -31,9 +31,9 @@ def by_mode(rows: pd.DataFrame, measure: Measure, codebook: Codebook) -> go.Figu
     ]
     low, high = _limits(rows)
     figure = blank_figure(
-        26 * len(records) + 50,
-        margin={"l": 8, "r": 250, "t": 8, "b": 8},
-        xaxis=_value_axis(measure, low, high),
+        24 * len(records) + 50,
+        margin={"l": 8, "r": 240, "t": 24, "b": 8},
+        xaxis=_value_axis(measure, low, high) | {"side": "top"},
         yaxis=named_axis(names, downwards=True),
     )
     # The whole row takes the click, so that an undefined figure can be opened too.

@@ -45,6 +45,8 @@ def modes(question: Question) -> None:
     with st.container(horizontal=True, vertical_alignment="center"):
         unit, name = _unit_and_measure()
         st.caption(MEASURES[name].meaning, width="stretch")
+        titles = question.titles
+        scope = st.menu_button("Details", list(titles), format_func=lambda code: plain(titles[code]))
     rows = question.report(unit)
     if not rows["traces"].any():
         _nothing_to_compare(unit)
@@ -52,10 +54,10 @@ def modes(question: Question) -> None:
     shown = rows[rows["measure"] == name]
     figure = figures.by_mode(shown, MEASURES[name], question.codebook)
     caption = "Lines are 95% intervals. Click a row for its other measures and its disagreements. The CSV has them all."
-    if clicked := show_chart(figure, _flat(rows), "Agreement by mode", caption=caption, once=True):
-        scope = clicked[0]
+    clicked = show_chart(figure, _flat(rows), "Agreement by mode", caption=caption, once=True)
+    if scope := clicked[0] if clicked else scope:
         details = rows[(rows["mode"] == scope) & (rows["measure"] != "cohen_kappa")]
-        _open(question.titles[scope], details, *question.ask(agreement.disputes, unit, scope))
+        _open(titles[scope], details, *question.ask(agreement.disputes, unit, scope))
 
 
 def pairs(question: Question) -> None:

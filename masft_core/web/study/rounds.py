@@ -161,7 +161,8 @@ def _pool(earlier: Sequence[Round], systems: Sequence[str]) -> Pool:
     origins = {"Traces in no earlier round": Pool(), "All traces": Pool(unused=False)}
     origins |= {f"The traces of {item.name}": Pool(same_as=item.name) for item in earlier}
     columns = st.columns(3)
-    origin = origins[columns[0].selectbox("Draw from", list(origins))]
+    all_used = not shell.session().call(rounds.pool_size, Pool())
+    origin = origins[columns[0].selectbox("Draw from", list(origins), int(all_used))]
     chosen = columns[1].multiselect("Systems", systems, placeholder="All")
     outcomes = columns[2].multiselect("Outcomes", OUTCOMES, placeholder="All")
     return Pool(tuple(chosen), tuple(outcomes), origin.unused, origin.same_as)
