@@ -25,7 +25,8 @@ def now() -> str:
 
 def stable_id(*parts: object) -> str:
     """An id that is the same for the same parts in every project, so that merges meet."""
-    return hashlib.sha256("\x1f".join(map(str, parts)).encode("utf-8", "replace")).hexdigest()[:20]
+    digest = hashlib.sha256("\x1f".join(map(str, parts)).encode("utf-8", "replace")).hexdigest()
+    return "x" + digest[:19]  # the letter stops a spreadsheet from reading it as a number
 
 
 @dataclass(slots=True)

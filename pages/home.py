@@ -1,6 +1,52 @@
-"""Home."""
+"""Where the project stands, and what to do next."""
 
-from masft_core.web import shell
+import streamlit as st
 
-shell.page_header("MASFT Workbench")
+from masft_core.project.catalogue import progress
+from masft_core.web import host, identity, shell
+
+server, session = host.current(), shell.session()
+shell.page_header("MASFT Workbench", "Find, tag and count the failures in traces of multi-agent LLM systems.")
+
+if session.actor.lead:
+    for notice in server.workspace.notices:
+        st.warning(shell.plain(notice), icon=":material/history:")
+
+if server.is_demo:
+    with st.container(horizontal=True, vertical_alignment="center", key="masft_banner_demo"):
+        st.markdown("**This is the demo.** Its traces are synthetic and its labels are model-labelled. Try anything.")
+        if server.may_leave_demo and st.button("Start on my own traces", type="primary", icon=":material/upload:"):
+            server.leave_demo()
+            st.switch_page("pages/import.py")
+
 shell.require_traces()
+state = session.call(progress)
+with st.container(horizontal=True):
+    st.metric("Traces", f"{state.traces:,}", border=True)
+    st.metric("Systems", f"{state.systems:,}", border=True)
+    st.metric("You finished", f"{state.finished:,}", border=True)
+    st.metric("You began", f"{state.in_progress:,}", border=True)
+    if state.owed:
+        st.metric("Left in your rounds", f"{state.owed:,}", border=True)
+
+if not session.actor.name:
+    identity.ask_name()
+
+STEPS = [
+    ("Read and tag", "Select a passage and type a failure mode's two digits. Every change is saved at once.",
+     [("review", "Continue reviewing" if state.in_progress else "Start reviewing"), ("traces", "Browse and search")]),
+    ("Explore", "See which failures are common, which go together, and whether a change helped.",
+     [("distribution", "Distribution of failures"), ("compare", "Compare configurations")]),
+    ("Work as a team", "Label blind in rounds, measure agreement, and settle the differences.",
+     [("rounds", "Rounds and queues"), ("agreement", "Agreement")]),
+    ("Take it with you", "Download the labels with their quotes and offsets, or read what each mode means.",
+     [("export", "Export tables"), ("codebook", "Codebook")]),
+]  # fmt: skip
+for column, (title, text, links) in zip(st.columns(len(STEPS), border=True), STEPS, strict=True):
+    column.subheader(title, anchor=False)
+    column.markdown(text)
+    for page, label in links:
+        column.page_link(f"pages/{page}.py", label=label)
+
+if session.actor.lead:
+    st.caption(f"Project folder: {shell.plain(str(session.folder.resolve()))}")

@@ -26,6 +26,30 @@ class Choices:
     hidden_traces: int
 
 
+@dataclass(frozen=True)
+class Progress:
+    traces: int
+    systems: int
+    finished: int
+    in_progress: int
+    owed: int
+    """Traces that the actor has still to finish in open rounds."""
+
+
+def _own_statuses(view: policy.Sight, table: pd.DataFrame) -> pd.Series:
+    return table["trace_key"].map(lambda key: view.statuses.get(key, NOT_STARTED)).astype("str")
+
+
+@operation()
+def progress(ctx: Context) -> Progress:
+    view, table = policy.sight(ctx), traces.frame(ctx.store)
+    counts = _own_statuses(view, table).value_counts()
+    owed = int(table["trace_key"].isin(view.pending).sum())
+    return Progress(
+        len(table), table["system"].nunique(), counts.get("finished", 0), counts.get("in_progress", 0), owed
+    )
+
+
 @operation()
 def filter_choices(ctx: Context) -> Choices:
     def of_traces() -> tuple[list[str], dict[str, list[str]]]:
@@ -62,10 +86,7 @@ def list_traces(
     """
     view, codebook = policy.sight(ctx), ctx.codebook
     table = select_traces(traces.frame(ctx.store), selection)
-    reviewers = frames.reviewers(ctx.store)
-    own = reviewers[(reviewers["annotator"] == ctx.actor.name) & (reviewers["source"] == "human")]
-    own = own[own["round"] == own["trace_key"].map(view.rounds)]
-    table["status"] = table["trace_key"].map(own.set_index("trace_key")["status"]).fillna(NOT_STARTED).astype("str")
+    table["status"] = _own_statuses(view, table)
 
     tagged = policy.visible_rows(view, frames.overview(ctx.store))
     is_machine = tagged["source"].isin(MACHINE_SOURCES)

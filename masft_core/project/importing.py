@@ -64,7 +64,7 @@ class ImportReport:
 def import_traces(
     session: Session,
     paths: Sequence[Path],
-    options: ImportOptions = ImportOptions(),  # noqa: B008
+    options: ImportOptions = ImportOptions(),
     progress: Progress | None = None,
     relative_to: Path | None = None,
 ) -> ImportReport:

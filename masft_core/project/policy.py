@@ -24,6 +24,8 @@ class Sight:
     """Traces that they owe to an open round, and whether it allows suggestions. These blind a lead too."""
     rounds: dict[int, str]
     """The round that their work on a trace belongs to, where it is not the empty one."""
+    statuses: dict[int, str]
+    """How far their review in that round is, where they have one."""
     finished: frozenset[int]
     revealed: frozenset[int]
     lifted: frozenset[int]
@@ -72,11 +74,13 @@ def sight(ctx: Context, keys: Sequence[int] | None = None, db: Reader | None = N
             rounds[key] = in_round
             if statuses.get((key, in_round)) != "finished":
                 pending[key] = allows_suggestions
+    current = {key: status for (key, in_round), status in statuses.items() if rounds[key] == in_round}
     return Sight(
         actor=ctx.actor,
         pending=pending,
         rounds=rounds,
-        finished=frozenset(key for key, in_round in rounds.items() if statuses.get((key, in_round)) == "finished"),
+        statuses=current,
+        finished=frozenset(key for key, status in current.items() if status == "finished"),
         revealed=frozenset(
             key for key, in_round in blindness.reveals(db, name, keys) if rounds.get(key, "") == in_round
         ),

@@ -146,7 +146,8 @@ def _put_label(edit: Edit) -> Write:
     if (place := get(given, "span", dict, None)) is not None:
         label.span = Span(*(get(place, name, int) for name in reviews.SPAN_COLUMNS))
         label.quote = _quote(edit, label.span)
-        if label.quote != get(given, "quote", str):
+        # A quote of many pages is too much for a browser to queue, so the client may leave it out.
+        if label.quote != get(given, "quote", str, label.quote):
             raise MasftError("The selected text does not match the stored transcript. Reload the page and tag again.")
     if edit.review.status == "skipped":
         edit.review.status = "in_progress"

@@ -60,6 +60,13 @@ def trace_chunks(ctx: Context, selection: Selection = EVERYTHING) -> list[list[s
     return chunks
 
 
+@operation()
+def selection_size(ctx: Context, selection: Selection) -> tuple[int, int]:
+    """How many turns and characters the selected traces have."""
+    chosen = select_traces(traces.frame(ctx.store), selection)
+    return int(chosen["n_turns"].sum()), int(chosen["n_chars"].sum())
+
+
 def iter_readings(session: Session, selection: Selection = EVERYTHING) -> Iterator[Reading]:
     """Every selected trace with its reference data, fetched a group at a time."""
     for chunk in session.call(trace_chunks, selection):

@@ -88,7 +88,8 @@ def create_labels(tx: Transaction) -> None:
         CREATE TABLE invitations (
             invitation_id VARCHAR NOT NULL, name VARCHAR NOT NULL, role VARCHAR NOT NULL, token_hash VARCHAR NOT NULL,
             created_at VARCHAR NOT NULL, created_by VARCHAR NOT NULL, last_used_at VARCHAR, revoked_at VARCHAR);
-        CREATE TABLE sign_ins (invitation_id VARCHAR NOT NULL, token_hash VARCHAR NOT NULL, created_at VARCHAR NOT NULL);
+        CREATE TABLE sign_ins (
+            invitation_id VARCHAR NOT NULL, token_hash VARCHAR NOT NULL, created_at VARCHAR NOT NULL);
         CREATE TABLE settings (key VARCHAR NOT NULL, value VARCHAR NOT NULL);
     """)
 

@@ -11,7 +11,8 @@ from masft_core.store.database import Transaction, key_filter
 from masft_core.store.store import Store
 
 _COLUMNS = (
-    "trace_key", "turn", "source_step", "speaker", "recipient", "kind", "time", "end_time", "n_chars", "same_as", "text",
+    "trace_key", "turn", "source_step", "speaker", "recipient", "kind", "time", "end_time",
+    "n_chars", "same_as", "text",
 )  # fmt: skip
 
 

@@ -76,6 +76,15 @@ class Host:
     def lead_view_cookie(self) -> str:
         return f"masft_lead_view_{self.workspace.project_id[:8]}"
 
+    @property
+    def is_demo(self) -> bool:
+        return self.own_folder is not None
+
+    @property
+    def may_leave_demo(self) -> bool:
+        """Invitations belong to one project, so on a shared server the switch would lock everyone out."""
+        return self.is_demo and not self.needs_sign_in
+
     def announce(self, port: int) -> None:
         everywhere = bool((ip := _ip(self.address)) and ip.is_unspecified)
         local = ("::1" if ":" in self.address else "127.0.0.1") if everywhere else self.address

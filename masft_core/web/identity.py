@@ -70,19 +70,26 @@ def draw() -> None:
         )
 
 
-def _name_form(actor: Actor) -> None:
-    def rename() -> None:
-        try:
-            set_name(st.session_state["masft_name_field"])
-        except MasftError as error:
-            st.toast(plain(str(error)))
+def _take_name(field: str) -> None:
+    try:
+        set_name(st.session_state[field])
+    except MasftError as error:
+        st.toast(plain(str(error)))
 
+
+def ask_name() -> None:
+    label, field = "To tag traces, give the name that your labels are saved under", "masft_first_name"
+    st.text_input(label, key=field, max_chars=MAX_NAME_LENGTH, on_change=_take_name, args=(field,), width=460)
+
+
+def _name_form(actor: Actor) -> None:
     st.session_state["masft_name_field"], st.session_state["masft_lead_field"] = actor.name, actor.sees_all
     st.text_input(
         "Your name",
         key="masft_name_field",
         max_chars=MAX_NAME_LENGTH,
-        on_change=rename,
+        on_change=_take_name,
+        args=("masft_name_field",),
         help="Your labels are saved under this name.",
     )
     st.toggle(

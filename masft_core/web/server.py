@@ -1,6 +1,5 @@
 """The server's routes, middleware, start and end."""
 
-import importlib.util
 import os
 import sys
 import threading
@@ -19,7 +18,7 @@ from starlette.staticfiles import StaticFiles
 from masft_core.errors import MasftError
 from masft_core.project import team
 from masft_core.project.workspace import default_folder
-from masft_core.web import access_routes, host
+from masft_core.web import access_routes, export_routes, host, review_routes
 from masft_core.web.guard import Guard
 
 STATIC_PATH = "/masft-static"
@@ -35,11 +34,10 @@ class _Static(StaticFiles):
 
 ROUTES: list[BaseRoute] = [
     *access_routes.ROUTES,
+    *export_routes.ROUTES,
+    *review_routes.ROUTES,
     Mount(STATIC_PATH, _Static(directory=Path(__file__).with_name("static"))),
 ]
-for _name in ("review_routes", "export_routes"):
-    if importlib.util.find_spec(f"masft_core.web.{_name}"):
-        ROUTES += importlib.import_module(f"masft_core.web.{_name}").ROUTES
 MIDDLEWARE = [Middleware(Guard)]
 
 

@@ -1,5 +1,7 @@
 """What every page has: the frame, the session, and the ways to say that something is missing or wrong."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from urllib.parse import urlencode
 
@@ -32,6 +34,15 @@ def show_error(error: Exception) -> bool:
     """In place of a traceback, which goes to the server's log only."""
     st.error(plain(str(error)) if isinstance(error, MasftError) else UNEXPECTED, icon=":material/error:")
     return True
+
+
+@contextmanager
+def refusals() -> Iterator[None]:
+    """Show a refusal in place, and go on with the rest of the page."""
+    try:
+        yield
+    except MasftError as error:
+        show_error(error)
 
 
 def page_header(title: str, caption: str = "") -> None:
@@ -70,7 +81,7 @@ def blind_notice(hidden_traces: int) -> None:
     """Say that figures leave out what the person may not see yet."""
     if not hidden_traces:
         return
-    with st.container(horizontal=True, vertical_alignment="center", key="masft_blind"):
+    with st.container(horizontal=True, vertical_alignment="center", key="masft_banner_blind"):
         st.markdown(
             f":material/visibility_off: You are working blind: other people's labels are hidden on "
             f"{count(hidden_traces, 'trace')} that you have not finished."
