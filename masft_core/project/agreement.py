@@ -91,7 +91,7 @@ def _compare(ctx: Context, selection: Selection, after_reveal: bool) -> Comparis
     wanted = replace(selection, source=selection.source or "human", annotator=None, before_reveal=not after_reveal)
     labelset = load_labelset(ctx, wanted)
     # The label set is the same object for as long as it is valid for this person, and so is all that follows from it.
-    last = ctx.store.labels.cached("agreement", (), dict)
+    last: dict[str | None, Comparison] = ctx.store.labels.cached("agreement", (), dict)
     comparison = last.get(selection.annotator)
     if comparison is None or comparison.labelset is not labelset:
         matrix = labelset.matrix

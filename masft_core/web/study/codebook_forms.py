@@ -28,7 +28,7 @@ def actions(codebook: Codebook, mode: Mode) -> None:
         return
     if st.button("Edit", icon=":material/edit:"):
         _edit(codebook, mode)
-    dialogs = {} if mode.category else {"Promote to a mode": _promote}
+    dialogs: dict[str, Callable[[Codebook, Mode], None]] = {} if mode.category else {"Promote to a mode": _promote}
     dialogs |= {"Merge into another": _merge, "Retire": _retire}
     if chosen := st.menu_button("More", list(dialogs), key=f"more_{mode.id}"):
         dialogs[chosen](codebook, mode)

@@ -118,7 +118,7 @@ def _hand_over(item: Round) -> None:
     others = [name for name in shell.session().call(rounds.known_people) if name != annotator]
     successor = st.selectbox("To", others, index=None, accept_new_options=True, placeholder="Choose or type a name")
     if st.button("Hand over", type="primary", disabled=not (annotator and successor)):
-        shell.session().call(rounds.hand_over, item.name, annotator, successor)
+        shell.session().call(rounds.hand_over, item.name, annotator, successor or "")
         st.rerun()
 
 
@@ -137,11 +137,9 @@ def new_round(earlier: Sequence[Round]) -> None:
     size = columns[0].number_input(f"Traces, of {available:,}", 1, value=20, key="round_size")
     per_trace = columns[1].number_input("Annotators a trace", 1, value=None, placeholder="All of them")
     seed = columns[2].number_input("Seed", 0, value=1, help="The same seed draws the same traces.")
-    columns = st.columns([1, 2], vertical_alignment="bottom")
-    field = columns[0].selectbox(
-        "Stratify by", ["", *fields], format_func=lambda key: key.removeprefix("meta.") or "Nothing"
-    )
-    equal = columns[1].checkbox("The same number from each, not its share", disabled=not field)
+    left, right = st.columns([1, 2], vertical_alignment="bottom")
+    field = left.selectbox("Stratify by", ["", *fields], format_func=lambda key: key.removeprefix("meta.") or "Nothing")
+    equal = right.checkbox("The same number from each, not its share", disabled=not field)
     suggestions = st.toggle("Allow machine suggestions", help=_SUGGESTIONS_HELP)
 
     design = Design(tuple(annotators), min(size, available), per_trace or len(annotators), seed, pool, field, equal)
