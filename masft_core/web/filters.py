@@ -25,8 +25,10 @@ def remembered(widget: Callable[..., Any], label: str, options: Sequence[Any], n
     chosen = st.session_state.get(key, kept.get(name))
     if isinstance(chosen, list):
         st.session_state[key] = [value for value in chosen if value in options]
-    elif name in kept:
-        st.session_state[key] = chosen if chosen in options else options[0]
+    elif chosen in options:
+        st.session_state[key] = chosen
+    else:
+        st.session_state.pop(key, None)
     kept[name] = widget(label, options, key=key, **more)
     return kept[name]
 
@@ -50,7 +52,9 @@ def selection_bar(*, whose: bool = True, rounds: bool = True, counting: bool = T
     with st.container(horizontal=True, vertical_alignment="bottom", key="masft_filters"):
         chosen = trace_filters(choices)
         if rounds and any(choices.rounds):
-            chosen["round"] = remembered(st.selectbox, "Round", [None, *choices.rounds], "round", format_func=_round)
+            chosen["round"] = remembered(
+                st.selectbox, "Round", choices.rounds, "round", format_func=_round, index=None, placeholder="All"
+            )
         if whose:
             chosen |= _whose(choices, "Adjudicated, else humans" if counting else "Everyone's")
         if counting:
@@ -60,8 +64,8 @@ def selection_bar(*, whose: bool = True, rounds: bool = True, counting: bool = T
     return Selection(**chosen)
 
 
-def _round(name: str | None) -> str:
-    return "All" if name is None else name or "Outside any round"
+def _round(name: str) -> str:
+    return name or "Outside any round"
 
 
 def _whose(choices: Choices, default: str) -> dict[str, Any]:
