@@ -60,7 +60,7 @@ with detectors_tab:
     if st.button(label, key="assist_detect", type="primary", disabled=not (count and names)):
         with progress_bar() as progress:
             found = run_detectors(session, selection, names, progress)
-        by_mode = ", ".join(f"{shell.plain(mode)} {n:,}" for mode, n in found.findings.items() if n)
+        by_mode = ", ".join(f"{n:,} × {shell.plain(mode)}" for mode, n in found.findings.items() if n)
         total = shell.count(sum(found.findings.values()), "finding")
         st.success(f"{total} in {shell.count(found.traces, 'trace')}" + (f": {by_mode}." if by_mode else "."))
         st.page_link("pages/traces.py", label="Go to Traces", icon=":material/arrow_forward:")

@@ -80,7 +80,7 @@ def _mode_row(mode: str, counts: np.ndarray, *, pooled: bool = False) -> dict[st
     gaps = [text for count, text in ((tp + fp, "it flagged no trace"), (tp + fn, "people found none")) if not count]
     if row["n"] and row["n"] == tp:
         gaps = ["both sides say present for every trace"]
-    row["reason"] = (" and ".join(gaps) or None) if row["n"] else "no trace has both its verdict and a human one"
+    row["reason"] = (" and ".join(gaps) or None) if row["n"] else "no human verdict"
     return row
 
 

@@ -46,7 +46,7 @@ def _form(session: Session, selection: Selection) -> None:
     )
     url = url_column.text_input("Base URL", kept["url"], help=hint, key="assist_url").strip().rstrip("/")
 
-    columns = st.columns([2, 2, 2, 4], vertical_alignment="bottom")
+    columns = st.columns(4, vertical_alignment="bottom")
     context = columns[0].number_input(
         "Context (tokens)", SMALLEST_CONTEXT, None, kept["context"], 1024, key="assist_size"
     )
@@ -67,7 +67,7 @@ def _form(session: Session, selection: Selection) -> None:
         )
 
     form = (job, model, url, context, limit, timeout, with_reference, with_examples, fresh, send_key, selection)
-    if st.button("Estimate", icon=":material/calculate:", help="Shows what would be sent. Nothing is sent yet."):
+    if st.button("Estimate before sending", icon=":material/calculate:"):
         st.session_state.pop("assist_plan", None)
         try:
             endpoint = Endpoint(model.strip(), url, KEY_VARIABLE if send_key else "", context, timeout)
@@ -120,7 +120,9 @@ def _outcome(session: Session, run: ModelRun) -> None:
         with st.container(horizontal=True, vertical_alignment="center"):
             st.markdown(shell.plain(run.summary()), width="stretch")
             st.page_link("pages/scoreboard.py", label="Scoreboard", icon=":material/scoreboard:")
-            st.button("Dismiss", type="tertiary", on_click=_runs.pop, args=(session.folder, None))
+            if st.button("Dismiss", type="tertiary"):
+                _runs.pop(session.folder, None)
+                st.rerun()
         if warnings := run.warnings():
             st.warning("\n\n".join(map(shell.plain, warnings)), icon=":material/warning:")
         if run.problems:

@@ -1,6 +1,7 @@
 """Loops and restarts: both are a step that comes again."""
 
 import re
+import sys
 from collections import Counter, defaultdict
 from dataclasses import dataclass
 from itertools import groupby
@@ -24,7 +25,7 @@ _COUNTER = re.compile(
     r"|\b\d\d:\d\d:\d\d\S*"
 )
 _DIGITS = re.compile(r"\d+")
-_DURATION = re.compile(r"\d[\d.]* ?(?:m?s|seconds?)\b|\b\d\d:\d\d:\d\d\S*|0x[0-9a-f]+")
+_DURATION = re.compile(r"\b\d[\d.]{0,20} ?(?:m?s|seconds?)\b|\b\d\d:\d\d:\d\d\S*|0x[0-9a-f]+")
 _FRESH_START = re.compile(
     r"\b(?:let's|let us|let me|I will|I'll|we will|we'll) (?:start|begin) (?:all )?"
     r"(?:over|(?:again )?from (?:scratch|the beginning))",
@@ -51,7 +52,8 @@ def steps_of(trace: Trace) -> list[Step]:
     """Each step, and the earlier one that it repeats. Only the same speaker addressing the same party can repeat
     itself, so a relayed or quoted message is new."""
     first_turn: dict[tuple[object, ...], int] = {}
-    recent: dict[tuple[object, ...], dict[int, list[str]]] = defaultdict(dict)
+    recent: dict[tuple[object, ...], dict[int, str]] = defaultdict(dict)
+    letters: dict[str, str] = {}
     steps = []
     for number in _without_echoes(trace.turns):
         turn = trace.turns[number]
@@ -64,19 +66,23 @@ def steps_of(trace: Trace) -> list[Step]:
             text = " ".join(turn.text.split())
         voice = (turn.speaker, turn.recipient, turn.kind)
         key = (voice, text, _result_of(trace.turns, number) if acts else "")
-        if key not in first_turn:
+        if key not in first_turn and not acts and len(words) <= LONGEST_COMPARISON:
+            # One letter for each word: rapidfuzz compares strings many times faster than lists.
+            spelled = "".join(letters.setdefault(word, chr(len(letters) % sys.maxunicode)) for word in words)
             # Other numbers mean other work: the next page, the next item.
-            earlier = (
-                recent[voice, tuple(_DIGITS.findall(text))] if not acts and len(words) <= LONGEST_COMPARISON else {}
-            )
-            near = process.extractOne(words, earlier, scorer=fuzz.ratio, score_cutoff=SIMILARITY) if earlier else None
-            first_turn[key] = near[2] if near else number
-            if not near:
-                earlier[number] = words
-                if len(earlier) > RECENT:
-                    del earlier[next(iter(earlier))]
-        steps.append(Step(number, first_turn[key], acts, not acts and len(text) < SUBSTANTIAL))
+            first_turn[key] = _first_like(spelled, number, recent[voice, tuple(_DIGITS.findall(text))])
+        steps.append(Step(number, first_turn.setdefault(key, number), acts, not acts and len(text) < SUBSTANTIAL))
     return steps
+
+
+def _first_like(spelled: str, number: int, recent: dict[int, str]) -> int:
+    """The recent turn that says nearly the same. If there is none, this turn joins them."""
+    if near := process.extractOne(spelled, recent, scorer=fuzz.ratio, score_cutoff=SIMILARITY):
+        return near[2]
+    recent[number] = spelled
+    if len(recent) > RECENT:
+        del recent[next(iter(recent))]
+    return number
 
 
 def _without_echoes(turns: list[Turn]) -> list[int]:
@@ -173,10 +179,10 @@ def restart(trace: Trace) -> list[Finding]:
             reason = f"{turn.speaker} goes back to the opening of turn {step.same_as}, after the run had moved on."
             return [Finding(turn_span(trace, step.turn), reason, 0.55, (step.same_as,))]
         greeting = _GREETING.match(turn.text)
-        said = find_in_prose(_FRESH_START, turn.text) or [greeting if turn.speaker in at_work else None]
-        if progress and said[0] and not is_person(turn):
+        said = next(iter(find_in_prose(_FRESH_START, turn.text)), greeting if turn.speaker in at_work else None)
+        if progress and said and not is_person(turn):
             reason = f"{turn.speaker} starts afresh in the middle of the run."
-            return [Finding(sentence_span(step.turn, said[0]), reason, 0.5, (steps[0].turn,))]
+            return [Finding(sentence_span(step.turn, said), reason, 0.5, (steps[0].turn,))]
         if not greeting:
             at_work.add(turn.speaker)
         progress += step.is_new and place >= 2

@@ -11,7 +11,7 @@ _SELF_DESCRIPTION = re.compile(
     r"(?:act as|take over as|take (?:on|over) the role of)) (?:the |an? |your |our )?\**(?P<role>[\w -]{2,60})",
     re.IGNORECASE | re.MULTILINE,
 )
-_AFTER_ROLE = re.compile(r"( agent| now| here)?( (i|and i|and will) .*)?$")
+_AFTER_ROLE = re.compile(r"( agent| now| here)?( (i |and (?!the )).*)?$")
 _ABOUT_ANOTHER = re.compile(r"['’]|(?:(?!\b(?:I|my)\b)[^.\n]){0,200}\b(?:you|your|please)\b")
 _RELAY = re.compile(r"chat.?manager|router|relay", re.IGNORECASE)
 _OVERSEER = re.compile(r"review|critic|manager|\bc[ep]o\b|chief (executive|product)|verifier", re.IGNORECASE)

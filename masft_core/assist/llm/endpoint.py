@@ -45,8 +45,8 @@ class Endpoint:
             raise MasftError(f"The base URL cannot hold a password or a query. Put the key in {KEY_VARIABLE}.")
         if self.context_tokens < SMALLEST_CONTEXT:
             raise MasftError(f"The context must be at least {SMALLEST_CONTEXT} tokens.")
-        if not self.timeout > 0 or self.retries < 0:
-            raise MasftError("The time-out must be above zero, and the number of retries cannot be negative.")
+        if not 0 < self.timeout <= 86_400 or self.retries < 0:
+            raise MasftError("The time-out must be above zero and at most a day, and retries cannot be negative.")
         if not (self.key().isascii() and self.key().isprintable()):
             raise MasftError(f"{self.key_variable} holds characters that no key has. Set it again.")
         if parts.hostname == urlsplit(HOSTED_URL).hostname and not self.key():

@@ -1,0 +1,51 @@
+import re
+
+from playwright.sync_api import expect
+
+from masft_core.project import policy
+from masft_core.project.session import FolderSession
+from tests.assist.chat_server import HANG, ChatServer, finding
+from tests.support import add_review, add_trace
+
+LOOP = ["Please tell me once more where the totals are computed.", "They are computed near the top of billing.py."] * 5
+
+
+def test_from_running_each_machine_to_its_score(server, page):
+    with FolderSession(server.folder) as session, ChatServer() as chat:
+        trace_id = add_trace(session, turns=LOOP, outcome="failure")
+        add_review(session, trace_id, "annotator-1", ["FM-1.3"], blames=("B", 1))
+
+        def press(name):
+            page.get_by_role("button", name=re.compile(name)).click()
+
+        page.goto(f"{server.url}/assist")
+        page.get_by_text("Show suggestions to annotators").click()
+        press("Run on 1 trace")
+        expect(page.get_by_text("1 finding in 1 trace")).to_be_visible()
+        assert session.call(policy.suggestions_outside_rounds)
+
+        page.get_by_role("tab", name="Decisive turn").click()
+        press("Attribute 1 trace")
+        expect(page.get_by_text("Traces attributed: 1.")).to_be_visible()
+
+        page.get_by_role("tab", name="Language model").click()
+        page.get_by_role("textbox", name="Base URL").fill(chat.url)
+        page.get_by_role("textbox", name="Model").fill("small")
+        press("Estimate")
+        expect(page.get_by_text("on this machine, without a key")).to_be_visible()
+        assert not chat.requests
+        chat.script = [HANG, finding(LOOP[0], "FM-1.3")]
+        press("Send")
+        expect(page.get_by_text("0 of 1 traces")).to_be_visible()
+        assert chat.hanging.wait(60)
+        press("Cancel")
+        expect(page.get_by_text("It was cancelled")).to_be_visible()
+        press("Estimate")
+        expect(page.get_by_text("on this machine, without a key")).to_be_visible()
+        press("Send")
+        expect(page.get_by_text("answered for 1 of 1 traces")).to_be_visible()
+
+        page.get_by_role("link", name="Scoreboard").first.click()
+        expect(page.get_by_text("100%, n = 1", exact=True).first).to_be_visible()
+        page.get_by_role("tab", name="Attribution").click()
+        expect(page.get_by_text("ranker · up to 10 turns").first).to_be_visible()
