@@ -3,7 +3,9 @@
 import json
 import os
 import secrets
+import sys
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Concatenate
@@ -11,8 +13,10 @@ from typing import Concatenate
 from filelock import FileLock, Timeout
 
 from masft_core.errors import StorageError
+from masft_core.project.autobackup import AutoBackup
 from masft_core.project.operations import OWNER, Actor, Context, P, R, run
 from masft_core.store import codebooks
+from masft_core.store.database import DamageError
 from masft_core.store.store import Store
 
 LOCK_FILE = "project.lock"
@@ -75,11 +79,35 @@ class Workspace:
         except BaseException:
             self._lock.release()
             raise
+        self._told: list[str] = []
+        self._backups = AutoBackup(self.store, self._tell)
         try:
+            for notice in self.store.notices:
+                self._tell(notice)
             codebooks.start(self.store)
+            for notice in self._standing_notices():
+                _warn(notice)
         except BaseException:
-            self.close()
+            self._release()
             raise
+
+    @property
+    def notices(self) -> list[str]:
+        """What a lead should know about the safety of the project. Each also goes to standard error."""
+        return [*self._told, *self._standing_notices()]
+
+    def _tell(self, notice: str) -> None:
+        if notice not in self._told:
+            self._told.append(notice)
+            _warn(notice)
+
+    def _standing_notices(self) -> list[str]:
+        lost = self.store.count_without_content()
+        notice = (
+            f"The transcripts of {lost:,} of the traces are missing from {self.store.content.path}. Their labels are "
+            "safe, and importing the same files again brings them back. `masft check` lists the files."
+        )
+        return [notice] if lost else []
 
     @property
     def project_id(self) -> str:
@@ -90,6 +118,7 @@ class Workspace:
 
     def announce(self, url: str, public_url: str) -> str:
         """Tell commands and notebooks where this process serves the project. Returns the token they will show."""
+        self._backups.watch()
         token = secrets.token_urlsafe(32)
         descriptor = os.open(self.folder / SERVER_FILE, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600)
         with os.fdopen(descriptor, "w", encoding="utf-8") as file:
@@ -97,9 +126,22 @@ class Workspace:
         return token
 
     def close(self) -> None:
-        (self.folder / SERVER_FILE).unlink(missing_ok=True)
+        if self._lock.is_locked:
+            try:
+                (self.folder / SERVER_FILE).unlink(missing_ok=True)
+                self._backups.finish()
+            finally:
+                self._release()
+
+    def _release(self) -> None:
         self.store.close()
         self._lock.release()
+
+
+def _warn(notice: str) -> None:
+    # A log on the same full disk must not stop the work.
+    with suppress(OSError):
+        print(f"masft: {notice}", file=sys.stderr, flush=True)
 
 
 @dataclass(frozen=True)
@@ -114,4 +156,8 @@ class LocalSession:
         return self.workspace.folder
 
     def call(self, function: Callable[Concatenate[Context, P], R], /, *args: P.args, **kwargs: P.kwargs) -> R:
-        return run(Context(self.workspace.store, self.actor), function, args, kwargs)
+        try:
+            return run(Context(self.workspace.store, self.actor), function, args, kwargs)
+        except DamageError as error:
+            # Callers know the kinds in `errors` only, and on this one a browser keeps its changes to send again.
+            raise StorageError(str(error)) from error

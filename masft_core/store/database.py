@@ -1,11 +1,12 @@
 """One DuckDB file: a cursor for each call, one writer at a time, and errors in the user's words."""
 
 import threading
+import uuid
 from collections import Counter
 from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any, Literal, Self, TypeVar
 
 import duckdb
 
@@ -32,6 +33,30 @@ _STORAGE_FAULTS = (
     duckdb.OutOfMemoryException,
     duckdb.InternalException,
 )
+
+
+class DamageError(StorageError):
+    """A file's bytes cannot be read. `cause` is what DuckDB said."""
+
+    def __init__(self, path: Path, cause: str) -> None:
+        super().__init__(f"{path} may be damaged. Run `masft check`, which says how to recover. ({cause})")
+        self.cause = cause
+
+
+def _explain(path: Path, error: Exception) -> StorageError:
+    cause = next(iter(str(error).splitlines()), "")
+    said = str(error).replace(str(path.absolute().parent), "")
+    if any(words in said for words in ("No space left", "quota exceeded", "File too large", "not enough space")):
+        return StorageError(f"The disk that holds {path} is full. Earlier work is safe. Free some space and try again.")
+    if "Permission denied" in said or "Read-only file system" in said:
+        return StorageError(f"{path} cannot be opened for writing. Check the folder's permissions.")
+    if "set lock" in said or "used by another process" in said or "different configuration" in said:
+        return StorageError(f"Another program has {path} open. Close it and try again. ({cause})")
+    if "newer version of DuckDB" in said:
+        return StorageError(f"{path} was written by a newer MASFT Workbench. Nothing was changed. Upgrade to open it.")
+    if isinstance(error, duckdb.OutOfMemoryException):
+        return StorageError(f"There is not enough memory for this work on {path}. Try it on fewer traces. ({cause})")
+    return DamageError(path, cause)
 
 
 def literal(text: str) -> str:
@@ -93,6 +118,8 @@ class Transaction(Reader):
     def __init__(self, cursor: duckdb.DuckDBPyConnection) -> None:
         self._open_cursor = cursor
         self.touched: set[str] = set()
+        self.inserted: Counter[str] = Counter()
+        """How many rows `insert` added to each table."""
 
     @contextmanager
     def _cursor(self) -> Iterator[duckdb.DuckDBPyConnection]:
@@ -105,6 +132,7 @@ class Transaction(Reader):
 
     def insert(self, table: str, rows: Sequence[Mapping[str, Any]]) -> None:
         """Rows that all have the same keys."""
+        self.inserted[table] += len(rows)
         if len(rows) == 1:
             self.touched.add(table)
             names = ", ".join(f'"{name}"' for name in rows[0])
@@ -135,8 +163,13 @@ class Transaction(Reader):
 
 
 class Database(Reader):
-    def __init__(self, path: Path, memory_limit: str) -> None:
+    def __init__(
+        self, path: Path, memory_limit: str = "768MB", mode: Literal["read", "write", "create"] = "write"
+    ) -> None:
         self.path = path
+        self.after_commit: Callable[[Transaction], None] | None = None
+        self._mode = mode
+        self._closed = False
         self._config = {**CONFIG, "memory_limit": memory_limit}
         self._write_lock = threading.RLock()
         self._connect_lock = threading.Lock()
@@ -145,6 +178,12 @@ class Database(Reader):
         self._broken = False
         self._revisions: Counter[str] = Counter()
         self._cache: dict[str, tuple[tuple[int, ...], Any]] = {}
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
 
     @contextmanager
     def _cursor(self) -> Iterator[duckdb.DuckDBPyConnection]:
@@ -156,37 +195,35 @@ class Database(Reader):
                 cursor.close()
                 with self._connect_lock:
                     self._cursors_out -= 1
-        except _STORAGE_FAULTS as error:
+        except duckdb.Error as error:
+            if not isinstance(error, _STORAGE_FAULTS) and type(error) is not duckdb.Error:
+                raise
             # After a failed write DuckDB refuses all work until the file is opened again.
             self._broken = self._broken or isinstance(error, duckdb.FatalException | duckdb.InternalException)
-            raise StorageError(self._explain(error)) from error
+            raise _explain(self.path, error) from error
 
     def _take_cursor(self) -> duckdb.DuckDBPyConnection:
         with self._connect_lock:
+            if self._closed:
+                raise StorageError(f"The project {self.path.parent} has been closed.")
             if self._broken and not self._cursors_out:
-                self.close()
+                self._disconnect()
             if self._connection is None:
-                try:
-                    self._connection = duckdb.connect(self.path, config=self._config)
-                except duckdb.Error as error:
-                    raise StorageError(self._explain(error)) from error
+                self._connection = self._connect()
                 self._broken = False
                 self._revisions["*"] += 1
             cursor = self._connection.cursor()
             self._cursors_out += 1
             return cursor
 
-    def _explain(self, error: Exception) -> str:
-        cause = str(error).splitlines()[0]
-        if any(words in cause for words in ("No space left", "quota", "File too large")):
-            return f"The disk that holds {self.path} is full. Earlier work is safe. Free some space and try again."
-        if "Permission denied" in cause or "Read-only" in cause:
-            return f"{self.path} cannot be opened for writing. Check the folder's permissions."
-        if "lock" in cause and "block" not in cause.lower():
-            return f"Another program has {self.path} open. Close it and try again. ({cause})"
-        if isinstance(error, duckdb.OutOfMemoryException):
-            return f"There is not enough memory for this work on {self.path}. Try it on fewer traces. ({cause})"
-        return f"{self.path} may be damaged. Run `masft check`, which says how to recover. ({cause})"
+    def _connect(self) -> duckdb.DuckDBPyConnection:
+        # DuckDB would put an empty file in the place of a lost one, and delete its log.
+        if self._mode != "create" and not self.path.exists():
+            raise StorageError(f"{self.path} is missing. Run `masft check`, which says how to recover.")
+        try:
+            return duckdb.connect(self.path.absolute(), read_only=self._mode == "read", config=self._config)
+        except (duckdb.Error, UnicodeDecodeError) as error:
+            raise _explain(self.path, error) from error
 
     @contextmanager
     def transaction(self) -> Iterator[Transaction]:
@@ -203,6 +240,8 @@ class Database(Reader):
                 raise
             finally:
                 self._revisions.update(transaction.touched)
+            if self.after_commit:
+                self.after_commit(transaction)
 
     def revision(self, *tables: str) -> tuple[int, ...]:
         """Changes whenever one of the tables does."""
@@ -230,18 +269,43 @@ class Database(Reader):
             while batch := cursor.fetchmany(size):
                 yield batch
 
+    def tables(self) -> list[str]:
+        sql = "SELECT table_name FROM duckdb_tables() WHERE database_name = current_database() ORDER BY 1"
+        return [name for (name,) in self.rows(sql)]
+
+    def checkpoint(self) -> None:
+        """Move what the write-ahead log holds into the file itself."""
+        self.rows("CHECKPOINT")
+
     def copy_to(self, target: Path) -> None:
-        """A consistent copy, made through SQL: reading the live file from this process would drop its lock."""
-        alias = f"copy_{threading.get_ident()}"
-        with self._cursor() as cursor:
-            [(name,)] = cursor.execute("SELECT current_database()").fetchall()
-            cursor.execute(f"ATTACH {literal(str(target))} AS {alias}")
-            try:
-                cursor.execute(f'COPY FROM DATABASE "{name}" TO {alias}')
-            finally:
-                cursor.execute(f"DETACH {alias}")
+        """A copy of one moment, made through SQL: reading the live file from this process would drop its lock."""
+        alias = f"copy_{uuid.uuid4().hex}"
+        try:
+            with self._cursor() as cursor:
+                [(name,)] = cursor.execute("SELECT current_database()").fetchall()
+                cursor.execute(f"ATTACH {literal(str(target.absolute()))} AS {alias}")
+                try:
+                    cursor.begin()
+                    cursor.execute(f'COPY FROM DATABASE "{name}" TO {alias}')
+                    cursor.commit()
+                    cursor.execute(f"CHECKPOINT {alias}")
+                finally:
+                    with suppress(duckdb.Error):
+                        cursor.rollback()
+                    with suppress(duckdb.Error):
+                        cursor.execute(f"DETACH {alias}")
+        except StorageError as error:
+            if isinstance(error, DamageError) or not isinstance(error.__cause__, duckdb.Error):
+                raise
+            raise _explain(target.parent.parent, error.__cause__) from error
 
     def close(self) -> None:
+        """For good: a late caller must not open the file again once the project's lock is gone."""
+        with self._write_lock, self._connect_lock:
+            self._closed = True
+            self._disconnect()
+
+    def _disconnect(self) -> None:
         connection, self._connection = self._connection, None
         if connection is not None:
             with suppress(duckdb.Error):

@@ -2,28 +2,12 @@
 
 import threading
 import uuid
-from collections.abc import Sequence
 from pathlib import Path
 
 from masft_core.errors import StorageError
-from masft_core.model import now
-from masft_core.store import schema
+from masft_core.store import backups, checks, files, recovery, tally, versions
 from masft_core.store.database import Database
-
-CONTENT_FILE = "traces.duckdb"
-LABELS_FILE = "labels.duckdb"
-BACKUP_FOLDER = "backups"
-
-
-def read_stamp(database: Database) -> tuple[int, str]:
-    """A file's format version and the id of its project. A new file has version 0."""
-    tables = {name for (name,) in database.rows("SELECT table_name FROM duckdb_tables()")}
-    if not tables:
-        return 0, ""
-    if "stamp" not in tables:
-        raise StorageError(f"{database.path} is a DuckDB file, but not one that MASFT Workbench wrote.")
-    [(version, project_id)] = database.rows("SELECT version, project_id FROM stamp")
-    return version, project_id
+from masft_core.store.files import BACKUP_FOLDER, CONTENT_FILE, LABELS_FILE
 
 
 class Store:
@@ -38,63 +22,101 @@ class Store:
         self.trace_keys: dict[str, int] = {}
         self.import_lock = threading.Lock()
         """Held while new trace keys are handed out, which takes a commit in each file."""
+        self.backup_lock = threading.Lock()
+        self.notices: list[str] = []
+        """What had to be done to open the project."""
         try:
             self.project_id = self._prepare()
-        except BaseException:
+        except BaseException as error:
             self.close()
+            if isinstance(error, OSError):
+                raise StorageError(f"The project {folder} cannot be opened: {error.strerror or error}.") from error
             raise
 
     def _prepare(self) -> str:
-        files = [(self.content, schema.CONTENT_MIGRATIONS), (self.labels, schema.LABEL_MIGRATIONS)]
-        stamps = [read_stamp(database) if database.path.exists() else (0, "") for database, _ in files]
-        for (database, migrations), (version, _) in zip(files, stamps, strict=True):
-            if version > len(migrations):
-                raise StorageError(
-                    f"{database.path} was written by a newer MASFT Workbench (format {version}; this one reads up to "
-                    f"{len(migrations)}). Nothing was changed. Upgrade to open it."
-                )
-        (content_version, content_id), (labels_version, labels_id) = stamps
-        self._check_pair(content_id, labels_id)
-        if labels_version and [content_version, labels_version] != [len(migrations) for _, migrations in files]:
-            self.back_up_labels("before-migration")
-        project_id = content_id or labels_id or uuid.uuid4().hex
-        for (database, migrations), (version, _) in zip(files, stamps, strict=True):
-            _migrate(database, migrations, version, project_id)
+        if (self.folder / files.INCOMING_FOLDER).exists():
+            aside = files.finish_swap(self.folder)
+            where = f" What it replaced is in {aside}." if aside else ""
+            self.notices.append(f"A restore was interrupted, and has now been completed.{where}")
+        both = (self.content, self.labels)
+        unclean = any(files.is_there(log) for database in both for log in files.logs_of(database.path))
+        damaged_logs = recovery.recover(self.folder) if unclean else None
+        present = [database for database in both if files.is_there(database.path)]
+        project_ids = {versions.read_stamp(database)[1] for database in present}
+        if len(project_ids) > 1:
+            raise StorageError(
+                f"{self.content.path} and {self.labels.path} belong to different projects. "
+                "Run `masft check`, which says how to recover."
+            )
+        project_id = project_ids.pop() if project_ids else uuid.uuid4().hex
+        if self.labels not in present:
+            self._refuse_lost_labels(self.content in present)
+        self._report_losses(self.labels in present, unclean, damaged_logs)
+        for database in both:
+            if database not in present:
+                self._start(database.path, project_id)
+        self._upgrade()
+        self.labels.after_commit = tally.Tally(self.folder, tally.count_changes(self.labels)).note
+        backups.clear_scratch(self.folder)
         return project_id
 
-    def _check_pair(self, content_id: str, labels_id: str) -> None:
-        # Starting afresh beside a lost file would look like an empty project and hide the loss.
-        if content_id and labels_id and content_id != labels_id:
-            raise StorageError(f"{self.content.path} and {self.labels.path} belong to different projects.")
-        if content_id and not labels_id and self.content.value("SELECT count(*) FROM contents"):
-            raise StorageError(f"{self.labels.path} is missing. Run `masft restore` to bring back the latest backup.")
-        if labels_id and not content_id and self.labels.value("SELECT count(*) FROM traces"):
-            raise StorageError(f"{self.content.path} is missing. Run `masft check`, which says how to recover.")
+    def _refuse_lost_labels(self, has_content: bool) -> None:
+        # Starting afresh would look like an empty project and hide the loss.
+        path, saved = self.labels.path, backups.of_project(self.folder)
+        in_use = has_content and self.content.value("SELECT count(*) FROM contents")
+        if saved or in_use or tally.read_tally(self.folder) or files.logs_of(path):
+            advice = "`masft restore` to bring back the newest backup" if saved else "`masft check` for how to recover"
+            raise StorageError(f"{path} is {'empty' if path.exists() else 'missing'}. Run {advice}.")
 
-    def back_up_labels(self, reason: str) -> Path:
-        """Copy the labels into the backup folder. The copy has its final name only once it is whole."""
-        folder = self.folder / BACKUP_FOLDER
-        folder.mkdir(exist_ok=True)
-        stamp = now().replace("-", "").replace(":", "").replace(".", "-")
-        target = folder / f"labels-{stamp}-{reason}.duckdb"
-        partial = target.with_suffix(".partial")
-        try:
-            self.labels.copy_to(partial)
-            return partial.replace(target)
-        finally:
-            for leftover in folder.glob(f"{partial.name}*"):
-                leftover.unlink()
+    def _start(self, path: Path, project_id: str) -> None:
+        if logs := files.logs_of(path):
+            aside = files.new_aside(self.folder, "stray-log")
+            for log in logs:
+                log.rename(aside / log.name)
+        versions.create(path, project_id)
+
+    def _report_losses(self, has_labels: bool, unclean: bool, damaged_logs: Path | None) -> None:
+        kept = f" The damaged write-ahead log is kept in {damaged_logs}." if damaged_logs else ""
+        if has_labels and (loss := tally.describe_loss(self.labels, tally.read_tally(self.folder))):
+            self._record_loss(
+                f"{loss}: {LABELS_FILE} lost the end of its write-ahead log, or was replaced by an older copy. "
+                f"Earlier work is intact.{kept} {self._help_from_backups()}"
+            )
+        elif damaged_logs:
+            self.notices.append(
+                f"The project was not closed properly last time. No saved label is known to be lost.{kept}"
+            )
+        elif unclean:
+            self.notices.append("The project was not closed properly last time. Every saved change was recovered.")
+
+    def _help_from_backups(self) -> str:
+        for newest in backups.of_project(self.folder)[:1]:
+            if (more := newest.changes - tally.count_changes(self.labels)) > 0:
+                return f"A backup holds {more:,} of them: `masft restore {backups.keep_for_good(newest)}`."
+        return "No backup holds them."
+
+    def _record_loss(self, notice: str) -> None:
+        self.notices.append(notice)
+        # The notice is shown once, perhaps by a script that nobody watches.
+        path = files.dated_path(self.folder / files.ASIDE_FOLDER, "lost-changes.txt")
+        path.parent.mkdir(exist_ok=True)
+        path.write_text(notice + "\n", "utf-8")
+
+    def _upgrade(self) -> None:
+        if versions.is_current(self.content) and versions.is_current(self.labels):
+            return
+        backup = backups.write(self.backup_path("labels-before-upgrade"), self.labels)
+        versions.upgrade(self.content)
+        versions.upgrade(self.labels)
+        self.notices.append(f"The project was upgraded to a newer format. Its labels as they were: {backup.path}")
+
+    def backup_path(self, kind: str) -> Path:
+        return files.dated_path(self.folder / BACKUP_FOLDER, f"{kind}.zip")
+
+    def count_without_content(self) -> int:
+        """Traces whose transcript is lost."""
+        return len(checks.keys_without_content(self.labels, self.content))
 
     def close(self) -> None:
         self.labels.close()
         self.content.close()
-
-
-def _migrate(database: Database, migrations: Sequence[schema.Migration], version: int, project_id: str) -> None:
-    if version == len(migrations):
-        return
-    with database.transaction() as tx:
-        for migration in migrations[version:]:
-            migration(tx)
-        tx.execute("CREATE OR REPLACE TABLE stamp (version INTEGER NOT NULL, project_id VARCHAR NOT NULL)")
-        tx.insert("stamp", [{"version": len(migrations), "project_id": project_id}])

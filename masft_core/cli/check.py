@@ -1,0 +1,108 @@
+"""`masft check`"""
+
+import argparse
+import shlex
+from pathlib import Path
+
+from masft_core.cli.output import printable, say
+from masft_core.project import safety
+from masft_core.project.operations import Session
+from masft_core.project.workspace import read_server_note
+from masft_core.store import backups
+from masft_core.store.backups import Backup
+from masft_core.store.examination import Findings
+from masft_core.store.files import CONTENT_FILE, LABELS_FILE
+from masft_core.store.tally import readable_time
+
+MAX_FILES = 20
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.epilog = "Reads all of both databases. Exits with 1 if anything is wrong."
+
+
+def run(args: argparse.Namespace, session: Session) -> int:
+    folder = session.folder
+    found, saved = safety.check(folder), backups.of_project(folder)
+    if found.sound:
+        print(printable(f"No damage found in {folder}. {describe_counts(found)}".rstrip()))
+        if found.outdated:
+            print("It is in an older format, so it was only read through. Check again once it has been opened.")
+        print(printable(f"Newest backup: {describe_backup(saved[0])}" if saved else "It has no backup in backups/."))
+        return 0
+    steps = []
+    if read_server_note(folder):
+        steps.append("Run `masft backup` while the server still holds the project in memory, then stop the server.")
+    steps += _label_steps(found, saved, folder) or _content_steps(found, saved, folder)
+    lines = [*(f"- {fault}" for fault in faults(found)), "", "To recover:"]
+    lines += [f"{number}. {step}" for number, step in enumerate([*steps, "Run `masft check` again."], 1)]
+    project = f" --project {shlex.quote(str(folder))}" if args.project else ""
+    text = "\n".join(lines)
+    text = text.replace("`masft ", f"`masft{project} ")
+    print(printable(text), flush=True)
+    say(f"masft: the project {folder} is damaged: {faults(found)[0]}")
+    return 1
+
+
+def describe_counts(found: Findings) -> str:
+    return "Traces: {:,}. Reviews: {:,}. Labels: {:,}.".format(*found.counts) if found.counts else ""
+
+
+def describe_backup(backup: Backup) -> str:
+    return f"{backup.path} (made {readable_time(backup.made_at)}; labels: {backup.labels:,})"
+
+
+def faults(found: Findings) -> list[str]:
+    lost = [f"Traces whose transcript is missing: {found.without_content:,}."] if found.without_content else []
+    return [*found.labels, *found.logs, *found.content, *lost]
+
+
+def _label_steps(found: Findings, saved: list[Backup], folder: Path) -> list[str]:
+    if not found.labels and found.logs:
+        return [
+            "Open the project, as with `masft backup --labels-only`. That takes in all that can be read of the log, "
+            "sets the log aside, and says what is lost and whether a backup holds it."
+        ]
+    if not found.labels:
+        return []
+    steps = []
+    if found.counts and not found.content:
+        steps.append("Keep the latest work, for `masft import-labels`: `masft export labels -o labels.jsonl`.")
+    if sound := [backup for backup in saved if backup.sound]:
+        return [
+            *steps,
+            "Run `masft restore`. It sets the damaged file aside and brings back the newest sound backup. "
+            f"The newest is {describe_backup(sound[0])}.",
+        ]
+    return [
+        *steps,
+        f"There is no sound backup in {folder / 'backups'}. If you have one elsewhere, run `masft restore FILE`. "
+        f"If not, keep this folder, since it has what is left of {LABELS_FILE}. Import the traces into a new one, "
+        "and bring in any exported labels with `masft import-labels`.",
+    ]
+
+
+def _content_steps(found: Findings, saved: list[Backup], folder: Path) -> list[str]:
+    steps = []
+    if whole := [backup for backup in saved if backup.whole]:
+        steps.append(
+            f"Run `masft restore --traces-only`. It keeps today's labels and takes the transcripts from "
+            f"{whole[0].path}. Go on only if some are still missing."
+        )
+    if found.content and (folder / CONTENT_FILE).exists():
+        steps.append(f"Move {folder / CONTENT_FILE} out of the folder. Leave {LABELS_FILE}: it has all the labels.")
+    other = "" if whole else "\n   Or, with a whole backup from elsewhere: `masft restore FILE --traces-only`."
+    return [*steps, import_step(found) + other]
+
+
+def import_step(found: Findings) -> str:
+    names = [name + (f" (--run-key {shlex.quote(key)})" if key else "") for name, key in found.to_import]
+    if len(names) > MAX_FILES:
+        names[MAX_FILES:] = [f"… and {len(names) - MAX_FILES:,} more: `masft export traces` names each source_file."]
+    return "\n     ".join(
+        [
+            "Import the original files again, with the options used the first time: `masft import PATH...`. "
+            "Every label returns to its trace." + (" The files:" if names else ""),
+            *names,
+        ]
+    )

@@ -1,0 +1,49 @@
+"""`masft restore`"""
+
+import argparse
+from pathlib import Path
+
+from masft_core.cli.check import describe_backup, describe_counts, faults, import_step
+from masft_core.cli.output import printable, say
+from masft_core.project import safety
+from masft_core.project.operations import Session
+from masft_core.store.restoring import Source
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "backup", nargs="?", type=Path, metavar="BACKUP",
+        help="a backup, a folder of backups, or a folder set aside by a restore (default: the newest sound backup)",
+    )  # fmt: skip
+    parser.add_argument(
+        "--traces-only", action="store_true", help="bring back lost transcripts and keep today's labels"
+    )
+
+
+def _describe(source: Source) -> str:
+    return str(source) if isinstance(source, Path) else describe_backup(source)
+
+
+def run(args: argparse.Namespace, session: Session) -> int:
+    done = safety.restore(session.folder, args.backup and args.backup.expanduser(), args.traces_only)
+    for reason in done.passed_over:
+        say(f"Passed over: {reason}")
+    lines = []
+    if done.labels_from:
+        what = "project" if done.content_from == done.labels_from else "labels"
+        lines.append(f"Restored the {what} from {_describe(done.labels_from)}.")
+    if done.content_from and done.content_from != done.labels_from:
+        lines.append(f"Restored the transcripts from {_describe(done.content_from)}.")
+    if not done.labels_from:
+        lines.append("The labels were sound, and stay as they are.")
+    lines.append(describe_counts(done.findings))
+    if done.aside:
+        lines.append(f"What was replaced is in {done.aside}. To undo this, restore that folder.")
+    print(printable("\n".join(filter(None, lines))), flush=True)
+    if done.unlisted:
+        say(f"Note: traces imported after the backup are no longer listed ({done.unlisted:,}). Import them again.")
+    for fault in faults(done.findings):
+        say(f"Warning: {fault}")
+    if done.findings.without_content:
+        say(import_step(done.findings))
+    return 0
