@@ -10,7 +10,7 @@ import pandas as pd
 from masft_core.analysis.labelset import LabelSet, covered_modes, decide, review_states
 from masft_core.codebook import Codebook
 from masft_core.model import MACHINE_SOURCES
-from masft_core.project import policy
+from masft_core.project import awaited, policy
 from masft_core.project.operations import Context, operation
 from masft_core.project.selection import EVERYTHING, Selection, select_traces
 from masft_core.store import frames, traces
@@ -21,7 +21,7 @@ __all__ = ["LabelSet", "Selection", "load_labelset"]
 REVIEW_COLUMNS = [
     "review_id", "trace_id", "annotator", "source", "round", "codebook", "modes_covered", "status", "outcome", "memo",
     "unsure", "has_spans", "n_labels", "credit", "details", "updated_at", "finished_at", "revealed_at",
-    "before_reveal", "deleted_labels",
+    "before_reveal", "deleted_labels", "n_attributions", "awaits_labels",
 ]  # fmt: skip
 LABEL_COLUMNS = [
     "label_id", "review_id", "trace_id", "annotator", "source", "mode", "mode_id", "start_turn", "start_offset",
@@ -128,8 +128,28 @@ def _mapped(values: pd.Series, change: Callable[[str], str]) -> pd.Series:
     return pd.Series(pd.array([change(value) for value in distinct], dtype="str").take(codes), index=values.index)
 
 
+def _with_counts(kept: Frames) -> pd.DataFrame:
+    """The reviews with the number of their labels and attributions, counting those that an import has yet to bring."""
+    size = len(kept.reviews)
+    n_labels = np.bincount(kept.labels["review_row"].to_numpy(), minlength=size)
+    n_attributions = np.bincount(kept.attributions["review_row"].to_numpy(), minlength=size)
+    unknown, texts = np.zeros(size, dtype=bool), kept.reviews["details"]
+    if len(rows := np.flatnonzero(texts.str.contains(f'"{awaited.DETAIL}":', regex=False))):
+        shown, versions = texts.tolist(), kept.reviews["updated_at"].tolist()
+        for row in rows:
+            details = orjson.loads(shown[row])
+            lacking = awaited.read(details, versions[row])
+            n_labels[row] = lacking.labels or n_labels[row]
+            n_attributions[row] = lacking.attributions or n_attributions[row]
+            unknown[row] = lacking.verdicts
+            details.pop(awaited.DETAIL, None)
+            shown[row] = orjson.dumps(details).decode()
+        texts = pd.Series(shown, dtype="str")
+    return kept.reviews.assign(details=texts, n_labels=n_labels, n_attributions=n_attributions, awaits_labels=unknown)
+
+
 def _assemble(codebook: Codebook, chosen: pd.DataFrame, kept: Frames, selection: Selection) -> LabelSet:
-    reviews, codes = kept.reviews, [mode.code for mode in codebook.modes]
+    reviews, codes = _with_counts(kept), [mode.code for mode in codebook.modes]
 
     def with_review(frame: pd.DataFrame) -> pd.DataFrame:
         return frame.join(reviews[_FROM_REVIEW].take(frame["review_row"].to_numpy()).reset_index(drop=True))
@@ -140,6 +160,7 @@ def _assemble(codebook: Codebook, chosen: pd.DataFrame, kept: Frames, selection:
         mode_id=_mapped(kept.labels["mode_id"], lambda mode_id: codebook.current(mode_id).id),
     )
     states = review_states(reviews, labels, codebook)
+    states[reviews["awaits_labels"].to_numpy()] = np.nan
     finished = (reviews["status"] == "finished").to_numpy()
     counting = finished
     if selection.source is None and selection.annotator is None:
@@ -157,7 +178,6 @@ def _assemble(codebook: Codebook, chosen: pd.DataFrame, kept: Frames, selection:
         unsure=_mapped(
             reviews["unsure"], lambda text: ";".join(sorted({codebook.current(i).code for i in text.split()}))
         ),
-        n_labels=np.bincount(labels["review_row"].to_numpy(), minlength=len(reviews)),
     )
     index = pd.Index(chosen["trace_id"], name="trace_id")
     return LabelSet(

@@ -75,6 +75,9 @@ def write_table(parts: Iterable[pa.Table], file_format: str, out: IO[bytes], *, 
     elif file_format == "jsonl":
         out.writelines(orjson.dumps(dict(zip(names, row, strict=True))) + b"\n" for row in _rows(tables))
     elif file_format == "xlsx":
+        if "review_id" in names:
+            whole = _with_long_cells_split(pa.concat_tables(tables))
+            return _write_xlsx(whole.column_names, _rows([whole]), out)
         return _write_xlsx(names, _rows(tables), out)
     else:
         _write_csv(names, _rows(tables), out, bom=bom)
@@ -102,6 +105,24 @@ def _write_csv(names: list[str], rows: Iterable[Iterable[Any]], out: IO[bytes], 
         text.flush()
     finally:
         text.detach()
+
+
+def _with_long_cells_split(table: pa.Table) -> pa.Table:
+    """Text too long for a cell goes on in extra columns, `note (2)` and so on, which the label import joins."""
+    import pyarrow.compute as pc
+
+    size = XLSX_CELL // 2  # Excel counts an emoji as two
+    for place, column in enumerate(table.schema):
+        texts = table.column(place)
+        if (
+            column.type in (pa.string(), pa.large_string())
+            and (pc.max(pc.binary_length(texts)).as_py() or 0) > XLSX_CELL
+        ):
+            table = table.set_column(place, column.name, pc.utf8_slice_codeunits(texts, 0, size))
+            for number, start in enumerate(range(size, pc.max(pc.utf8_length(texts)).as_py(), size), 2):
+                piece = pc.utf8_slice_codeunits(texts, start, start + size)
+                table = table.append_column(f"{column.name} ({number})", piece)
+    return table
 
 
 def _write_xlsx(names: list[str], rows: Iterable[Iterable[Any]], out: IO[bytes]) -> list[str]:

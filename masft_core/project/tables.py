@@ -3,10 +3,12 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
+import orjson
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from masft_core.codebook import Codebook, default_codebook
 from masft_core.errors import MasftError
 from masft_core.project.labelsets import LabelSet, load_labelset
 from masft_core.project.operations import Context, Session, operation
@@ -21,6 +23,15 @@ TURNS_SCHEMA = pa.schema(
         for name in ("trace_id", "turn", "source_step", "speaker", "recipient", "kind", "text", "time", "end_time")
     ]
 )
+
+# Labels and attributions repeat these fields of their review, so that each table can be imported without the others.
+_REPEATED = {
+    name: name
+    for name in (
+        "codebook", "modes_covered", "unsure", "own_modes", "has_spans", "n_labels", "n_attributions", "finished_at",
+        "deleted_labels",
+    )
+} | {"updated_at": "review_updated_at"}  # fmt: skip
 
 
 @dataclass(frozen=True)
@@ -70,8 +81,35 @@ def whole_table(ctx: Context, name: str, selection: Selection) -> tuple[pa.Table
         chosen = select_traces(traces.frame(ctx.store), selection)
         return _exact(chosen.drop(columns=["trace_key", "n_chars"])), []
     labelset = load_labelset(ctx, selection)
-    frames = {"reviews": labelset.reviews, "labels": labelset.labels, "attributions": labelset.attributions}
-    return _exact(_matrix(labelset) if name == "matrix" else frames[name]), _notes(name, labelset)
+    if name == "matrix":
+        return _exact(_matrix(labelset)), _notes(name, labelset)
+    reviews = labelset.reviews.drop(columns="awaits_labels")
+    snapshots = reviews["before_reveal"] if name == "reviews" else [""] * len(reviews)
+    mentions = list(zip(reviews["modes_covered"] + ";" + reviews["unsure"], snapshots, strict=True))
+    own_modes = {mention: _own_modes(labelset.codebook, *mention) for mention in set(mentions)}
+    reviews["own_modes"] = pd.array([own_modes[mention] for mention in mentions], dtype="str")
+    if name == "reviews":
+        return _exact(reviews), _notes(name, labelset)
+    rows = labelset.labels if name == "labels" else labelset.attributions
+    repeated = reviews.set_index("review_id")[list(_REPEATED)].rename(columns=_REPEATED)
+    # A worksheet keeps 15 digits, and every format must give the same score.
+    rows = rows.assign(score=rows["score"].round(12), agent=rows["agent"].mask(rows["agent"] == ""))
+    return _exact(rows.join(repeated, on="review_id")), _notes(name, labelset)
+
+
+def _own_modes(codebook: Codebook, codes: str, snapshot: str) -> str:
+    """As JSON, the id and name behind each code that means something else, or nothing, in the default codebook."""
+    named, ids = set(codes.split(";")), set()
+    if snapshot:
+        state = orjson.loads(snapshot)
+        ids = {*state["modes_covered"].split(), *state["unsure"].split(), *(row["mode_id"] for row in state["labels"])}
+    usual = {mode.code: mode.id for mode in default_codebook().entries}
+    own = {
+        mode.code: [mode.id, mode.name]
+        for mode in codebook.entries
+        if (mode.code in named or mode.id in ids) and usual.get(mode.code) != mode.id
+    }
+    return orjson.dumps(own, option=orjson.OPT_SORT_KEYS).decode() if own else ""
 
 
 def _matrix(labelset: LabelSet) -> pd.DataFrame:
@@ -106,6 +144,11 @@ def _notes(name: str, labelset: LabelSet) -> list[str]:
         )
     if name == "labels" and (clean := int(((reviews["status"] == "finished") & (reviews["n_labels"] == 0)).sum())):
         notes.append(f"{clean:,} finished review(s) have no labels, so they show only in reviews and matrix.")
+    if waiting := int(reviews["awaits_labels"].sum()):
+        notes.append(
+            f"{waiting:,} review(s) were imported without all their labels, so their modes are unknown. "
+            "Import the labels table that belongs to them."
+        )
     if name != "matrix" and reviews.empty:
         notes.append(
             "The table is empty, because there is no review yet"

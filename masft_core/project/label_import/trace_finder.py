@@ -1,0 +1,121 @@
+"""Which trace a row means, and which column says so."""
+
+import re
+from collections import defaultdict
+from collections.abc import Sequence
+from urllib.parse import unquote
+
+from masft_core.errors import MasftError
+from masft_core.formats.sheets import Row, column_key
+from masft_core.project.label_import import cells
+from masft_core.project.label_import.values import Remarks, quoted, some
+from masft_core.project.operations import Context, operation
+from masft_core.store import traces
+
+KEY_NAMES = (
+    "traceid", "trace", "tracename", "instanceid", "name", "filename", "file", "sourcefile", "id", "taskid",
+    "runid", "questionid", "instance", "run", "key", "path", "link", "url",
+)  # fmt: skip
+_INDEX_NAME = re.compile(r"|index|idx|no|nr|num|number|row|line|n|unnamed\d+|column\d+")
+_ENDING = re.compile(r"(?:_human)?(?:\.(?:jsonl?|txt|log|csv|ya?ml|md|eval|traj))?(?:\.gz)?$")
+
+Listed = tuple[str, str, str, str]
+"""A trace's id, name, system and source file."""
+
+
+@operation(lead=True)
+def list_trace_names(ctx: Context) -> list[Listed]:
+    frame = traces.frame(ctx.store)
+    return list(zip(*(frame[name].tolist() for name in ("trace_id", "name", "system", "source_file")), strict=True))
+
+
+def is_index(name: str) -> bool:
+    """Whether a header is one that row numbers go under."""
+    return _INDEX_NAME.fullmatch(column_key(name)) is not None
+
+
+def _path(text: str) -> str:
+    text = cells.tidy(text).casefold().replace("\\", "/").removeprefix("'")
+    if "://" in text:
+        text = unquote(re.split(r"[?#]", text)[0])
+    return _ENDING.sub("", re.sub(r"^(\d+)\.0$", r"\1", text), count=1)
+
+
+def _last(path: str) -> str:
+    return path.rpartition("/")[2]
+
+
+class TraceFinder:
+    def __init__(self, listed: Sequence[Listed]) -> None:
+        self.names = {trace_id: name for trace_id, name, _, _ in listed}
+        self._listed = listed
+        self._indexes: list[dict[str, list[Listed]]] = []
+
+    def candidates(self, key: str, system: str = "") -> list[str]:
+        """The traces with this id, else this name, else this name or file give or take case, folder and extension."""
+        if (text := key if key in self.names else cells.tidy(key)) in self.names:
+            return [text]
+        exact, loose, files = self._by_name()
+        path = _path(text)
+        if not path or path in self.names:
+            return [path] if path else []
+        found = exact.get(text) or loose.get(path) or loose.get(_last(path)) or files.get(_last(path), [])
+        if len(found) > 1 and system:
+            found = [trace for trace in found if trace[2].casefold() == cells.tidy(system).casefold()] or found
+        if len(found) > 1 and "/" in path:
+            folder = "/" + "/".join(path.split("/")[-2:])
+            found = [trace for trace in found if f"/{_path(trace[3])}".endswith(folder)] or found
+        return [trace[0] for trace in found]
+
+    def _by_name(self) -> list[dict[str, list[Listed]]]:
+        if not self._indexes:
+            self._indexes = [defaultdict(list) for _ in range(3)]
+            for trace in self._listed:
+                keys = cells.tidy(trace[1]), _path(trace[1]), _last(_path(trace[3]))
+                for index, key in zip(self._indexes, keys, strict=True):
+                    index[key].append(trace)
+        return self._indexes
+
+    def key_column(self, header: list[str], sample: Sequence[Row], wanted: str | None, taken: set[int]) -> int:
+        """The column asked for, else `trace_id`, else the one that names the most traces. `taken` hold other things."""
+        keys = list(map(column_key, header))
+        if wanted is not None:
+            if wanted not in header and column_key(wanted) not in keys:
+                raise MasftError(
+                    f"It has no column {quoted(wanted)}. Its columns are {some(list(map(quoted, header)))}."
+                )
+            return header.index(wanted) if wanted in header else keys.index(column_key(wanted))
+
+        def merit(place: int) -> tuple[int, int, int]:
+            values = {row.cells[place] for row in sample if place < len(row.cells) and len(row.cells[place]) < 1000}
+            # Row numbers, turns and counts would match traces that are named by number.
+            if keys[place] not in KEY_NAMES and (place > 0 or is_index(header[place])):
+                values = {value for value in values if not re.fullmatch(r"[\d.\s]{1,6}", value)}
+            found = [ids for value in values if (ids := self.candidates(value))]
+            preference = KEY_NAMES.index(keys[place]) if keys[place] in KEY_NAMES else len(KEY_NAMES)
+            return sum(len(ids) == 1 for ids in found), len(found), -preference
+
+        if "traceid" in keys and (keys[0] in ("labelid", "reviewid") or merit(keys.index("traceid"))[1]):
+            return keys.index("traceid")
+        merits = {place: merit(place) for place in range(len(header)) if place not in taken}
+        best = max(merits, key=merits.__getitem__, default=None)
+        if best is None or not (merits[best][1] or keys[best] in KEY_NAMES):
+            raise MasftError(
+                "No column holds the id or the name of a trace in this project. "
+                "Import the traces first, or name the key column (--key)."
+            )
+        return best
+
+    def locate(self, line: int, key: str, remarks: Remarks, name: str = "", system: str = "") -> str | None:
+        """The one trace that a row means. Otherwise the row is noted as left out."""
+        found = self.candidates(key, system)
+        if not found and name and len(found := self.candidates(name, system)) == 1 and key.strip():
+            remarks.warn(
+                "{n} row(s) were matched by name, because no trace has their id. Check that these are the same runs",
+                f"line {line} {quoted(name)}",
+            )
+        if len(found) == 1:
+            return found[0]
+        fault = "several traces (use the trace id, or add a system column)" if found else "no trace"
+        remarks.leave_out(f"{{n}} row(s) match {fault} and were left out", f"line {line} {quoted(key or name)}")
+        return None

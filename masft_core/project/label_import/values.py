@@ -1,0 +1,141 @@
+"""What a label import takes, passes on and answers."""
+
+from collections import defaultdict
+from dataclasses import dataclass, field
+from typing import Literal
+
+from masft_core.codebook import Mode
+from masft_core.model import Review
+
+Table = Literal["reviews", "labels", "attributions", "matrix", "label list", "sheet"]
+
+UNDATED = "1970-01-01T00:00:00.000000Z"
+"""When a matrix row was last changed. It does not say, so it gives way to anything that does."""
+STAND_IN = "import:matrix"
+"""The origin of a whole-trace label that stands for a 1 in a matrix until the review's own labels arrive."""
+NOT_GIVEN = -1
+"""A part of a span that a row leaves out."""
+
+IGNORE, MEMO, OPEN_CODE, ANNOTATOR = "ignore", "memo", "open code", "annotator"
+"""What a column can be mapped to besides a mode."""
+
+_EXAMPLES = 10
+
+
+@dataclass(frozen=True)
+class LabelOptions:
+    annotator: str | None = None
+    """For rows that name nobody."""
+    key: str | None = None
+    """The column that names the trace, where it is not to be detected."""
+    map: dict[str, str] = field(default_factory=dict)
+    """From a column, or a value of a mode column, to a mode, `ignore`, `memo`, `open code` or `annotator`."""
+    blank: str = "unknown"
+    dry_run: bool = False
+
+
+@dataclass(slots=True)
+class LabelReport:
+    """What became of one file."""
+
+    file: str
+    table: str = ""
+    """What it was read as: one of the exported tables, a `sheet` or a `label list`."""
+    key: str = ""
+    """The column that named the traces."""
+    rows: int = 0
+    rows_left_out: int = 0
+    reviews_added: int = 0
+    reviews_updated: int = 0
+    reviews_unchanged: int = 0
+    labels_added: int = 0
+    labels_updated: int = 0
+    labels_deleted: int = 0
+    attributions_stored: int = 0
+    refused: str = ""
+    """Why the file, or some of its rows, was refused."""
+    warnings: list[str] = field(default_factory=list)
+
+
+@dataclass(slots=True)
+class Column:
+    """How a sheet's column, or a name in a list's mode column, is read."""
+
+    name: str
+    target: str
+    """A mode's code, or a word such as `open code`, `memo` or `ignore`."""
+    mode: Mode | None = None
+    suggestion: Mode | None = None
+    """A mode with a close name. It is never applied unasked."""
+    examples: str = ""
+
+
+@dataclass(slots=True)
+class Incoming:
+    """What one file says about one review."""
+
+    review: Review
+    """Its `updated_at` is empty unless the file is an export that dates it."""
+    line: int
+    part_lines: list[int] = field(default_factory=list)
+    """The line of each label or attribution."""
+    n_labels: int = 0
+    n_attributions: int = 0
+    given: tuple[str, ...] = ()
+    """The fields of an undated review that the file speaks of."""
+    asked: tuple[str, ...] = ()
+    """Ids of the modes that a sheet has a column for, answered or not."""
+    refused_modes: tuple[str, ...] | None = None
+    """Once a row of this review is refused: the ids of the modes that such rows had."""
+
+
+@dataclass(slots=True)
+class Batch:
+    """One file, ready to be merged."""
+
+    name: str
+    table: Table
+    incoming: list[Incoming]
+    open_codes: list[Mode]
+
+
+@dataclass(slots=True)
+class Remarks:
+    """Findings by kind, each told once with its first few places. `{n}` in a kind is their number."""
+
+    warnings: dict[str, list[str]] = field(default_factory=lambda: defaultdict(list))
+    refusals: dict[str, list[str]] = field(default_factory=lambda: defaultdict(list))
+    left_out: int = 0
+
+    def warn(self, kind: str, place: str = "") -> None:
+        self.warnings[kind].append(place)
+
+    def leave_out(self, kind: str, place: str, rows: int = 1) -> None:
+        self.left_out += rows
+        self.warn(kind, place)
+
+    def refuse(self, line: int, cause: str) -> None:
+        self.left_out += 1
+        self.refusals[cause].append(str(line))
+
+    def add_to(self, report: LabelReport) -> None:
+        report.rows_left_out += self.left_out
+        for kind, places in self.warnings.items():
+            text = kind.replace("{n}", f"{len(places):,}", 1)
+            report.warnings.append(f"{text}: {some(places)}." if places[0] else text)
+        causes = [f"Line{'s' * (len(at) > 1)} {some(at)}: {cause}" for cause, at in self.refusals.items()]
+        more = [f"{len(causes) - _EXAMPLES:,} more causes are not shown."] * (len(causes) > _EXAMPLES)
+        report.refused = " ".join(filter(None, [report.refused, *causes[:_EXAMPLES], *more]))
+
+
+class RowError(Exception):
+    """One row cannot be used. The message goes after its line number."""
+
+
+def some(items: list[str]) -> str:
+    return ", ".join(items[:_EXAMPLES]) + (f" and {len(items) - _EXAMPLES:,} more" if len(items) > _EXAMPLES else "")
+
+
+def quoted(text: str) -> str:
+    line = " ".join(text.split())
+    return f"“{line if len(line) <= 80 else line[:77] + '…'}”"
