@@ -11,6 +11,7 @@ from masft_core.web.filters import selection_bar
 from masft_core.web.shell import count, plain
 from masft_core.web.study import agreement as views
 
+FEW_TRACES = 20
 SOURCES = {"human": "People", "model": "LLM judges"}
 VIEWS = {
     "By mode": views.modes,
@@ -38,7 +39,8 @@ when = "as they stand now, so not all are independent" if after_reveal else "as 
 late = (
     f" Left out, as finished only after a reveal: {count(overview.not_blind, 'review')}." if overview.not_blind else ""
 )
-header.caption(f"{basis} Finished reviews only, {when}.{late}")
+few = " With so few traces the intervals are too narrow." * (0 < overview.shared_traces < FEW_TRACES)
+header.caption(f"{basis} Finished reviews only, {when}.{late}{few}")
 
 if not overview.shared_traces:
     finished = ", ".join(f"{plain(name)} {number:,}" for name, number in sorted(overview.finished.items())) or "none"

@@ -15,7 +15,7 @@ from masft_core.project.operations import Context, Session, operation
 from masft_core.project.policy import set_suggestions_outside_rounds
 from masft_core.project.reviewstore import basis, write_reviews
 from masft_core.project.traces import edit_traces, get_readings
-from masft_core.store import settings, traces
+from masft_core.store import rounds, settings, traces
 from masft_core.store.database import Transaction
 
 LABELS_FILE = "demo_labels.toml"
@@ -64,16 +64,12 @@ def store_study(ctx: Context, reviews: Sequence[Review]) -> None:
 def _add_ended_rounds(tx: Transaction, keys: Mapping[str, int], reviews: Sequence[Review]) -> None:
     """Ending a round lifts its blind, so a visitor sees the labels without first reviewing every trace."""
     for name in sorted({review.round for review in reviews}):
-        stamp = now()
-        tx.insert(
-            "rounds",
-            [{"name": name, "created_at": stamp, "ended_at": stamp, "allow_suggestions": False, "design": "{}"}],
-        )
-    assignments = [
-        {"round": review.round, "trace_key": keys[review.trace_id], "annotator": review.annotator, "position": position}
-        for position, review in enumerate(reviews)
-    ]
-    tx.insert("assignments", assignments)
+        annotators: dict[int, list[str]] = {}
+        for review in reviews:
+            if review.round == name:
+                annotators.setdefault(keys[review.trace_id], []).append(review.annotator)
+        rounds.add(tx, name, False, {}, annotators)
+        rounds.update(tx, name, {"ended_at": now()})
 
 
 def read_entries(samples: Path) -> list[Entry]:

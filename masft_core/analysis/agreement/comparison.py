@@ -142,6 +142,7 @@ def _cause(cause: Any) -> str:
     return f"{agent}, {f'turn {cause.turn}' if pd.notna(cause.turn) else 'no turn'}"
 
 
-def _natural(name: str) -> list[str]:
-    """Sorts “Round 2” before “Round 10”."""
-    return [part.zfill(12) if part.isdigit() else part.casefold() for part in re.split(r"(\d+)", name)]
+def _natural(name: str) -> tuple[bool, list[str]]:
+    """Sorts “Round 2” before “Round 10”, and both before a name without a number."""
+    parts = re.split(r"(\d+)", name.casefold())
+    return bool(name) and len(parts) == 1, [part.zfill(12) if part.isdigit() else part for part in parts]

@@ -213,9 +213,10 @@ class Report:
     def _no_variation(self, names: list[str], unit: str, traces: int, absent: float, present: float) -> str:
         if not absent + present:
             return self._nothing_shared(names, unit)
+        cause = f"Every verdict is “{'present' if present else 'absent'}”"
         return (
-            f"Every verdict is “{'present' if present else 'absent'}” ({present:,.0f} present and {absent:,.0f} absent"
-            f", on {_count(traces, 'trace')}), so agreement cannot be told from chance."
+            f"{'No pair used both verdicts' if present and absent else cause} ({present:,.0f} present and "
+            f"{absent:,.0f} absent, on {_count(traces, 'trace')}), so agreement cannot be told from chance."
         )
 
     def _nothing_shared(self, names: list[str], unit: str) -> str:

@@ -147,9 +147,8 @@ def _in_words(row: Any) -> str:
         return f"<b>{measure.text(row.value)}</b>  {measure.band(row.value)}{_faint(f'  n = {row.n:,}')}"
     if not row.traces:
         return _faint("undefined: no trace in common")
-    return _faint(
-        "undefined: nobody marked it" if row.unit == "span" else f"undefined: no verdict differs  n = {row.n:,}"
-    )
+    cause = "nobody marked it" if row.unit == "span" else row.reason.partition(" (")[0].lower()
+    return _faint(f"undefined: {cause}")
 
 
 def _faint(text: str) -> str:
