@@ -38,5 +38,5 @@ def coverage(tasks: int, repeats: int, paired: bool) -> tuple[float, float]:
 
 if __name__ == "__main__":
     print("tasks repeats paired  report  independent runs")
-    for design in [(30, 1, True), (10, 6, True), (200, 6, True), (30, 6, False)]:
+    for design in [(30, 1, True), (10, 6, True), (30, 3, True), (200, 6, True), (30, 6, False)]:
         print("{:5} {:7} {!s:6} {:7.1%} {:7.1%}".format(*design, *coverage(*design)), flush=True)

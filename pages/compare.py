@@ -4,7 +4,6 @@ import pandas as pd
 import streamlit as st
 
 from masft_core.analysis.comparison import SUCCESS
-from masft_core.analysis.grouping import NO_VALUE
 from masft_core.project.evidence import Focus
 from masft_core.project.tablefiles import csv_bytes
 from masft_core.web import findings, shell
@@ -12,6 +11,8 @@ from masft_core.web.evidence import open_evidence
 from masft_core.web.exploring import NO_REVIEWS, View, lazy_tabs, open_view, say, show_table, stop
 from masft_core.web.figures.naming import titles
 from masft_core.web.figures.systems import difference_plot, success_bars
+
+FIRST_SHOWN = 4
 
 
 def first_with(words: tuple[str, ...], names: list[str]) -> int:
@@ -40,7 +41,11 @@ def success(view: View, by: str, table: pd.DataFrame) -> None:
             help="Runs that are missing then count as failures here. The change above uses only the runs there are.",
         )
     rates = view.report("outcomes", by=by, repeat=repeat, expected=expected)
-    view.show(success_bars(rates[rates["group"] != NO_VALUE], by))
+    rates = rates[rates["group"].isin([*table["group"], *table["baseline"]])]
+    if rates["n"].any():
+        view.show(success_bars(rates, by))
+    else:
+        st.info("No run has both a known outcome and a repeat." if repeat else "No run has a known outcome.")
     show_table(table)
 
 
@@ -59,6 +64,7 @@ def flipped(view: View, by: str, table: pd.DataFrame) -> None:
     measures = table.loc[table["difference"].notna(), "measure"].unique()
     measure = st.selectbox("Changed in", measures, format_func=names.__getitem__, width=360) or SUCCESS
     flips = view.report("flips", by=by, baseline=baseline, mode=None if measure == SUCCESS else measure)
+    flips = flips[flips["group"].isin(table["group"])]
     if flips.empty:
         shell.empty_state("No task flipped", "Tasks match on the metadata key task_id, or else on their text.")
         return
@@ -103,8 +109,12 @@ if not fields:
 with view.controls:
     by = st.selectbox("Configurations differ by", fields, first_with(("config", "variant"), fields), width=240)
     groups = list(view.basis.fields[by])
-    baseline = st.selectbox("Baseline", groups, first_with(("base", "orig", "control", "before"), groups), width=360)
+    baseline = st.selectbox("Baseline", groups, first_with(("base", "orig", "control", "before"), groups), width=300)
+    others = [group for group in groups if group != baseline]
+    if len(others) > 1:
+        others = st.multiselect("Set against it", others, others[:FIRST_SHOWN], placeholder="All", width=420) or others
 table = view.report("compare", by=by, baseline=baseline)
+table = table[table["group"].isin(others)]
 TABS = {"Success": success, "Failure modes": modes, "Tasks that flipped": flipped}
 for tab, fill in zip(lazy_tabs(TABS, "compare-tab"), TABS.values(), strict=True):
     if tab.open:

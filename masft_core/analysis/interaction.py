@@ -86,13 +86,14 @@ def profile(turns: Sequence[Turn]) -> Profile:
     )
 
 
-def _messages(spoken: Mapping[int, Turn]) -> list[Message]:
+def _messages(spoken: dict[int, Turn]) -> list[Message]:
     speakers = {turn.speaker.casefold(): turn.speaker for turn in spoken.values()}
     messages: list[Message] = []
     next_speaker = next_other = None
+    goes_on = False  # whether this speaker says more before anyone else does: only the last word hands over
     for number, turn in reversed(spoken.items()):
         if hands_over := turn.speaker != next_speaker:
-            next_speaker, next_other = turn.speaker, next_speaker
+            next_speaker, next_other, goes_on = turn.speaker, next_speaker, False
         named = (turn.recipient or "").strip()
         listed = [named] if named.casefold() in speakers else re.split(r"\s*,\s*", named)
         recipients = [speakers[name.casefold()] for name in listed if named and name.casefold() in speakers]
@@ -103,8 +104,9 @@ def _messages(spoken: Mapping[int, Turn]) -> list[Message]:
             recipients = [named]
         if recipients:
             messages += [Message(number, turn.speaker, name, False) for name in recipients if name != turn.speaker]
-        elif next_other is not None:
+        elif next_other is not None and not goes_on:
             messages.append(Message(number, turn.speaker, next_other, True))
+        goes_on = True
     return messages[::-1]
 
 

@@ -7,7 +7,7 @@ import pandas as pd
 from masft_core.analysis import locations
 from masft_core.analysis.cooccurrence import first_spans
 from masft_core.project.operations import Context, operation
-from masft_core.project.population import Population, load_population
+from masft_core.project.population import Population, among, load_population
 from masft_core.project.selection import Selection
 
 PAGE = 10
@@ -68,25 +68,32 @@ def find_evidence(ctx: Context, selection: Selection, focus: Focus, page: int = 
     passages = _passages(found, focus)
     if focus.in_order:
         first, second = (column for _, column in first_spans(passages, focus.modes).items())
-        keep &= traces.index.isin(first.index[first < second])
+        keep &= among(traces.index, first.index[first < second])
     if focus.any_of or focus.part or focus.agent or focus.blamed or focus.disputed:
-        keep &= traces.index.isin(passages["trace_id"])
+        keep &= among(traces.index, passages["trace_id"])
 
     chosen = traces[keep].sort_values(["group", "system", "name"], kind="stable")
     shown = chosen.iloc[(page - 1) * PAGE : page * PAGE].astype({"group": "str"}).reset_index()
     passages = passages[passages["trace_id"].isin(shown["trace_id"])].reindex(columns=_PASSAGE)
+    # Annotators who marked the same words share a row.
+    same = passages.groupby(["trace_id", "mode", "start_turn", "agent", "quote"], dropna=False, sort=False)
+    for column, between in (("annotator", ", "), ("note", " / ")):
+        passages[column] = same[column].transform(
+            lambda texts, between=between: between.join(filter(None, texts.unique()))
+        )
+    passages = passages[same.cumcount() == 0]
     return Evidence(chosen.index.tolist(), shown, passages.sort_values("start_turn", kind="stable", ignore_index=True))
 
 
 def _passages(found: Population, focus: Focus) -> pd.DataFrame:
     if focus.blamed:
         blamed, causes = locations.blamed_agents(found.attributions), found.attributions
-        causes = causes[causes["trace_id"].isin(blamed.index[blamed == focus.blamed])]
+        causes = causes[among(causes["trace_id"], blamed.index[blamed == focus.blamed])]
         causes = causes[(causes["rank"] == 1) & (causes["agent"] == focus.blamed)]
         return causes.rename(columns={"turn": "start_turn", "reason": "note"})
     if focus.disputed:
         labels = found.labelset.labels
-        return locations.confirmed(labels[labels["review_id"].isin(found.reviews["review_id"])], found.disputed)
+        return locations.confirmed(labels[among(labels["review_id"], found.reviews["review_id"])], found.disputed)
     labels = found.labels
     in_categories = [mode.code for mode in found.codebook.modes if mode.category in focus.categories]
     if codes := [*focus.modes, *focus.any_of, *in_categories]:

@@ -1,8 +1,12 @@
 """A label set in the shapes that the exploration reports count."""
 
+from collections.abc import Iterable
 from functools import cached_property
 
+import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from masft_core.analysis import locations
 from masft_core.analysis.comparison import SUCCESS
@@ -12,6 +16,12 @@ from masft_core.analysis.outcomes import successes
 from masft_core.errors import MasftError
 from masft_core.project.labelsets import LabelSet, Selection, load_labelset
 from masft_core.project.operations import Context
+
+
+def among(ids: Iterable[str], wanted: Iterable[str]) -> np.ndarray:
+    """As `isin`, which in pandas converts the wanted strings one by one: a second for 200,000."""
+    found = pc.is_in(pa.array(ids, pa.large_string()), pa.array(wanted, pa.large_string()))
+    return found.to_numpy(zero_copy_only=False)
 
 
 class Population:
@@ -36,7 +46,7 @@ class Population:
     def reviews(self) -> pd.DataFrame:
         """The reviews that the verdicts rest on."""
         reviews = self.labelset.reviews
-        return reviews[reviews["review_id"].isin(self.labelset.counted)]
+        return reviews[among(reviews["review_id"], list(self.labelset.counted))]
 
     @cached_property
     def covered(self) -> pd.DataFrame:
@@ -70,7 +80,7 @@ class Population:
 
     def _deciding(self, rows: pd.DataFrame, about: list[str]) -> pd.DataFrame:
         """The rows of counted reviews; where an adjudicator has spoken on the same thing, only theirs."""
-        rows = rows[rows["review_id"].isin(self.reviews["review_id"])]
+        rows = rows[among(rows["review_id"], self.reviews["review_id"])]
         final = rows["source"] == "adjudicated"
         return (
             rows[final == final.groupby([rows[column] for column in about]).transform("any")] if final.any() else rows

@@ -32,7 +32,8 @@ _STYLE = """<style>
 .evidence .passage { display: block; margin: .45rem 0; padding: .3rem .7rem; border-left: 3px solid; border-radius: 3px;
                      background: #8881; font-size: .9rem; }
 .evidence .passage:hover, .evidence .passage:focus-visible { background: #8883; }
-.evidence q { display: block; quotes: none; white-space: pre-wrap; max-height: 9em; overflow: hidden; }
+.evidence q { quotes: none; white-space: pre-wrap; overflow: hidden;
+              display: -webkit-box; -webkit-box-orient: vertical; -webkit-line-clamp: 5; }
 .evidence em { display: block; opacity: .75; }
 </style>"""
 

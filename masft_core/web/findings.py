@@ -15,7 +15,7 @@ from masft_core.web.text import count
 
 def coverage(basis: Basis) -> str:
     return (
-        f"{basis.judged:,} of {count(basis.traces, 'trace')} reviewed; "
+        f"{basis.judged:,} of {count(basis.traces, 'trace')} with verdicts; "
         f"{count(basis.occurrences, 'failure')} found in {basis.with_failure:,} of them."
     )
 
@@ -56,13 +56,11 @@ def group_differences(tests: pd.DataFrame) -> str:
 def effects(comparison: pd.DataFrame) -> list[str]:
     """For each group, what happened to success."""
     sentences = []
-    for row in comparison[comparison["measure"] == SUCCESS].itertuples():
-        if pd.isna(row.difference):
-            sentences.append(f"{row.group}: success cannot be compared. {row.reason}")
-            continue
+    success = comparison[comparison["measure"] == SUCCESS]
+    for row in success[success["difference"].notna()].itertuples():
         # The interval and the test can disagree at the margin, and then neither is claimed.
         clear = row.p < ALPHA and row.ci_low * row.ci_high > 0
-        verdict = "shows no clear change" if not clear else "helped" if row.difference > 0 else "did harm"
+        verdict = "shows no clear change" if not clear else "does better" if row.difference > 0 else "does worse"
         basis = f"{count(row.n, 'run')} against {row.baseline_n:,}, not paired"
         if row.paired:
             basis = f"paired on {count(row.tasks, 'task')}: {row.rose:,} better, {row.fell:,} worse"
@@ -70,4 +68,6 @@ def effects(comparison: pd.DataFrame) -> list[str]:
             f"{row.group} {verdict}: success {points(row.difference)} points (95% interval {points(row.ci_low)} to "
             f"{points(row.ci_high)}; {significance('p', row.p)}), {basis}."
         )
+    if len(unknown := success.loc[success["difference"].isna(), "group"]):
+        sentences.append(f"Success cannot be compared for {', '.join(unknown)}: one side has no known outcome.")
     return sentences

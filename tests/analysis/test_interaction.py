@@ -38,7 +38,7 @@ def test_agents_given_one_request_are_an_ensemble():
 
 
 def test_a_missing_recipient_is_whoever_speaks_next_and_is_marked():
-    table = traffic([profile(talk("a>B a b>all c"))]).set_index(["sender", "recipient"])
+    table = traffic([profile(talk("a>B a a b>all c"))]).set_index(["sender", "recipient"])
     assert table[["messages", "inferred"]].to_dict("index") == {
         ("a", "b"): {"messages": 2, "inferred": 1},
         ("b", "c"): {"messages": 1, "inferred": 1},

@@ -97,6 +97,13 @@ def test_quotes_and_blame_come_from_the_reviews_that_decide(session):
     assert report(session, "blame")["agent"].tolist() == ["B"]
 
 
+def test_annotators_who_marked_the_same_words_share_a_quote(session):
+    trace = add_trace(session)
+    for annotator in ("a", "b"):
+        add_review(session, trace, annotator, [("FM-1.3", Span(0, 0, 0, 3)), "FM-2.1"])
+    assert session.call(find_evidence, EVERYTHING, Focus("")).passages["annotator"].tolist() == ["a, b", "a, b"]
+
+
 def test_a_blind_annotator_gets_no_figure_or_quote_from_other_peoples_labels(workspace, session):
     add_review(session, add_trace(session), "annotator-1", [("FM-1.3", Span(0, 0, 0, 3))], blames=("A", 0))
     assert report(session, "distribution")["traces"].sum() == 1

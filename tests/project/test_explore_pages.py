@@ -54,6 +54,7 @@ def another_taxonomy(session):
         review = add_review(session, trace, MARKUP, [("FM-1.1", Span(0, 0, 0, 3))], (MARKUP, 0))
         review.modes_covered, review.labels[0].mode_id, review.labels[0].agent = ("burnt",), "burnt", MARKUP
         session.call(save_reviews, [review])
+    assert session.call(REPORTS["distribution"], EVERYTHING)[["mode", "traces"]].to_numpy().tolist() == [["H1", 2]]
 
 
 def charts_of_every_tab(workspace, page):

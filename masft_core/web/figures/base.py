@@ -133,7 +133,7 @@ def whiskers(values: Sequence[float], intervals: Sequence[tuple[float, float] | 
 
 def bar_chart(bars: Sequence[Bar], axis_title: str) -> go.Figure:
     """Horizontal bars of shares, from the top down."""
-    values = [bar.value for bar in bars]
+    values, intervals = [bar.value for bar in bars], [bar.interval for bar in bars]
     figure = rows_figure([bar.name for bar in bars], [bar.note for bar in bars], rangemode="nonnegative")
     figure.add_bar(
         x=values,
@@ -141,7 +141,7 @@ def bar_chart(bars: Sequence[Bar], axis_title: str) -> go.Figure:
         orientation="h",
         width=0.66,
         marker={"color": [bar.colour for bar in bars], "cornerradius": 2},
-        error_x=whiskers(values, [bar.interval for bar in bars]),
+        error_x=whiskers(values, intervals) if any(intervals) else None,
         hovertext=[bar.hover for bar in bars],
         hoverinfo="text",
         customdata=[list(bar.click) for bar in bars],

@@ -30,6 +30,12 @@ _KINDS = {
 }
 
 
+def _outwards(point: complex) -> str:
+    """Where a name goes, to stay clear of the lines inside the circle."""
+    across = "center" if abs(point.real) < 0.1 else "right" if point.real > 0 else "left"
+    return f"{'top' if point.imag > 0.01 else 'bottom'} {across}"
+
+
 def graph(traffic: pd.DataFrame) -> Chart:
     """Speakers on a circle, with the busiest in the middle if most messages pass through it."""
     ends = pd.concat([traffic.groupby(end, sort=False)["messages"].sum() for end in ("sender", "recipient")])
@@ -40,7 +46,7 @@ def graph(traffic: pd.DataFrame) -> Chart:
     ring = list(load.index[1:] if is_central else load.index)
     at = {load.index[0]: 0j} | {name: -(1j ** (-4 * place / len(ring))) for place, name in enumerate(ring)}
     hidden = {"visible": False, "range": [-1.35, 1.35]}
-    figure = blank_figure(400, margin={"t": 8}, xaxis=hidden | {"range": [-1.6, 1.6]}, yaxis=hidden)
+    figure = blank_figure(400, margin={"t": 8}, xaxis=hidden | {"range": [-1.9, 1.9]}, yaxis=hidden)
     for row in traffic[traffic["sender"].isin(at) & traffic["recipient"].isin(at)].itertuples():
         start, end = at[row.sender], at[row.recipient]
         bend = (start + end) / 2 + (end - start) * 0.2j  # to one side, so the two directions stay apart
@@ -68,8 +74,8 @@ def graph(traffic: pd.DataFrame) -> Chart:
         y=[at[name].imag for name in load.index],
         mode="markers+text",
         marker={"size": [14 + 22 * math.sqrt(n / load.max()) for n in load], "color": palette.BLUE, "opacity": 1},
-        text=[f"<b>{wrapped(name, 26)}</b>" for name in load.index],
-        textposition=["top center" if at[name].imag > 0.01 else "bottom center" for name in load.index],
+        text=[f"<b>{wrapped(name, 22)}</b>" for name in load.index],
+        textposition=[_outwards(at[name]) for name in load.index],
         hovertext=[hover(name, f"Sends or receives {count(n, 'message')}") for name, n in load.items()],
         hoverinfo="text",
         cliponaxis=False,

@@ -30,7 +30,7 @@ from masft_core.web.text import count
 
 def success_bars(table: pd.DataFrame, by: str) -> Chart:
     bars = []
-    for row in table.itertuples():
+    for row in table[table["n"] > 0].itertuples():
         note = share_of(row.successes, row.n)
         if not math.isnan(row.sd):
             note = f"{100 * row.rate:.2f} ± {100 * row.sd:.2f}% · n = {row.n:,}"
@@ -39,7 +39,7 @@ def success_bars(table: pd.DataFrame, by: str) -> Chart:
             Bar(
                 safe(row.group, 48),
                 row.rate,
-                safe(" · ".join([note, *left_out]) if row.n else f"no known outcome · {count(row.unknown, 'run')}"),
+                safe(" · ".join([note, *left_out])),
                 hover(row.group, f"{row.successes:,} of {count(row.n, 'run')} succeeded", interval_of(row)),
                 interval=(row.ci_low, row.ci_high),
                 click=click(f"Successful runs of {row.group}", by=by, groups=(row.group,), outcome="success"),
@@ -47,6 +47,8 @@ def success_bars(table: pd.DataFrame, by: str) -> Chart:
         )
     caption = "Lines are 95% intervals, which allow for runs that share a task."
     caption += " ± is the deviation between repeats." * bool(table["sd"].notna().any())
+    if len(empty := table.loc[table["n"] == 0, "group"]):
+        caption += f" No outcome to count for {', '.join(empty)}."
     return Chart(
         "Success rate", bar_chart(bars, "Share of runs that succeeded").update_xaxes(range=[0, 1.005]), table, caption
     )
@@ -96,7 +98,7 @@ def mode_map(table: pd.DataFrame, tests: pd.DataFrame, codebook: Codebook, by: s
     for row in table[table["group"].isin(groups)].itertuples():
         title = f"{names[row.mode]} in {row.group}"
         text = safe(percent(row.prevalence)) if row.n else "–"
-        if row.n and len(groups) <= 8:
+        if row.n and len(groups) <= 12:
             text += f' <span style="font-size:10px;fill-opacity:0.7">{row.traces:,}/{row.n:,}</span>'
         lines = share_of(row.traces, row.n), interval_of(row), f"{row.disputed:,} disputed" * bool(row.disputed)
         focus = click(title, modes=(row.mode,), by=by, groups=(row.group,))
