@@ -12,13 +12,7 @@ if session.actor.lead:
     for notice in server.workspace.notices:
         st.warning(shell.plain(notice), icon=":material/history:")
 
-if server.is_demo:
-    with st.container(horizontal=True, vertical_alignment="center", key="masft_banner_demo"):
-        st.markdown("**This is the demo.** Its traces are synthetic and its labels are model-labelled. Try anything.")
-        if server.may_leave_demo and st.button("Start on my own traces", type="primary", icon=":material/upload:"):
-            server.leave_demo()
-            st.switch_page("pages/import.py")
-
+shell.demo_banner()
 shell.require_traces()
 state = session.call(progress)
 with st.container(horizontal=True):
@@ -46,7 +40,7 @@ for column, (title, text, links) in zip(st.columns(len(STEPS), border=True), STE
     column.subheader(title, anchor=False)
     column.markdown(text)
     for page, label in links:
-        column.page_link(f"pages/{page}.py", label=label)
+        column.page_link(f"pages/{page}.py", label=label, icon=":material/arrow_forward:")
 
 if session.actor.lead:
     st.caption(f"Project folder: {shell.plain(str(session.folder.resolve()))}")

@@ -2,14 +2,13 @@
 
 import streamlit as st
 
-from masft_core.web import shell, trace_upload
+from masft_core.web import label_upload, shell, trace_upload
 
 shell.page_header("Import", "Drop in the files as they were saved. The format is detected, and nothing is added twice.")
 shell.require_lead()
+shell.demo_banner()
 traces, labels = st.tabs(["Traces", "Labels"])
 with traces:
     trace_upload.draw()
 with labels:
-    from masft_core.web import label_upload
-
     label_upload.draw()

@@ -96,7 +96,9 @@ class Server:
         self.folder, self.port = Path(folder), free_port()
         self.url = f"http://127.0.0.1:{self.port}"
         self.log = self.folder.with_name(f"{self.folder.name}-{self.port}.log")
-        self.flags = [*flags, *(["--public-url", self.url] if sign_in else [])]
+        self.command = [sys.executable, "-m", "masft_core", "serve", "--no-browser", "--port", str(self.port)]
+        self.command += ["--project", str(self.folder), *flags, *(["--public-url", self.url] if sign_in else [])]
+        self.cwd, self.environment = ROOT, {**os.environ, "MASFT_DEBUG": "1"}
         self.process = None
 
     def __enter__(self):
@@ -106,15 +108,8 @@ class Server:
         self.stop()
 
     def start(self):
-        command = [sys.executable, "-m", "masft_core", "serve", "--no-browser", "--port", str(self.port)]
         with self.log.open("a") as log:
-            self.process = subprocess.Popen(
-                [*command, "--project", str(self.folder), *self.flags],
-                stdout=log,
-                stderr=log,
-                cwd=ROOT,
-                env={**os.environ, "MASFT_DEBUG": "1"},
-            )
+            self.process = subprocess.Popen(self.command, stdout=log, stderr=log, cwd=self.cwd, env=self.environment)
         deadline = time.monotonic() + 120
         while self.process.poll() is None and time.monotonic() < deadline:
             try:

@@ -90,6 +90,19 @@ def blind_notice(hidden_traces: int) -> None:
             st.button("Show everyone's labels", on_click=identity.set_lead_view, args=(True,))
 
 
+def demo_banner() -> None:
+    """In the demo, say so, and offer the way to the user's own project."""
+    server = host.current()
+    if not server.is_demo:
+        return
+    with st.container(horizontal=True, vertical_alignment="center", key="masft_banner_demo"):
+        st.markdown("**This is the demo.** Its traces are synthetic and its labels are model-labelled. Try anything.")
+        if server.may_leave_demo and st.button("Start on my own traces", type="primary", icon=":material/upload:"):
+            server.leave_demo()
+            st.session_state.pop("review_queue", None)
+            st.switch_page("pages/import.py")
+
+
 def review_url(trace_id: str, turn: int | None = None, label_id: str | None = None, **more: object) -> str:
     """The review page at a turn, or at somebody's label."""
     query = {"trace": trace_id, "turn": None if turn is None else int(turn), "label": label_id, **more}
