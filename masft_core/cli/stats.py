@@ -16,6 +16,7 @@ OPTIONS: dict[str, dict[str, Any]] = {
     "within": {"metavar": "FIELD", "help": "count co-occurrence within each value of this field"},
     "level": {"choices": ("mode", "category"), "help": "modes, or their categories"},
     "baseline": {"metavar": "GROUP", "help": "the group that the others are compared with"},
+    "mode": {"metavar": "CODE", "help": "list the tasks that flipped in this mode, not in success"},
     "sample": {"metavar": "N", "type": arguments.positive, "help": "traces to sample from each system"},
     "unit": {"choices": ("trace", "turn", "span", "attribution"), "help": "only this part of the agreement report"},
     "after_reveal": {"action": "store_true", "help": "count what people changed after seeing others' labels"},

@@ -33,6 +33,8 @@ class Basis:
     annotators: int
     credits: tuple[str, ...]
     hidden_traces: int
+    awaiting_labels: int
+    """Reviews that were imported without their labels."""
     fields: dict[str, tuple[str, ...]]
     """The fields that make few enough groups to draw, with their values."""
 
@@ -59,6 +61,7 @@ def describe_basis(ctx: Context, selection: Selection) -> Basis:
         annotators=reviews["annotator"].nunique(),
         credits=tuple(sorted(set(reviews["credit"].unique()) - {""})),
         hidden_traces=found.labelset.hidden_traces,
+        awaiting_labels=int(found.labelset.reviews["awaits_labels"].sum()),
         fields=fields,
     )
 

@@ -46,7 +46,7 @@ class Population:
     def reviews(self) -> pd.DataFrame:
         """The reviews that the verdicts rest on."""
         reviews = self.labelset.reviews
-        return reviews[among(reviews["review_id"], list(self.labelset.counted))]
+        return reviews[among(reviews["review_id"], list(self.labelset.counted)) & ~reviews["awaits_labels"]]
 
     @cached_property
     def covered(self) -> pd.DataFrame:

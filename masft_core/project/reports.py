@@ -13,11 +13,8 @@ if TYPE_CHECKING:
 
 # Each module has a `REPORTS` table of operations. It is loaded on use, since SciPy is slow to start.
 REPORT_MODULES = {
-    **dict.fromkeys(
-        ["distribution", "categories", "positions", "agents", "cooccurrence", "order"]
-        + ["outcomes", "systems", "compare", "flips", "interaction"],
-        "explore",
-    ),
+    **dict.fromkeys(["distribution", "categories", "positions", "agents", "blame", "cooccurrence", "order"], "explore"),
+    **dict.fromkeys(["outcomes", "systems", "compare", "flips", "interaction", "traffic", "volume"], "explore"),
     "agreement": "agreement",
     **dict.fromkeys(["attribution", "scoreboard"], "scoreboard"),
 }

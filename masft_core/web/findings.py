@@ -14,10 +14,11 @@ from masft_core.web.text import count
 
 
 def coverage(basis: Basis) -> str:
-    return (
-        f"{basis.judged:,} of {count(basis.traces, 'trace')} with verdicts; "
-        f"{count(basis.occurrences, 'failure')} found in {basis.with_failure:,} of them."
-    )
+    text = f"{basis.judged:,} of {count(basis.traces, 'trace')} with verdicts; "
+    text += f"{count(basis.occurrences, 'failure')} found in {basis.with_failure:,} of them."
+    if basis.awaiting_labels:
+        text += f" Imported without their labels, and so unknown: {count(basis.awaiting_labels, 'review')}."
+    return text
 
 
 def commonest(distribution: pd.DataFrame, most: int) -> pd.DataFrame:

@@ -12,6 +12,7 @@ from masft_core.project import wire
 from masft_core.project.evidence import Focus, find_evidence
 from masft_core.project.explore import REPORTS
 from masft_core.project.operations import Actor
+from masft_core.project.reports import run_report
 from masft_core.project.selection import EVERYTHING, Selection
 from tests.support import add_review, add_trace, masft, mode_id
 
@@ -22,7 +23,7 @@ def session(workspace):
 
 
 def report(session, name, selection=EVERYTHING, **options):
-    return session.call(REPORTS[name], selection, **options)
+    return run_report(session, name, selection, options)
 
 
 def test_the_studys_runs_give_the_papers_table(corpus, tmp_path):
