@@ -15,10 +15,11 @@ def outline(store: Store, key: int, first: int, last: int) -> list[dict[str, Any
 
 
 def agents(store: Store, key: int) -> list[str]:
-    """Those who speak, in order of appearance, and then those who are only spoken to."""
+    """Those who speak, in order of appearance, and then those who are only spoken to. Tools and logs are not agents."""
     rows = store.content.rows(
         "SELECT speaker, CASE kind WHEN 'message' THEN recipient END FROM turns "
-        f"WHERE {key_filter([key])} AND kind != 'log' GROUP BY ALL ORDER BY min(turn)"
+        f"WHERE {key_filter([key])} AND kind NOT IN ('log', 'system') AND speaker != 'tool' "
+        "GROUP BY ALL ORDER BY min(turn)"
     )
     return [name for name in dict.fromkeys([row[0] for row in rows] + [row[1] for row in rows]) if name]
 

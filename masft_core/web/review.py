@@ -1,35 +1,26 @@
 """Mounts the review page, which is one component that fetches and saves by itself."""
 
-from functools import cache
-from pathlib import Path
-
 import streamlit as st
 
 from masft_core.errors import MasftError
 from masft_core.web import host, identity
-from masft_core.web.review_routes import remember_list
+from masft_core.web.review_routes import FILES, MODULES, MODULES_PATH, remember_list
 from masft_core.web.text import plain
 
 QUEUE = "review_queue"
 """The session state's key for the ids of the list that the user came from."""
 
 _KEY = "masft_review"
-_FILES = Path(__file__).with_name("static") / "review"
 
 # Asking for every module at once spares the browser from finding them import by import.
-_LOADER = """
-const address = (name) => new URL(`/masft-static/review/${name}`, location.href).href;
-for (const name of MODULES) {
-  document.head.append(Object.assign(document.createElement("link"), { rel: "modulepreload", href: address(name) }));
-}
+_LOADER = f"""
+const address = (name) => `${{location.origin}}{MODULES_PATH}/${{name}}`;
+for (const name of {[path.name for path in MODULES]}) {{
+  document.head.append(Object.assign(document.createElement("link"), {{ rel: "modulepreload", href: address(name) }}));
+}}
 export default async (component) => (await import(address("main.js"))).mount(component);
 """
-
-
-@cache
-def _sources() -> tuple[str, str]:
-    css = "\n".join(path.read_text("utf-8") for path in sorted(_FILES.glob("*.css")))
-    return _LOADER.replace("MODULES", repr(sorted(path.name for path in _FILES.glob("*.js")))), css
+_CSS = "\n".join(path.read_text("utf-8") for path in sorted(FILES.glob("*.css")))
 
 
 def show_review() -> None:
@@ -40,8 +31,7 @@ def show_review() -> None:
         "annotator": identity.current_actor().name,
         "list": remember_list(queue) if queue else None,
     }
-    js, css = _sources()
-    component = st.components.v2.component(_KEY, js=js, css=css, isolate_styles=False)
+    component = st.components.v2.component(_KEY, js=_LOADER, css=_CSS, isolate_styles=False)
     component(key=_KEY, data=data, on_name_change=_take_name)
 
 

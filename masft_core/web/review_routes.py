@@ -3,7 +3,12 @@
 import threading
 from collections import OrderedDict
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
+
+from starlette.responses import Response
+from starlette.routing import Mount
+from starlette.staticfiles import StaticFiles
 
 from masft_core.codebook import open_code
 from masft_core.model import stable_id
@@ -16,6 +21,10 @@ from masft_core.web.routes import json_route
 
 Body = dict[str, Any]
 
+FILES = Path(__file__).with_name("static") / "review"
+MODULES = sorted(FILES.glob("*.js"))
+MODULES_PATH = f"/masft-review/{stable_id(*(path.read_bytes() for path in MODULES))}"
+"""Changes with the code, so that a browser may keep the modules and need not ask about each on every load."""
 UNSAVED_CODE = "new:"
 """The page names a new open code so, followed by its name, since it may have to tag before it hears the id."""
 LISTS_KEPT = 200
@@ -23,6 +32,15 @@ LAST_TURN = 2**31 - 1
 
 _lists: OrderedDict[str, tuple[str, ...]] = OrderedDict()
 _lists_lock = threading.Lock()
+
+
+class _Modules(StaticFiles):
+    def file_response(self, *args: Any, **kwargs: Any) -> Response:
+        response = super().file_response(*args, **kwargs)
+        response.headers["Cache-Control"] = "private, max-age=31536000, immutable"
+        if str(args[0]).endswith(".js"):  # Windows may have them down as plain text, which browsers will not run
+            response.headers["Content-Type"] = "text/javascript; charset=utf-8"
+        return response
 
 
 def remember_list(trace_ids: Sequence[str]) -> str:
@@ -84,6 +102,7 @@ def _turn(body: Body, name: str) -> int:
 
 
 ROUTES = [
+    Mount(MODULES_PATH, _Modules(directory=FILES)),
     json_route("changes", _changes),
     json_route("review", _view),
     json_route("review/queue", _queue),

@@ -1,6 +1,5 @@
 // Calls the server's JSON routes as one annotator.
 
-const ROOT = new URL("../../api/", import.meta.url);
 const PATIENCE_MS = 30_000;
 
 export class ApiError extends Error {
@@ -19,9 +18,13 @@ export function connect(project, annotator) {
   return async function call(route, body) {
     let response, answer;
     try {
-      response = await fetch(new URL(route, ROOT), {
+      response = await fetch(`/api/${route}`, {
         method: "POST",
-        headers: { "Content-Type": "application/json", "X-Masft-Project": project, "X-Masft-Annotator": encodeURIComponent(annotator) },
+        headers: {
+          "Content-Type": "application/json",
+          "X-Masft-Project": project,
+          "X-Masft-Annotator": encodeURIComponent(annotator),
+        },
         body: JSON.stringify(body),
         signal: AbortSignal.timeout(PATIENCE_MS),
       });

@@ -9,7 +9,7 @@ import { drawPage } from "./page.js";
 
 const ADDRESS_PAUSE_MS = 250;
 const LOOK_AHEAD_MS = 30;
-const PLACE_PARAMETERS = ["label", "start", "end", "compare"];
+const PLACE_PARAMETERS = ["label", "start", "end"];
 
 const numberIn = (parameters, name) => (/^\d{1,9}$/.test(parameters.get(name)) ? Number(parameters.get(name)) : null);
 const isSet = (parameters, name) => parameters.has(name) && !["", "0", "false"].includes(parameters.get(name));
@@ -39,13 +39,16 @@ export class App {
     this.#giveName = giveName;
     this.#bookmarks = new Bookmarks(project, annotator);
     const parameters = new URLSearchParams(location.search);
-    this.#task = { adjudicate: isSet(parameters, "adjudicate"), round: parameters.get("round") };
+    this.#task = {
+      adjudicate: isSet(parameters, "adjudicate"),
+      round: parameters.get("round"),
+      compare: isSet(parameters, "compare"),
+    };
     this.#list = parameters.get("list") ?? list;
     this.#open({
       trace_id: parameters.get("trace") || null,
       turn: numberIn(parameters, "turn"),
       label: parameters.get("label"),
-      compare: isSet(parameters, "compare"),
       hit: [numberIn(parameters, "start"), numberIn(parameters, "end")],
     });
   }
@@ -56,9 +59,15 @@ export class App {
     this.root.remove();
   }
 
-  #ask({ trace_id, turn, label, compare }) {
+  #ask({ trace_id, turn, label }) {
     const last_read = this.#bookmarks.lastTrace;
-    const request = { ...this.#task, trace_id, last_read, label, compare, turn: turn ?? this.#bookmarks.turnIn(trace_id ?? last_read) };
+    const request = {
+      ...this.#task,
+      trace_id,
+      last_read,
+      label,
+      turn: turn ?? this.#bookmarks.turnIn(trace_id ?? last_read),
+    };
     const time = performance.now();
     return this.#identity.call("review", request).then((view) => ({ view, time }));
   }
@@ -89,9 +98,9 @@ export class App {
   /** Goes to the label, the search hit or the turn that was asked for, or else to where the annotator left off. */
   #arrive(desk, { turn: asked, label, hit: [start, end] = [] }) {
     const { view, trace } = desk;
-    const bookmark = Math.min(this.#bookmarks.turnIn(trace.id) ?? 0, trace.length - 1);
+    const bookmark = this.#bookmarks.turnIn(trace.id) ?? 0;
     const turn = asked == null && !label ? bookmark : view.turn;
-    if (trace.length) desk.emit("show", { turn, top: true, open: asked != null });
+    this.transcript.start(turn, asked != null);
     const [tag, proposal] = label ? [desk.review.labels.get(label), desk.proposals.withLabel(label)] : [];
     if (tag || proposal) desk.visit(tag ? label : proposal.id, (tag ?? proposal).span);
     else if (start != null && end > start && turn === asked) {
@@ -107,7 +116,8 @@ export class App {
       if (desk.signal.aborted || location.pathname !== this.#path) return;
       const url = new URL(location.href);
       const { searchParams } = url;
-      if (moved || searchParams.get("trace") !== desk.trace.id) for (const name of [...PLACE_PARAMETERS, "turn"]) searchParams.delete(name);
+      if (moved || searchParams.get("trace") !== desk.trace.id)
+        for (const name of [...PLACE_PARAMETERS, "turn"]) searchParams.delete(name);
       searchParams.set("trace", desk.trace.id);
       if (moved) searchParams.set("turn", desk.cursor);
       if (this.#list) searchParams.set("list", this.#list);
@@ -132,8 +142,12 @@ export class App {
     if (!queue || desk !== this.desk) return null;
     queue.previous = this.#trail.at(-1) ?? queue.previous;
     desk.emit("queue", queue);
-    // Opening a trace to adjudicate records a reveal, so that is not done in advance.
-    if (queue.next && !desk.adjudicating) this.#ahead.set(queue.next, this.#ask({ trace_id: queue.next }).catch(() => null));
+    // Opening a trace with others' labels records a reveal, so that is never done in advance.
+    if (queue.next && !this.#task.adjudicate && !this.#task.compare)
+      this.#ahead.set(
+        queue.next,
+        this.#ask({ trace_id: queue.next }).catch(() => null),
+      );
     return queue;
   }
 
@@ -146,7 +160,8 @@ export class App {
     const { desk } = this;
     const queue = (await this.#queue) ?? (await (this.#queue = this.#lookAhead(desk)));
     if (!queue) return desk.say("The server is not answering, so no other trace can be opened yet.");
-    if (!queue[direction]) return desk.say(direction === "next" ? "No other trace is waiting for you." : "This is the first trace.");
+    if (!queue[direction])
+      return desk.say(direction === "next" ? "No other trace is waiting for you." : "This is the first trace.");
     if (!(await this.#open({ trace_id: queue[direction] }))) return;
     if (direction === "next") this.#trail.push(desk.trace.id);
     else this.#trail.pop();
@@ -159,7 +174,9 @@ export class App {
       history.replaceState(history.state, "", this.#path);
       this.#open({});
     };
-    const way = error.passing ? button("Try again", () => this.#open(place)) : place.trace_id && button("Go to my next trace", resume);
+    const way = error.passing
+      ? button("Try again", () => this.#open(place))
+      : place.trace_id && button("Go to my next trace", resume);
     fill(this.root, h("div.mr-trouble", { role: "alert" }, h("p", null, error.message), way));
   }
 }

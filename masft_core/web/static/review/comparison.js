@@ -5,33 +5,63 @@ import { button, fill, h, kbd } from "./dom.js";
 
 const STATUS = { in_progress: "not finished", skipped: "skipped" };
 
+const namesOf = (reviews) => reviews.map(({ name }) => name).join(", ");
+
 function differences({ proposals, codebook }) {
   const finished = proposals.people.filter(({ source, status }) => source === "human" && status === "finished");
-  const line = (head, colour, sides) => h("li", { "data-colour": colour }, h("span.mr-chip", null, head), " ", sides.join("; "));
+  const line = (head, colour, sides) =>
+    h("li", { "data-colour": colour }, h("span.mr-chip", null, head), " ", sides.join("; "));
   const modes = codebook.modes.map((mode) => {
     const { present, absent } = proposals.votesOn(mode, codebook);
-    if (present.length && absent.length) return line(badgeOf(mode), mode.colour, [`${present.join(", ")} yes`, `${absent.join(", ")} no`]);
-    const turnsOf = ({ labels }) => labels.filter(({ span, mode_id }) => span && codebook.get(mode_id).id === mode.id).map(({ span }) => span);
+    if (present.length && absent.length)
+      return line(badgeOf(mode), mode.colour, [`${present.join(", ")} yes`, `${absent.join(", ")} no`]);
+    const turnsOf = ({ labels }) =>
+      labels.filter(({ span, mode_id }) => span && codebook.get(mode_id).id === mode.id).map(({ span }) => span);
     const placed = finished.map(turnsOf).filter((spans) => spans.length);
     const meets = (a, b) => a === b || !(isBefore(a, b) || isBefore(b, a));
-    const apart = placed.some((spans) => spans.some((span) => placed.some((others) => !others.some((other) => meets(span, other)))));
+    const apart = placed.some((spans) =>
+      spans.some((span) => placed.some((others) => !others.some((other) => meets(span, other)))),
+    );
     return apart && line(badgeOf(mode), mode.colour, ["all say yes, in different places"]);
   });
   const split = (head, answerOf) => {
     const sides = Map.groupBy(finished.filter(answerOf), answerOf);
-    return sides.size > 1 && line(head, "cause", [...sides].map(([answer, reviews]) => `${answer} (${reviews.map(({ name }) => name).join(", ")})`));
+    return (
+      sides.size > 1 &&
+      line(
+        head,
+        "cause",
+        [...sides].map(([answer, reviews]) => `${answer} (${namesOf(reviews)})`),
+      )
+    );
   };
-  const cause = ({ attributions: [first] }) => first && `${first.agent ?? "no agent"}${first.turn == null ? "" : ` at turn ${first.turn}`}`;
+  const cause = ({ attributions: [first] }) =>
+    first && `${first.agent ?? "no agent"}${first.turn == null ? "" : ` at turn ${first.turn}`}`;
   const lines = [...modes, split("cause", cause), split("outcome", ({ outcome }) => outcome)].filter(Boolean);
   if (finished.length < 2) return null;
-  return lines.length ? [h("h2", null, "They differ on"), h("ul.mr-differences", null, lines)] : h("p.mr-empty", null, "They agree on modes, places and cause.");
+  return lines.length
+    ? [h("h2", null, "They differ on"), h("ul.mr-differences", null, lines)]
+    : h("p.mr-empty", null, "They agree on modes, places and cause.");
 }
 
 const isBefore = (a, b) => a.end_turn < b.start_turn || (a.end_turn === b.start_turn && a.end_offset <= b.start_offset);
 
-function remarks({ name, status, memo, credit, labels }) {
-  const said = [STATUS[status] ?? (!labels.length && "no labels"), memo && `“${memo}”`, credit].filter(Boolean);
-  return said.length > 0 && h("p.mr-remark", null, h("b", null, name), `: ${said.join(". ")}`);
+/** What else each review says, and whom imported labels are credited to. */
+export function remarks(desk) {
+  const element = h("div.mr-comparison");
+  const line = (name, said) => said && h("p.mr-remark", null, h("b", null, name), `: ${said}`);
+  const state = ({ status, labels, memo }) => [STATUS[status] ?? (!labels.length && "no labels"), memo && `“${memo}”`];
+  const draw = () => {
+    const people = desk.comparing ? desk.proposals.people : [];
+    fill(
+      element,
+      people.map((review) => line(review.name, state(review).filter(Boolean).join(". "))),
+      [...Map.groupBy(people, ({ credit }) => credit)].map(([credit, reviews]) => line(namesOf(reviews), credit)),
+    );
+  };
+  desk.on("proposals", draw);
+  draw();
+  return element;
 }
 
 export function comparison(desk, { deciding }) {
@@ -40,13 +70,27 @@ export function comparison(desk, { deciding }) {
     const { people } = desk.proposals;
     const show = button(["Show others' labels", kbd("c")], () => deciding.toggleComparing());
     if (desk.comparing) {
-      const hide = !desk.adjudicating && button("Hide others' labels", () => deciding.toggleComparing(), null, "button.mr-link");
-      fill(element, people.length ? [differences(desk), people.map(remarks), hide] : h("p.mr-empty", null, "Nobody else has reviewed this trace."));
+      const hide =
+        !desk.adjudicating && button("Hide others' labels", () => deciding.toggleComparing(), null, "button.mr-link");
+      const shared = deciding.unanimous.length;
+      const adopt =
+        shared > 0 && button([`Adopt the ${shared} that all made`, kbd("A")], () => deciding.adoptUnanimous());
+      fill(
+        element,
+        people.length
+          ? [differences(desk), adopt, hide]
+          : h("p.mr-empty", null, "Nobody else has reviewed this trace."),
+      );
     } else if (desk.view.others !== null) fill(element, show);
-    else if (desk.view.may_compare) fill(element, h("p.mr-empty", null, "Looking is recorded. Agreement uses your verdicts from before you looked."), show);
+    else if (desk.view.may_compare)
+      fill(
+        element,
+        h("p.mr-empty", null, "Looking is recorded. Agreement uses your verdicts from before you looked."),
+        show,
+      );
     else fill(element, h("p.mr-empty", null, "Others' labels stay hidden until you finish this trace."));
   };
-  desk.on("proposals", draw);
+  desk.on(desk.adjudicating ? "proposals review" : "proposals", draw);
   draw();
   return element;
 }

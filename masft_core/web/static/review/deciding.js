@@ -2,8 +2,12 @@
 
 import { newId } from "./api.js";
 import { badgeOf } from "./codebook.js";
+import { count } from "./dom.js";
 import { sameCause } from "./proposals.js";
 import { neighbour, putLabel, setAttributions } from "./tagging.js";
+
+const decisions = ({ members }, decision, reason) =>
+  members.map(({ id }) => ({ action: "decide", suggestion_id: id, decision, reason }));
 
 export class Deciding {
   #desk;
@@ -27,7 +31,8 @@ export class Deciding {
     if (desk.view.others === null) {
       await desk.outbox.settled();
       await desk.refresh({ reveal: true });
-      if (desk.view.others === null) return desk.say(desk.outbox.trouble || "Others' labels stay hidden until you finish this trace.");
+      if (desk.view.others === null)
+        return desk.say(desk.outbox.trouble || "Others' labels stay hidden until you finish this trace.");
       if (!desk.view.others.length) desk.say("Nobody else has reviewed this trace.");
       desk.comparing = true;
     } else desk.comparing = !desk.comparing;
@@ -41,7 +46,10 @@ export class Deciding {
     const desk = this.#desk;
     const current = desk.activeProposal;
     const waiting = new Set(desk.shownProposals.filter((proposal) => desk.proposals.stateOf(proposal) === "open"));
-    if (!waiting.size) return desk.say(desk.proposals.all.length ? "Nothing is left to decide." : "There are no suggestions for this trace.");
+    if (!waiting.size)
+      return desk.say(
+        desk.proposals.all.length ? "Nothing is left to decide." : "There are no suggestions for this trace.",
+      );
     const stops = desk.proposals.all.filter((proposal) => proposal === current || waiting.has(proposal));
     const next = neighbour(stops, current, step, desk.cursor);
     desk.visit(next.id, next.span);
@@ -51,20 +59,41 @@ export class Deciding {
   accept(edit = false) {
     const desk = this.#desk;
     const proposal = this.#inHand();
-    if (!proposal) return;
-    const { label, cause, members } = proposal;
-    const changes = [];
-    let tag = desk.proposals.adopted(proposal);
-    if (label && !tag) {
-      tag = { ...label, label_id: newId(), mode_id: proposal.mode.id, origin: members[0].origin };
-      changes.push(putLabel(desk, tag));
-    } else if (cause && desk.proposals.stateOf(proposal) !== "accepted") {
-      changes.push(setAttributions([...desk.review.attributions, cause]));
-    }
-    if (!this.#decide(proposal, "accepted", changes)) return;
+    if (!proposal || !this.#decide(proposal, "accepted", this.#takeOver(proposal))) return;
     if (!edit) return this.#moveOn();
+    const tag = desk.proposals.adopted(proposal);
     if (tag) desk.activate(tag.label_id);
-    desk.emit("focus", tag ? "note" : `reason ${desk.review.attributions.findIndex((own) => sameCause(own, cause))}`);
+    desk.emit(
+      "focus",
+      tag ? "note" : `reason ${desk.review.attributions.findIndex((own) => sameCause(own, proposal.cause))}`,
+    );
+  }
+
+  /** The undecided labels that every annotator made in the very same way. */
+  get unanimous() {
+    const annotators = this.#desk.proposals.people.filter(({ source }) => source === "human");
+    const byAll = ({ members }) => annotators.every((one) => members.some(({ review }) => review === one));
+    return annotators.length > 1 ? this.undecided.filter((proposal) => proposal.label && byAll(proposal)) : [];
+  }
+
+  adoptUnanimous() {
+    const desk = this.#desk;
+    const all = this.unanimous;
+    if (!all.length) return desk.say("No undecided label was made by everyone in the same way.");
+    const changes = all.flatMap((one) => [
+      ...this.#takeOver(one),
+      ...decisions(one, "accepted", "Everyone made this label."),
+    ]);
+    if (desk.review.commit("adopt the shared labels", changes)) desk.say(`Adopted ${count(all.length, "label")}.`);
+  }
+
+  #takeOver(proposal) {
+    const desk = this.#desk;
+    const { label, cause, mode, members, machine } = proposal;
+    if (desk.proposals.stateOf(proposal) === "accepted") return [];
+    if (label) return [putLabel(desk, { ...label, label_id: newId(), mode_id: mode.id, origin: members[0].origin })];
+    const own = desk.review.attributions;
+    return [setAttributions(cause.rank === 1 && !machine ? [cause, ...own] : [...own, cause])];
   }
 
   reject() {
@@ -82,8 +111,7 @@ export class Deciding {
   giveReason(proposal, reason) {
     const { proposals, review } = this.#desk;
     const decision = proposals.stateOf(proposal);
-    const changes = proposal.members.map(({ id }) => ({ action: "decide", suggestion_id: id, decision, reason }));
-    review.commit("give a reason", changes, `${proposal.id}/reason`);
+    review.commit("give a reason", decisions(proposal, decision, reason), `${proposal.id}/reason`);
   }
 
   /** Tells the Codebook page that a mode's definition needs work. */
@@ -98,17 +126,25 @@ export class Deciding {
     const desk = this.#desk;
     const proposal = desk.activeProposal;
     if (proposal && this.mayDecide(proposal)) return proposal;
-    desk.say(proposal ? "Only an adjudicator can adopt or reject another person's label." : "Press s to go to a suggestion first.");
+    desk.say(
+      proposal
+        ? "Only an adjudicator can adopt or reject another person's label."
+        : "Press s to go to a suggestion first.",
+    );
     return null;
   }
 
   #decide(proposal, decision, changes) {
     const desk = this.#desk;
     const reason = desk.proposals.decisionOn(proposal)?.reason ?? "";
-    const decisions = proposal.members.map(({ id }) => ({ action: "decide", suggestion_id: id, decision, reason }));
     const what = proposal.mode ? badgeOf(proposal.mode) : "the cause";
-    const [verb, done] = decision === "rejected" ? ["reject", "Rejected"] : desk.adjudicating ? ["adopt", "Adopted"] : ["accept", "Accepted"];
-    if (!desk.review.commit(`${verb} ${what}`, [...changes, ...decisions])) return false;
+    const [verb, done] =
+      decision === "rejected"
+        ? ["reject", "Rejected"]
+        : desk.adjudicating
+          ? ["adopt", "Adopted"]
+          : ["accept", "Accepted"];
+    if (!desk.review.commit(`${verb} ${what}`, [...changes, ...decisions(proposal, decision, reason)])) return false;
     desk.say(`${done} ${what}.`);
     return true;
   }

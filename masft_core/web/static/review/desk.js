@@ -1,12 +1,12 @@
 // One open trace and everything that the parts of the page share about it. The parts talk only through its events.
 //
 // Events: "turns", "repeats" (more has arrived), "review", "proposals", "cursor", "target", "active", "hits",
-// "filter", "prefix", "notice", and the requests "show", "focus" and "define".
+// "filter", "prefix", "notice", "drawn", "queue", "theme", and the requests "show", "focus" and "define".
 
 import { Codebook } from "./codebook.js";
 import { Proposals } from "./proposals.js";
 import { Review } from "./review.js";
-import { bySpan, Trace } from "./trace.js";
+import { bySpan, touches, Trace } from "./trace.js";
 
 const AFTER_FIRST_PAINT_MS = 120;
 const RETRY_MS = 2000;
@@ -27,6 +27,7 @@ export class Desk {
   #listeners = new Map();
   #closing = new AbortController();
   #loadedAt = 0;
+  #revealing = false;
 
   /** `view` is the server's answer, asked for at `time`. */
   constructor(view, time, { call, outbox, annotator }) {
@@ -41,7 +42,7 @@ export class Desk {
       if (this.active && !this.activeTag && !this.activeProposal) this.activate(null);
     });
     const { signal } = this;
-    outbox.addEventListener("foreign", (event) => this.review.hear(event.detail), { signal });
+    outbox.addEventListener("change", (event) => this.review.hear(event.detail), { signal });
     outbox.addEventListener("refused", () => this.refresh(), { signal });
     addEventListener("focus", () => this.refresh(), { signal });
   }
@@ -57,7 +58,8 @@ export class Desk {
   }
 
   on(events, listener) {
-    for (const event of events.split(" ")) this.#listeners.set(event, [...(this.#listeners.get(event) ?? []), listener]);
+    for (const event of events.split(" "))
+      this.#listeners.set(event, [...(this.#listeners.get(event) ?? []), listener]);
   }
 
   emit(event, detail) {
@@ -86,6 +88,12 @@ export class Desk {
 
   get activeProposal() {
     return this.active ? this.proposals.get(this.active) : undefined;
+  }
+
+  /** The label in hand, while the reader is still at it: another mode would stack on its span. */
+  get stackable() {
+    const label = this.activeTag ?? this.activeProposal?.label;
+    return label && (!label.span || touches(label.span, this.cursor)) ? label : undefined;
   }
 
   /** The proposals to draw: suggestions still open, others' labels while comparing, and the one in hand. */
@@ -122,9 +130,11 @@ export class Desk {
 
   /** Asks again for the review and for others' labels. With `reveal`, the server records that those were seen. */
   async refresh({ reveal = false } = {}) {
+    if (this.#revealing && !reveal) return;
+    this.#revealing = reveal;
     const time = performance.now();
     const { trace_id, round } = this.review.address;
-    const compare = reveal || this.view.others !== null;
+    const compare = reveal || this.comparing;
     try {
       const view = await this.call("review", { trace_id, round, adjudicate: this.adjudicating, compare, bare: true });
       if (this.signal.aborted || time < this.#loadedAt) return;
@@ -133,12 +143,15 @@ export class Desk {
       this.emit("proposals");
     } catch (error) {
       if (reveal) this.say(error.message);
+    } finally {
+      if (reveal) this.#revealing = false;
     }
   }
 
   #load(view, time) {
     this.view = view;
     this.#loadedAt = time;
+    this.comparing &&= view.others !== null;
     this.codebook = new Codebook(view.codebook);
     this.review.load(view, time);
     this.proposals = new Proposals(view, this.codebook, this.review);

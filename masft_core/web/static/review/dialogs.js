@@ -8,8 +8,17 @@ function open(root, title, ...content) {
   const body = h("div.mr-dialog-body", { tabindex: 0, autofocus: true }, content);
   const dialog = h(
     "dialog.mr-dialog",
-    { "aria-label": title, onclose: () => dialog.remove(), onmousedown: ({ target }) => target === dialog && dialog.close() },
-    h("div.mr-row.mr-heading", null, h("h2", null, title), signButton("×", "Close", () => dialog.close())),
+    {
+      "aria-label": title,
+      onclose: () => dialog.remove(),
+      onmousedown: ({ target }) => target === dialog && dialog.close(),
+    },
+    h(
+      "div.mr-row.mr-heading",
+      null,
+      h("h2", null, title),
+      signButton("×", "Close", () => dialog.close()),
+    ),
     body,
   );
   root.append(dialog);
@@ -19,9 +28,21 @@ function open(root, title, ...content) {
 
 export function showTask(root, { trace: { facts } }) {
   const { name, trace_id, system, outcome, meta, task } = facts;
-  const rows = [["Name", name], ["Id", trace_id], ["System", system], ["Recorded outcome", outcome], ...Object.entries(meta)];
-  const table = h("dl", null, rows.map(([term, value]) => value && [h("dt", null, term), h("dd", null, value)]));
-  open(root, "Task", h("p.mr-long", null, task || "The file does not say what the task was."), table);
+  const rows = [
+    ["Name", name],
+    ["Id", trace_id],
+    ["System", system],
+    ["Recorded outcome", outcome],
+    ...Object.entries(meta),
+  ];
+  const table = h(
+    "dl",
+    null,
+    rows.map(([term, value]) => value && [h("dt", null, term), h("dd", null, value)]),
+  );
+  const href = `interaction?trace=${encodeURIComponent(trace_id)}`;
+  const graph = h("a.mr-link", { href, target: "_blank" }, "See who talks to whom in this trace");
+  open(root, "Task", h("p.mr-long", null, task || "The file does not say what the task was."), table, graph);
 }
 
 export async function showReference(root, { trace, call }) {
@@ -37,8 +58,23 @@ export async function showReference(root, { trace, call }) {
 
 /** `groups` are [title, [{ keys, says }]]. */
 export function showKeys(root, groups) {
-  const row = ({ keys, says }) => [h("dt", null, keys.map((key) => h("kbd", null, key))), h("dd", null, says)];
-  open(root, "Keys", h("div.mr-keys", null, groups.map(([title, rows]) => h("section", null, h("h3", null, title), h("dl", null, rows.map(row))))));
+  const row = ({ keys, says }) => [
+    h(
+      "dt",
+      null,
+      keys.map((key) => h("kbd", null, key)),
+    ),
+    h("dd", null, says),
+  ];
+  open(
+    root,
+    "Keys",
+    h(
+      "div.mr-keys",
+      null,
+      groups.map(([title, rows]) => h("section", null, h("h3", null, title), h("dl", null, rows.map(row)))),
+    ),
+  );
 }
 
 export function askForFlag(root, mode, deciding) {
@@ -47,7 +83,11 @@ export function askForFlag(root, mode, deciding) {
     note.closest("dialog").close();
   };
   const note = noteField("What needs work?", "", () => {}, send);
-  const parts = [h("p", null, mode.definition), note, button("Flag the definition", send, null, "button.mr-button.is-primary")];
+  const parts = [
+    h("p", null, mode.definition),
+    note,
+    button("Flag the definition", send, null, "button.mr-button.is-primary"),
+  ];
   open(root, `Flag ${titleOf(mode)}`, h("div.mr-editor", null, parts));
   note.focus();
 }
@@ -60,16 +100,31 @@ export function showUnsaved(root, outbox) {
       null,
       h("p.mr-warning", null, error),
       h("p.mr-long.mr-code", null, JSON.stringify(change)),
-      h("div.mr-row", null, button("Try again", () => outbox.retry(key)), button("Discard", () => outbox.discard(key))),
+      h(
+        "div.mr-row",
+        null,
+        button("Try again", () => outbox.retry(key)),
+        button("Discard", () => outbox.discard(key)),
+      ),
     );
   const draw = () => {
     if (!body.isConnected) return outbox.removeEventListener("state", draw);
     const { waiting, refused, trouble, durable } = outbox;
-    const where = durable ? "They are kept in this browser, even if you close it," : "The browser's storage is full, so keep this tab open. They are kept in it";
+    const where = durable
+      ? "They are kept in this browser, even if you close it,"
+      : "The browser's storage is full, so keep this tab open. They are kept in it";
     fill(
       body,
-      waiting.length > 0 && h("p", null, `${trouble} ${count(waiting.length, "change")} to send. ${where} and are sent as soon as the server takes them.`),
-      refused.length > 0 && [h("h3", null, `The server refused ${count(refused.length, "change")}`), refused.map(refusal)],
+      waiting.length > 0 &&
+        h(
+          "p",
+          null,
+          `${trouble} ${count(waiting.length, "change")} to send. ${where} and are sent as soon as the server takes them.`,
+        ),
+      refused.length > 0 && [
+        h("h3", null, `The server refused ${count(refused.length, "change")}`),
+        refused.map(refusal),
+      ],
       !waiting.length && !refused.length && "Everything is saved.",
     );
   };

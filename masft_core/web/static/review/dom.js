@@ -1,5 +1,7 @@
 // Builds elements. Strings only ever become text nodes, so trace text cannot turn into markup.
 
+/** Where keys type, and so give no commands. */
+export const FIELDS = "input:not([type=checkbox]), textarea, select";
 const PROPERTIES = new Set(["value", "checked"]);
 
 /** An element from "tag.class.class", its attributes and listeners, and its children. */
@@ -19,7 +21,9 @@ export function h(spec, attributes, ...children) {
 
 /** Replaces the children. Lists are flattened, and null, false and "" are left out. */
 export function fill(element, ...children) {
-  element.replaceChildren(...children.flat(Infinity).filter((child) => child != null && child !== false && child !== ""));
+  element.replaceChildren(
+    ...children.flat(Infinity).filter((child) => child != null && child !== false && child !== ""),
+  );
 }
 
 /** Makes `children` the element's children, moving only what must move so that focus and selection survive. */
@@ -87,7 +91,10 @@ export class KeyedList {
       built.set(key, old && old.signature === signature ? old : { signature, element: build() });
     }
     this.#built = built;
-    arrange(this.element, Array.from(built.values(), (entry) => entry.element));
+    arrange(
+      this.element,
+      Array.from(built.values(), (entry) => entry.element),
+    );
   }
 
   elementOf(key) {

@@ -4,7 +4,9 @@ import { choice, h } from "./dom.js";
 
 export function agentChoice(name, trace, agent, onchange) {
   const agents = [...new Set([...trace.agents, agent].filter(Boolean))];
-  return choice(name, [["", "No agent"], ...agents.map((one) => [one, one])], agent ?? "", (value) => onchange(value || null));
+  return choice(name, [["", "No agent"], ...agents.map((one) => [one, one])], agent ?? "", (value) =>
+    onchange(value || null),
+  );
 }
 
 /** A text box that reports every keystroke. Enter calls `done`; Shift+Enter starts a new line. */
@@ -14,7 +16,14 @@ export function noteField(name, value, oninput, done) {
     event.preventDefault();
     done();
   };
-  return h("textarea", { rows: 1, placeholder: name, "aria-label": name, value, oninput: ({ target }) => oninput(target.value), onkeydown });
+  return h("textarea", {
+    rows: 1,
+    placeholder: name,
+    "aria-label": name,
+    value,
+    oninput: ({ target }) => oninput(target.value),
+    onkeydown,
+  });
 }
 
 /** The start of a label's text, on one line. */

@@ -11,7 +11,8 @@ function serve() {
     const hits = [];
     search: for (const [turn, text] of texts.entries()) {
       for (const match of text.matchAll(pattern)) {
-        if (match[0] && hits.push({ turn, start: match.index, end: match.index + match[0].length }) === data.most) break search;
+        if (match[0] && hits.push({ turn, start: match.index, end: match.index + match[0].length }) === data.most)
+          break search;
       }
     }
     postMessage(hits);
@@ -57,7 +58,9 @@ export class Finder {
     const { trace, call } = this.#desk;
     const { hits } = await call("review/find", { trace_id: trace.id, query });
     const units = (turn, points) => trace.toUnits(turn, points);
-    return hits.filter(([turn]) => trace.turns[turn]).map(([turn, start, end]) => ({ turn, start: units(turn, start), end: units(turn, end) }));
+    return hits
+      .filter(([turn]) => trace.turns[turn])
+      .map(([turn, start, end]) => ({ turn, start: units(turn, start), end: units(turn, end) }));
   }
 
   #askWorker({ source, flags }) {

@@ -13,7 +13,7 @@ const OVERLAP = 1500;
 function reach(text, from, { units, lines }) {
   const part = text.slice(from, from + units);
   let end = 0;
-  for (let line = 0, next; (next = part.indexOf("\n", end)) >= 0; ) {
+  for (let line = 0, next; (next = part.indexOf("\n", end)) >= 0;) {
     end = next + 1;
     if (++line === lines) return from + end;
   }

@@ -9,7 +9,9 @@ function saveState(root, { outbox, signal }) {
   const element = button("", () => showUnsaved(root, outbox), { "aria-live": "polite" }, "button.mr-save");
   const draw = () => {
     const { state, refused, waiting } = outbox;
-    const failed = refused.length ? `${count(refused.length, "change")} refused` : `Not saved yet: ${count(waiting.length, "change")} waiting`;
+    const failed = refused.length
+      ? `${count(refused.length, "change")} refused`
+      : `Not saved yet: ${count(waiting.length, "change")} waiting`;
     element.dataset.saveState = state;
     element.textContent = { saved: "Saved", saving: "Saving…", failed }[state];
   };
@@ -34,7 +36,9 @@ export function header(desk, { root, go, help }) {
   desk.on("queue", (queue) => {
     previous.disabled = !queue.previous;
     next.disabled = !queue.next;
-    place.textContent = queue.position ? `${queue.position.toLocaleString("en")} of ${queue.total.toLocaleString("en")}` : "";
+    place.textContent = queue.position
+      ? `${queue.position.toLocaleString("en")} of ${queue.total.toLocaleString("en")}`
+      : "";
     place.title = queue.title;
   });
   draw();
@@ -60,8 +64,14 @@ export function header(desk, { root, go, help }) {
     h(
       "div.mr-row",
       null,
-      button([h("b", null, "Task "), task.slice(0, 400) || "not given"], () => showTask(root, desk), { title: "The whole task and the metadata (q)" }, "button.mr-task"),
-      has_reference && button("Expected answer", () => showReference(root, desk), { title: "Expected answer (Q)" }, "button.mr-link"),
+      button(
+        [h("b", null, "Task "), task.slice(0, 400) || "not given"],
+        () => showTask(root, desk),
+        { title: "The whole task and the metadata (q)" },
+        "button.mr-task",
+      ),
+      has_reference &&
+        button("Expected answer", () => showReference(root, desk), { title: "Expected answer (Q)" }, "button.mr-link"),
     ),
   );
 }

@@ -1,8 +1,8 @@
 // The keyboard. One table both binds the keys and lists them.
 
 import { askForFlag, showKeys, showReference, showTask } from "./dialogs.js";
+import { FIELDS } from "./dom.js";
 
-const FIELDS = "input:not([type=checkbox]), textarea, select, [contenteditable]";
 const PREFIX_MS = 4000;
 
 /** Groups of { keys, says, run }. With two keys, `run` gets 1 for the first and -1 for the second. */
@@ -10,57 +10,76 @@ function bindings(desk, acts, expect) {
   const { root, transcript, selecting, tagging, deciding, find, filter, go } = acts;
   const key = (keys, says, run) => ({ keys: keys.split(" "), says, run });
   const focus = (name) => () => desk.emit("focus", name);
-  const edit = () => (desk.activeProposal ? deciding.accept(true) : desk.activeTag ? desk.emit("focus", "note") : tagging.change(null));
+  const edit = () =>
+    desk.activeProposal ? deciding.accept(true) : desk.activeTag ? desk.emit("focus", "note") : tagging.change(null);
   const openFilter = () => {
     filter.open = true;
     filter.firstChild.focus();
   };
   return [
-    ["Read", [
-      key("j k", "Next, previous turn", (step) => transcript.step(step)),
-      key("g", "Go to a turn", focus("turn")),
-      key("o O", "Fold or unfold this turn, all turns", (step) => (step > 0 ? transcript.toggle(desk.cursor) : transcript.toggleAll())),
-      key("] [", "Later, earlier part of a huge turn", (step) => transcript.turnPage(desk.cursor, step)),
-      key("d", "Diff against the turn it repeats", () => transcript.rows.get(desk.cursor)?.toggleDiff()),
-      key("/", "Find; Esc then selects the hit", focus("find")),
-      key(". ,", "Next, previous hit", (step) => find.step(step)),
-      key("l", "Filter by agent or kind", openFilter),
-      key("q Q", "Task, expected answer", (step) => (step > 0 ? showTask : showReference)(root, desk)),
-    ]],
-    ["Select", [
-      key("v", "Select text: arrows move, Shift extends", () => selecting.begin()),
-      key("x", "This turn", () => transcript.selectTurns(desk.cursor)),
-      key("J K", "Extend over the next, previous turn", (step) => transcript.step(step, true)),
-      key("w", "The whole trace", () => desk.aim({ span: null })),
-      key("Esc", "Drop the selection; leave a field"),
-    ]],
-    ["Tag", [
-      key("1 3", "Two digits: tag with that mode"),
-      key("i", "Then two digits: its definition", () => expect("define")),
-      key("u", "Then two digits: unsure about it", () => expect("unsure")),
-      key("+", "Tag with a new open code", focus("open code")),
-      key("t T", "Next, previous tag", (step) => tagging.step(step)),
-      key("e", "Edit the tag's note", edit),
-      key("m", "Then two digits: change its mode", () => expect("change")),
-      key("h", "Move it to the selection", () => tagging.move(desk.active)),
-      key("Delete", "Delete it", () => tagging.remove(desk.active)),
-      key("z Z", "Undo, redo", (step) => (step > 0 ? desk.review.undo() : desk.review.redo())),
-    ]],
-    ["Conclude", [
-      key("b B", "This turn is decisive, contributing", (step) => tagging.blame(step > 0)),
-      key("y", "Outcome: failure, success, can't tell", () => tagging.cycleOutcome()),
-      key("M", "Write the memo", focus("memo")),
-      key("f F", "Finish, reopen", (step) => tagging.setStatus(step > 0 ? "finished" : "in_progress")),
-      key(">", "Skip this trace", () => tagging.setStatus("skipped")),
-      key("n p", "Next, previous trace", (step) => go(step > 0 ? "next" : "previous")),
-    ]],
-    ["Suggestions and others' labels", [
-      key("s S", "Next, previous one", (step) => deciding.step(step)),
-      key("a r", "Accept or adopt, reject", (step) => (step > 0 ? deciding.accept() : deciding.reject())),
-      key("e", "Accept and edit"),
-      key("c", "Show or hide others' labels", () => deciding.toggleComparing()),
-      key("!", "Then two digits: flag its definition", () => expect("flag")),
-    ]],
+    [
+      "Read",
+      [
+        key("j k", "Next, previous turn", (step) => transcript.step(step)),
+        key("g", "Go to a turn", focus("turn")),
+        key("o O", "Fold or unfold this turn, all turns", (step) =>
+          step > 0 ? transcript.toggle(desk.cursor) : transcript.toggleAll(),
+        ),
+        key("] [", "Later, earlier part of a huge turn", (step) => transcript.turnPage(desk.cursor, step)),
+        key("d", "Diff against the turn it repeats", () => transcript.rows.get(desk.cursor)?.toggleDiff()),
+        key("/", "Find; Esc then selects the hit", focus("find")),
+        key(". ,", "Next, previous hit", (step) => find.step(step)),
+        key("l", "Filter by agent or kind", openFilter),
+        key("q Q", "Task, expected answer", (step) => (step > 0 ? showTask : showReference)(root, desk)),
+      ],
+    ],
+    [
+      "Select",
+      [
+        key("v", "Select text: arrows move, Shift extends", () => selecting.begin()),
+        key("x", "This turn", () => transcript.selectTurns(desk.cursor)),
+        key("J K", "Extend over the next, previous turn", (step) => transcript.step(step, true)),
+        key("w", "The whole trace", () => desk.aim({ span: null })),
+        key("Esc", "Drop the selection; leave a field"),
+      ],
+    ],
+    [
+      "Tag",
+      [
+        key("1 3", "Two digits: tag with that mode"),
+        key("i", "Then two digits: its definition", () => expect("define")),
+        key("u", "Then two digits: unsure about it", () => expect("unsure")),
+        key("+", "Tag with a new open code", focus("open code")),
+        key("t T", "Next, previous tag", (step) => tagging.step(step)),
+        key("e", "Edit the tag's note", edit),
+        key("m", "Then two digits: change its mode", () => expect("change")),
+        key("h", "Move it to the selection", () => tagging.move(desk.active)),
+        key("Delete", "Delete it", () => tagging.remove(desk.active)),
+        key("z Z", "Undo, redo", (step) => (step > 0 ? desk.review.undo() : desk.review.redo())),
+      ],
+    ],
+    [
+      "Conclude",
+      [
+        key("b B", "This turn is decisive, contributing", (step) => tagging.blame(step > 0)),
+        key("y", "Outcome: failure, success, can't tell", () => tagging.cycleOutcome()),
+        key("M", "Write the memo", focus("memo")),
+        key("f F", "Finish, reopen", (step) => tagging.setStatus(step > 0 ? "finished" : "in_progress")),
+        key(">", "Skip this trace", () => tagging.setStatus("skipped")),
+        key("n p", "Next, previous trace", (step) => go(step > 0 ? "next" : "previous")),
+      ],
+    ],
+    [
+      "Suggestions and others' labels",
+      [
+        key("s S", "Next, previous one", (step) => deciding.step(step)),
+        key("a r", "Accept or adopt, reject", (step) => (step > 0 ? deciding.accept() : deciding.reject())),
+        key("e", "Accept and edit"),
+        key("A", "Adopt the labels that everyone made", () => deciding.adoptUnanimous()),
+        key("c", "Show or hide others' labels", () => deciding.toggleComparing()),
+        key("!", "Then two digits: flag its definition", () => expect("flag")),
+      ],
+    ],
   ];
 }
 
@@ -84,7 +103,10 @@ export function listenToKeys(desk, acts) {
   };
   const groups = bindings(desk, acts, expect);
   const help = () => showKeys(root, groups);
-  const table = new Map([["?", help], ["Backspace", () => tagging.remove(desk.active)]]);
+  const table = new Map([
+    ["?", help],
+    ["Backspace", () => tagging.remove(desk.active)],
+  ]);
   for (const { keys, run } of groups.flatMap(([, rows]) => rows)) {
     if (run) keys.forEach((key, index) => table.set(key, () => run(index ? -1 : 1)));
   }

@@ -27,9 +27,15 @@ export function drawLanes(row, n, proposals, desk) {
   const here = row.text ? proposals.filter(({ machine, span }) => !machine && touches(span, n)) : [];
   if (!here.length && !row.lanes.firstChild) return;
   const frame = row.element.getBoundingClientRect();
-  const placed = here.map((proposal) => ({ proposal, ...levelOf(proposal, row, n, frame, desk.trace) })).sort((a, b) => a.top - b.top);
+  const placed = here
+    .map((proposal) => ({ proposal, ...levelOf(proposal, row, n, frame, desk.trace) }))
+    .sort((a, b) => a.top - b.top);
   const states = here.map((proposal) => [proposal.id, desk.proposals.stateOf(proposal), proposal.id === desk.active]);
-  const signature = JSON.stringify([states, placed.map(({ top, bottom }) => [top, bottom]), desk.proposals.people.length]);
+  const signature = JSON.stringify([
+    states,
+    placed.map(({ top, bottom }) => [top, bottom]),
+    desk.proposals.people.length,
+  ]);
   if (signature === row.lanesDrawn) return;
   row.lanesDrawn = signature;
   const lanes = desk.proposals.people.map((review) => {
@@ -40,7 +46,12 @@ export function drawLanes(row, n, proposals, desk) {
       const start = Math.max(top, free);
       const depth = own.slice(0, index).filter((other) => other.bottom > start).length;
       free = start + BAR.height;
-      return bar(proposal, review, desk, `top:${start}px;height:${Math.max(BAR.height, bottom - start)}px;left:${Math.min(depth, 3) * BAR.indent}px`);
+      return bar(
+        proposal,
+        review,
+        desk,
+        `top:${start}px;height:${Math.max(BAR.height, bottom - start)}px;left:${Math.min(depth, 3) * BAR.indent}px`,
+      );
     });
     return h("div.mr-lane", null, bars);
   });
@@ -63,7 +74,9 @@ function levelOf({ span, cause }, row, n, frame, trace) {
 
 function bar(proposal, review, desk, style) {
   const { id, mode, cause, span } = proposal;
-  const what = cause ? `${cause.rank === 1 ? "decisive turn" : "contributing turn"}, ${cause.agent ?? "no agent"}` : titleOf(mode);
+  const what = cause
+    ? `${cause.rank === 1 ? "decisive turn" : "contributing turn"}, ${cause.agent ?? "no agent"}`
+    : titleOf(mode);
   const attributes = {
     style,
     tabindex: -1,

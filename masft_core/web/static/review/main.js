@@ -12,11 +12,12 @@ export function mount({ parentElement, data, setTriggerValue }) {
   if (mounted?.identity !== identity || !parentElement.contains(mounted.app.root)) {
     unmount();
     const app = new App(data, (name) => setTriggerValue("name", name));
+    document.documentElement.classList.add("mr-open");
     parentElement.append(app.root);
     const stop = new AbortController();
     mounted = { identity, app, stop };
     fillWindow(app.root, stop.signal);
-    dismissConnectionError(stop.signal);
+    dismissConnectionError(app.root, stop.signal);
   }
   mounted.app.desk?.emit("theme");
   return () => setTimeout(() => mounted?.app.root.isConnected || unmount());
@@ -26,6 +27,7 @@ function unmount() {
   mounted?.app.close();
   mounted?.stop.abort();
   mounted = null;
+  document.documentElement.classList.remove("mr-open");
 }
 
 function fillWindow(root, signal) {
@@ -40,11 +42,16 @@ function fillWindow(root, signal) {
 }
 
 /** Streamlit's "Connection error" dialog would stop the work, which needs no connection. The header tells instead. */
-function dismissConnectionError(signal) {
+function dismissConnectionError(root, signal) {
+  let focused = null;
+  root.addEventListener("focusin", ({ target }) => (focused = target), { signal });
   const watching = new MutationObserver(() => {
-    for (const dialog of document.querySelectorAll('[role="dialog"]')) {
-      if (dialog.textContent.startsWith("Connection error")) dialog.querySelector('button[aria-label="Close"]')?.click();
-    }
+    const dialogs = [...document.querySelectorAll('[role="dialog"]')];
+    const dialog = dialogs.find(({ textContent }) => textContent.startsWith("Connection error"));
+    if (!dialog) return;
+    dialog.querySelector('button[aria-label="Close"]')?.click();
+    // The rest of a note that is being typed must not be taken for keys.
+    queueMicrotask(() => focused?.focus({ preventScroll: true }));
   });
   watching.observe(document.body, { childList: true });
   signal.addEventListener("abort", () => watching.disconnect());

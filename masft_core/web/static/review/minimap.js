@@ -28,13 +28,18 @@ export function minimap(desk, transcript) {
     if (element.hasPointerCapture(event.pointerId)) transcript.centre(turn);
   });
 
+  const known = new Map();
+  let turnsChanged = true;
+
   function draw() {
     const height = element.clientHeight;
     if (!height || !trace.length) return;
-    Object.assign(canvas, { width: WIDTH * devicePixelRatio, height: height * devicePixelRatio });
     const pen = canvas.getContext("2d");
-    pen.scale(devicePixelRatio, devicePixelRatio);
-    const known = new Map();
+    if (turnsChanged) {
+      Object.assign(canvas, { width: WIDTH * devicePixelRatio, height: height * devicePixelRatio });
+      pen.scale(devicePixelRatio, devicePixelRatio);
+      known.clear();
+    }
     const colour = (name) => {
       if (!known.has(name)) {
         probe.style.color = `var(--mr-${name})`;
@@ -52,13 +57,13 @@ export function minimap(desk, transcript) {
       pen.fillRect(...box(...place));
     };
 
-    trace.turns.forEach(({ speaker, kind }, n) => {
-      pen.globalAlpha = kind === "log" || kind === "system" ? 0.25 : 0.85;
-      paint(`agent-${trace.colourOf(speaker)}`, "agent", n, n, 0.5);
-    });
-    pen.globalAlpha = 0.6;
-    for (const n of trace.repeats.keys()) paint("muted", "repeat", n, n, 1);
-    pen.globalAlpha = 1;
+    // A new tag leaves the first two columns alone, so that it costs the same in any trace.
+    if (turnsChanged) {
+      trace.turns.forEach(({ speaker }, n) => paint(`agent-${trace.colourOf(speaker)}`, "agent", n, n, 0.5));
+      for (const n of trace.repeats.keys()) paint("mode-open", "repeat", n, n, 1);
+      turnsChanged = false;
+    }
+    pen.clearRect(COLUMNS.tag[0] - 2, 0, WIDTH, height);
     for (const { span, mode_id } of desk.review.labels.values()) {
       if (span) paint(`mode-${desk.codebook.get(mode_id).colour}`, "tag", span.start_turn, span.end_turn, 3);
     }
@@ -70,20 +75,30 @@ export function minimap(desk, transcript) {
       pen.strokeRect(x + 0.5, y + 0.5, width - 1, size - 1);
     }
     for (const n of new Set(desk.hits.map((hit) => hit.turn))) paint("hit-mark", "hit", n, n, 2);
-    Object.assign(pen, { fillStyle: colour("text"), font: "13px sans-serif", textAlign: "center", textBaseline: "middle" });
+    Object.assign(pen, {
+      fillStyle: colour("text"),
+      font: "13px sans-serif",
+      textAlign: "center",
+      textBaseline: "middle",
+    });
     for (const { turn, rank } of desk.review.attributions) {
       if (turn != null) pen.fillText(rank === 1 ? "◆" : "◇", COLUMNS.tag[0] + 4.5, (turn + 0.5) * step);
     }
   }
 
   const redraw = oncePerFrame(draw);
-  desk.on("turns repeats review proposals hits theme", redraw);
+  const redrawAll = () => {
+    turnsChanged = true;
+    redraw();
+  };
+  desk.on("review proposals hits", redraw);
+  desk.on("turns repeats theme", redrawAll);
   desk.on("drawn", () => {
     const [first, last] = transcript.inSight;
     view.style.top = `min(${(100 * first) / trace.length}%, 100% - 6px)`;
     view.style.height = `${(100 * (last - first + 1)) / trace.length}%`;
   });
-  const resizing = new ResizeObserver(redraw);
+  const resizing = new ResizeObserver(redrawAll);
   resizing.observe(element);
   desk.signal.addEventListener("abort", () => resizing.disconnect());
   return element;

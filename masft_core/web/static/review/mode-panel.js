@@ -4,7 +4,7 @@ import { titleOf } from "./codebook.js";
 import { button, fill, h, kbd } from "./dom.js";
 import { placeOf } from "./trace.js";
 
-const HOVER_MS = 350;
+const HOVER_MS = 500;
 const PROMPTS = { tag: "Tag as", change: "Change the tag to", unsure: "Unsure about", define: "Define", flag: "Flag" };
 
 export class ModePanel {
@@ -43,7 +43,7 @@ export class ModePanel {
     this.element = h("section.mr-modes", { "aria-label": "Failure modes" }, aim, this.#list, newCode, this.#card);
 
     desk.on("review proposals", () => this.#update());
-    desk.on("target active review", () => this.#describeAim());
+    desk.on("target active cursor review", () => this.#describeAim());
     desk.on("prefix", (prefix) => this.#describeAim(prefix));
     desk.on("define", (mode) => this.#define(mode));
     desk.on("target active cursor", () => this.#define(null));
@@ -54,15 +54,26 @@ export class ModePanel {
   }
 
   #describeAim(prefix) {
-    const { target, activeTag, trace } = this.#desk;
+    const { target, stackable, trace } = this.#desk;
     for (const { mode, element } of this.#rows.values()) {
       element.classList.toggle("is-ruled-out", !!prefix?.digit && mode.key?.[0] !== prefix.digit);
     }
     this.element.classList.toggle("is-aimed", !!(target || prefix));
     const quote = target?.span && !target.turns && trace.quote(target.span, 80).text;
-    if (prefix) fill(this.#aim, h("b", null, PROMPTS[prefix.verb]), " ", h("kbd", null, prefix.digit || "_"), h("kbd", null, "_"));
+    if (prefix)
+      fill(
+        this.#aim,
+        h("b", null, PROMPTS[prefix.verb]),
+        " ",
+        h("kbd", null, prefix.digit || "_"),
+        h("kbd", null, "_"),
+      );
     else if (target) fill(this.#aim, h("b", null, `Tag ${placeOf(target.span)}`), quote && ` “${quote}”`);
-    else fill(this.#aim, activeTag ? "Another mode stacks on this tag's span" : "Select text, then a mode or its two digits");
+    else
+      fill(
+        this.#aim,
+        stackable ? "Another mode stacks on the same span" : "Select text, then a mode or its two digits",
+      );
   }
 
   #update() {
@@ -80,7 +91,9 @@ export class ModePanel {
       unsure?.setAttribute("aria-pressed", String(review.unsure.has(mode.id)));
       const { present, absent } = comparing ? proposals.votesOn(mode, codebook) : { present: [], absent: [] };
       const disputed = present.length > 0 && absent.length > 0;
-      votes.textContent = present.length ? `${disputed ? "≠ " : ""}${present.length}/${present.length + absent.length}` : "";
+      votes.textContent = present.length
+        ? `${disputed ? "≠ " : ""}${present.length}/${present.length + absent.length}`
+        : "";
       votes.title = `Present: ${present.join(", ") || "nobody"}. Absent: ${absent.join(", ") || "nobody"}.`;
       votes.classList.toggle("is-disputed", disputed);
     }
@@ -90,10 +103,18 @@ export class ModePanel {
     const { codebook } = this.#desk;
     this.#rows.clear();
     const group = (title, modes) =>
-      modes.length > 0 && [h("h2", { "data-colour": modes[0].colour, title }, title), modes.map((mode) => this.#row(mode))];
+      modes.length > 0 && [
+        h("h2", { "data-colour": modes[0].colour, title }, title),
+        modes.map((mode) => this.#row(mode)),
+      ];
     fill(
       this.#list,
-      codebook.categories.map(({ code, name }) => group(name, codebook.modes.filter((mode) => mode.category === code))),
+      codebook.categories.map(({ code, name }) =>
+        group(
+          name,
+          codebook.modes.filter((mode) => mode.category === code),
+        ),
+      ),
       group("Open codes", codebook.openCodes),
     );
   }
@@ -114,14 +135,18 @@ export class ModePanel {
       },
       onpointerleave: () => {
         clearTimeout(this.#timer);
-        this.#timer = setTimeout(() => this.#define(null), HOVER_MS / 3);
+        this.#timer = setTimeout(() => this.#define(null), HOVER_MS / 4);
       },
       onfocus: () => this.#define(mode),
       onblur: () => this.#define(null),
     };
     const key = mode.category && h("span.mr-key", { "aria-hidden": "true" }, mode.key ?? "");
     const main = button([key, h("span.mr-mode-name", null, mode.name)], pick, hints, "button.mr-mode");
-    const doubt = { title: "Unsure: count this mode as unknown (u, then its digits)", "aria-label": `Unsure about ${mode.name}`, tabindex: mode.key ? -1 : 0 };
+    const doubt = {
+      title: "Unsure: count this mode as unknown (u, then its digits)",
+      "aria-label": `Unsure about ${mode.name}`,
+      tabindex: mode.key ? -1 : 0,
+    };
     const unsure = mode.category ? button("?", () => tagging.toggleUnsure(mode), doubt, "button.mr-unsure") : null;
     const element = h("div.mr-mode-row", { "data-colour": mode.colour }, main, votes, tally, unsure);
     this.#rows.set(mode.id, { mode, element, tally, votes, unsure });

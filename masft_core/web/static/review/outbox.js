@@ -19,7 +19,7 @@ export function outboxFor(project, annotator) {
   return outboxes.get(prefix);
 }
 
-/** Emits "state", "refused", and "foreign" with a change that another tab made. */
+/** Emits "state", "refused", and "change" with one that the open review did not make: another tab's, or a retry. */
 class Outbox extends EventTarget {
   /** Why the last try failed, or "". */
   trouble = "";
@@ -93,6 +93,7 @@ class Outbox extends EventTarget {
     if (!entry) return;
     this.add(entry.change);
     this.discard(key);
+    this.#announce("change", entry.change);
   }
 
   discard(key) {
@@ -113,7 +114,7 @@ class Outbox extends EventTarget {
     clearTimeout(this.#timer);
     this.#sending = true;
     try {
-      for (let batch; (batch = this.waiting.slice(0, BATCH)).length; ) await this.#sendBatch(batch);
+      for (let batch; (batch = this.waiting.slice(0, BATCH)).length;) await this.#sendBatch(batch);
     } catch (error) {
       // Even a 4xx keeps the changes: after signing in again, or once the right project is served, they go through.
       this.trouble = error.message;
@@ -153,7 +154,7 @@ class Outbox extends EventTarget {
   #hearOtherTab({ key, newValue }) {
     if (!key?.startsWith(this.#prefix)) return;
     const entry = newValue === null ? this.#arrived(key) : this.#adopt(key, newValue);
-    if (entry) this.#announce(entry.error ? "refused" : "foreign", entry.change);
+    if (entry) this.#announce(entry.error ? "refused" : "change", entry.change);
     this.#announce("state");
     // The other tab sends its own changes, unless it is closed first.
     if (entry) this.#sendIn(LONGEST_WAIT_MS);

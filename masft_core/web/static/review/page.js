@@ -73,7 +73,6 @@ export function drawPage(root, desk, { go, giveName }) {
   );
   const side = h("div.mr-side", null, new ModePanel(desk, acts).element, reviewPanel(desk, acts));
   fill(root, header(desk, acts), h("div.mr-columns", null, reader, side));
-  transcript.relist();
   if (document.activeElement === document.body) leave();
   return transcript;
 }

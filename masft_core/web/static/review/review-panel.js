@@ -1,6 +1,6 @@
 // The right-hand column: the review as it stands, with suggestions and others' labels a tab away.
 
-import { comparison } from "./comparison.js";
+import { comparison, remarks } from "./comparison.js";
 import { button, h } from "./dom.js";
 import { proposalList } from "./proposal-list.js";
 import { tagList } from "./tag-list.js";
@@ -33,16 +33,23 @@ function tabs(desk, acts) {
     }
   };
   // The tabs listen before their lists do, since a hidden field cannot take the focus.
-  desk.on("active", () => desk.active && choose(desk.activeTag ? "tags" : desk.activeProposal?.machine ? "suggestions" : "others"));
+  desk.on(
+    "active",
+    () => desk.active && choose(desk.activeTag ? "tags" : desk.activeProposal?.machine ? "suggestions" : "others"),
+  );
   desk.on("focus", (name) => (name === "note" ? choose("tags") : name in parts && choose(name)));
   const part = (name, ...content) => ({
     tab: button("", () => choose(name), { role: "tab", id: `mr-tab-${name}` }, "button.mr-tab"),
-    body: h("div.mr-tab-body", { role: "tabpanel", tabindex: 0, "aria-labelledby": `mr-tab-${name}` }, content),
+    body: h(
+      "div.mr-tab-body",
+      { role: "tabpanel", tabindex: name !== "tags" && 0, "aria-labelledby": `mr-tab-${name}` },
+      content,
+    ),
   });
   const parts = {
     tags: part("tags", tagList(desk, acts)),
     suggestions: part("suggestions", proposalList(desk, acts, true)),
-    others: part("others", comparison(desk, acts), proposalList(desk, acts, false)),
+    others: part("others", comparison(desk, acts), proposalList(desk, acts, false), remarks(desk)),
   };
 
   const draw = () => {
@@ -58,7 +65,14 @@ function tabs(desk, acts) {
   choose(desk.comparing ? "others" : "tags");
   draw();
   const all = Object.values(parts);
-  return [h("div.mr-tabs", { role: "tablist" }, all.map(({ tab }) => tab)), all.map(({ body }) => body)];
+  return [
+    h(
+      "div.mr-tabs",
+      { role: "tablist" },
+      all.map(({ tab }) => tab),
+    ),
+    all.map(({ body }) => body),
+  ];
 }
 
 export function reviewPanel(desk, acts) {

@@ -21,7 +21,7 @@ export class Review {
   load({ review, decisions }, time) {
     this.labels = new Map((review?.labels ?? []).map((label) => [label.label_id, label]));
     this.attributions = review?.attributions ?? [];
-    this.unsure = new Set(review?.unsure);
+    this.unsure = new Set(review?.unsure.map((id) => this.#desk.codebook.get(id).id));
     this.status = review?.status ?? null;
     this.outcome = review?.outcome ?? null;
     this.memo = review?.memo ?? "";
@@ -33,7 +33,7 @@ export class Review {
     return Object.entries(this.address).every(([name, value]) => change[name] === value);
   }
 
-  /** Shows a change that another tab has queued. */
+  /** Shows a change that was queued elsewhere. */
   hear(change) {
     if (!this.owns(change)) return;
     this.#apply(change);

@@ -1,5 +1,7 @@
 // Turns the browser's text selection into a span, and moves it from the keyboard.
 
+import { FIELDS } from "./dom.js";
+
 const MOVES = {
   ArrowRight: ["forward", "word"],
   ArrowLeft: ["backward", "word"],
@@ -15,6 +17,8 @@ export class Selecting {
     this.#desk = desk;
     this.#transcript = transcript;
     document.addEventListener("selectionchange", () => this.sync(), { signal: desk.signal });
+    const keep = ({ target }) => target.matches(FIELDS) && this.read() && desk.aim({ span: this.read() });
+    document.addEventListener("focusin", keep, { signal: desk.signal });
     desk.on("target", () => !desk.target?.live && this.#inTranscript() && getSelection().removeAllRanges());
   }
 
@@ -26,7 +30,7 @@ export class Selecting {
       desk.aim({ span, live: true });
     } else if (desk.target?.live) {
       // Typing in a field takes the browser's selection away, but the passage stays chosen.
-      const typing = document.activeElement?.matches("input, textarea, select");
+      const typing = document.activeElement?.matches(FIELDS);
       desk.target = typing ? { span: desk.target.span } : null;
       desk.emit("target");
     }
@@ -65,7 +69,8 @@ export class Selecting {
     const rangeOf = (word) => row.text.ranges([[from + word.index, from + word.index + word[0].length]])[0];
     const top = row.element.querySelector(".mr-turn-head").getBoundingClientRect().bottom;
     const word = words.find((word) => rangeOf(word).getBoundingClientRect().top >= top - 2) ?? words[0];
-    const range = hit?.turn === cursor && hit.end <= to ? row.text.ranges([[hit.start, hit.end]])[0] : word && rangeOf(word);
+    const range =
+      hit?.turn === cursor && hit.end <= to ? row.text.ranges([[hit.start, hit.end]])[0] : word && rangeOf(word);
     if (!range) return;
     getSelection().setBaseAndExtent(range.startContainer, range.startOffset, range.endContainer, range.endOffset);
     this.sync();
@@ -90,7 +95,8 @@ export class Selecting {
     }
     const edge = new Range();
     edge.setStart(selection.focusNode, selection.focusOffset);
-    if (this.#inTranscript() && edge.getClientRects().length) this.#transcript.bringIntoSight(edge.getBoundingClientRect());
+    if (this.#inTranscript() && edge.getClientRects().length)
+      this.#transcript.bringIntoSight(edge.getBoundingClientRect());
     this.sync();
     return true;
   }

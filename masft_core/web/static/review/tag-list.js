@@ -1,13 +1,24 @@
 // The annotator's tags in reading order. The one in hand opens for changing.
 
 import { badgeOf, titleOf } from "./codebook.js";
-import { button, choice, h, KeyedList, sync } from "./dom.js";
+import { button, choice, h, KeyedList, oncePerFrame, sync } from "./dom.js";
 import { agentChoice, excerptOf, noteField } from "./fields.js";
 import { placeOf, spanKey } from "./trace.js";
 
+/** Only the tags in sight are drawn, which needs their height. */
+const ROW_PIXELS = 48;
+const ROWS_ABOVE = 8;
+
 export function tagList(desk, { tagging, selecting, leave }) {
-  const list = new KeyedList(h("ul.mr-list", { "aria-label": "Your tags" }));
-  const empty = h("p.mr-empty", null, "No tags yet. Select a passage and type a mode's two digits. If nothing went wrong, just finish.");
+  const list = new KeyedList(h("ul", { "aria-label": "Your tags" }));
+  const empty = h(
+    "p.mr-empty",
+    null,
+    "No tags yet. Select a passage and type a mode's two digits. If nothing went wrong, just finish.",
+  );
+
+  const element = h("div.mr-tags", { tabindex: 0, onscroll: () => scrolled() }, empty, list.element);
+  let first = 0;
 
   function editor(label, mode) {
     const id = label.label_id;
@@ -37,35 +48,66 @@ export function tagList(desk, { tagging, selecting, leave }) {
   function item(label, mode, inHand) {
     const { label_id, span, agent, note } = label;
     const summary = [
-      h("span.mr-line", null, h("span.mr-chip", null, badgeOf(mode)), h("span.mr-place", null, placeOf(span), agent && ` · ${agent}`)),
-      h("span.mr-excerpt", null, span ? excerptOf(label, desk.trace) : mode.name),
-      !inHand && note && h("span.mr-excerpt.mr-note", null, note),
+      h(
+        "span.mr-line",
+        null,
+        h("span.mr-chip", null, badgeOf(mode)),
+        h("span.mr-place", null, placeOf(span), agent && ` · ${agent}`),
+      ),
+      h("span.mr-excerpt", null, !inHand && note ? `✎ ${note}` : span ? excerptOf(label, desk.trace) : mode.name),
     ];
-    const visit = button(summary, () => desk.visit(label_id, span), { title: titleOf(mode), tabindex: -1 }, "button.mr-summary");
-    return h("li.mr-item", { "data-colour": mode.colour, "aria-current": inHand ? "true" : null }, visit, inHand && editor(label, mode));
+    const visit = button(
+      summary,
+      () => desk.visit(label_id, span),
+      { title: titleOf(mode), tabindex: -1 },
+      "button.mr-summary",
+    );
+    return h(
+      "li.mr-item",
+      { "data-colour": mode.colour, "aria-current": inHand ? "true" : null },
+      visit,
+      inHand && editor(label, mode),
+    );
   }
 
   function draw() {
-    const tags = desk.tags;
+    const { tags, active } = desk;
     const focused = list.element.contains(document.activeElement) && document.activeElement.getAttribute("aria-label");
-    empty.hidden = tags.length > 0;
+    const last = first + ROWS_ABOVE + screen.height / ROW_PIXELS;
+    const drawn = [...tags.entries()].filter(
+      ([index, tag]) => (first <= index && index <= last) || tag.label_id === active,
+    );
     list.show(
-      tags.map((label) => {
+      drawn.map(([, label]) => {
         const mode = desk.codebook.get(label.mode_id);
-        const inHand = label.label_id === desk.active;
+        const inHand = label.label_id === active;
         const signature = [mode.id, mode.name, spanKey(label.span), label.agent, inHand ? "" : `/${label.note}`].join();
         return { key: label.label_id, signature, build: () => item(label, mode, inHand) };
       }),
     );
-    const note = field("Note");
-    if (note) sync(note, desk.activeTag.note);
+    let next = 0;
+    for (const [index, { label_id }] of drawn) {
+      list.elementOf(label_id).style.marginTop = `${(index - next) * ROW_PIXELS}px`;
+      next = index + 1;
+    }
+    list.element.style.paddingBottom = `${(tags.length - next) * ROW_PIXELS}px`;
+    empty.hidden = tags.length > 0;
+    if (field("Note")) sync(field("Note"), desk.activeTag.note);
     if (focused) field(focused)?.focus();
+  }
+
+  function scrolled() {
+    first = Math.floor(element.scrollTop / ROW_PIXELS) - ROWS_ABOVE;
+    draw();
   }
 
   const field = (name) => list.elementOf(desk.active)?.querySelector(`[aria-label="${name}"]`);
   desk.on("review active", draw);
-  desk.on("active", () => requestAnimationFrame(() => list.elementOf(desk.active)?.scrollIntoView({ block: "nearest" })));
+  desk.on(
+    "active",
+    oncePerFrame(() => list.elementOf(desk.active)?.scrollIntoView({ block: "nearest" })),
+  );
   desk.on("focus", (name) => name === "note" && field("Note")?.focus());
   draw();
-  return h("div", null, empty, list.element);
+  return element;
 }

@@ -2,7 +2,7 @@
 
 import { newId } from "./api.js";
 import { badgeOf } from "./codebook.js";
-import { placeOf, spanKey } from "./trace.js";
+import { placeOf, spanKey, touches } from "./trace.js";
 
 /** A longer quote would crowd the browser's storage. The server then takes it from the span. */
 const LONGEST_QUOTE = 20_000;
@@ -10,7 +10,15 @@ const LONGEST_QUOTE = 20_000;
 /** The change that stores a label, with only the fields that an annotator's label has. */
 export function putLabel({ trace }, { label_id, mode_id, span, agent, note, origin }) {
   const quote = span && trace.quote(span, LONGEST_QUOTE);
-  const label = { label_id, mode_id, span, quote: quote?.whole ? quote.text : null, agent: agent ?? null, note: note ?? "", origin: origin ?? "" };
+  const label = {
+    label_id,
+    mode_id,
+    span,
+    quote: quote?.whole ? quote.text : null,
+    agent: agent ?? null,
+    note: note ?? "",
+    origin: origin ?? "",
+  };
   return { action: "put_label", label };
 }
 
@@ -29,7 +37,7 @@ export class Tagging {
   /** Puts a mode on the target, or stacks it on the span of the tag in hand. `first` are changes that must go before. */
   tag(mode, first = []) {
     const desk = this.#desk;
-    const place = desk.target ?? desk.activeTag ?? (desk.activeProposal?.label && desk.activeProposal);
+    const place = desk.target ?? desk.stackable;
     if (!place) {
       if (first.length) return void desk.review.commit(`add the open code ${mode.name}`, first);
       desk.emit("define", mode);
@@ -38,11 +46,12 @@ export class Tagging {
     const { span } = place;
     const isTwin = (label) => spanKey(label.span) === spanKey(span) && desk.codebook.get(label.mode_id).id === mode.id;
     const twin = [...desk.review.labels.values()].find(isTwin);
-    const agent = place.agent ?? (span && desk.trace.turns[span.start_turn]?.speaker);
+    const agent = place.agent ?? (span && desk.trace.agentOf(span.start_turn));
     const label = twin ?? { label_id: newId(), mode_id: mode.id, span, agent };
     if (!desk.mayWrite()) return;
     desk.aim(null);
     if (!twin) desk.review.commit(`tag ${badgeOf(mode)}`, [...first, putLabel(desk, label)]);
+    if (span && !touches(span, desk.cursor)) desk.moveCursor(span.end_turn);
     desk.activate(label.label_id);
     desk.say(twin ? `That is tagged ${badgeOf(mode)} already.` : `Tagged ${placeOf(span)} as ${badgeOf(mode)}.`);
   }
@@ -95,7 +104,9 @@ export class Tagging {
     const { review } = this.#desk;
     const unsure = !review.unsure.has(mode.id);
     if (review.commit(`unsure about ${badgeOf(mode)}`, [{ action: "set_unsure", mode_id: mode.id, unsure }])) {
-      this.#desk.say(unsure ? `${badgeOf(mode)} will count as unknown in this review.` : `No longer unsure about ${badgeOf(mode)}.`);
+      this.#desk.say(
+        unsure ? `${badgeOf(mode)} will count as unknown in this review.` : `No longer unsure about ${badgeOf(mode)}.`,
+      );
     }
   }
 
@@ -105,16 +116,20 @@ export class Tagging {
     const turn = desk.target?.span?.start_turn ?? desk.cursor;
     if (!desk.trace.turns[turn]) return;
     const all = desk.review.attributions;
-    const cause = all.find((old) => old.turn === turn) ?? { agent: desk.trace.turns[turn].speaker, turn, reason: "" };
+    const reason = (primary && all[0]?.reason) || "";
+    const cause = all.find((old) => old.turn === turn) ?? { agent: desk.trace.agentOf(turn), turn, reason };
     const others = all.filter((old, index) => old !== cause && !(primary && index === 0));
     const causes = primary ? [cause, ...others] : [...others, cause];
-    if (desk.review.commit("mark a cause", [setAttributions(causes)])) desk.emit("focus", `reason ${causes.indexOf(cause)}`);
+    if (desk.review.commit("mark a cause", [setAttributions(causes)]))
+      desk.emit("focus", `reason ${causes.indexOf(cause)}`);
   }
 
   /** Changes a cause's fields, or with null removes it. */
   changeCause(index, fields, field) {
     const { review } = this.#desk;
-    const causes = review.attributions.flatMap((cause, at) => (at !== index ? [cause] : fields ? [{ ...cause, ...fields }] : []));
+    const causes = review.attributions.flatMap((cause, at) =>
+      at !== index ? [cause] : fields ? [{ ...cause, ...fields }] : [],
+    );
     review.commit("change a cause", [setAttributions(causes)], field && `cause ${index}/${field}`);
   }
 
@@ -140,7 +155,13 @@ export class Tagging {
     const verb = { finished: "finish", skipped: "skip", in_progress: "reopen" }[status];
     if (!review.commit(`${verb} the review`, changes)) return;
     const done = review.labels.size ? "Finished." : "Finished with no failures.";
-    desk.say({ finished: `${done} Press n for the next trace.`, skipped: "Skipped. Press n for the next trace.", in_progress: "Reopened." }[status]);
+    desk.say(
+      {
+        finished: `${done} Press n for the next trace.`,
+        skipped: "Skipped. Press n for the next trace.",
+        in_progress: "Reopened.",
+      }[status],
+    );
     await desk.outbox.settled();
     desk.refresh();
   }
@@ -150,5 +171,7 @@ export class Tagging {
 export function neighbour(items, current, step, turn) {
   if (current) return items.at((items.indexOf(current) + step) % items.length);
   const start = ({ span }) => span?.start_turn ?? 0;
-  return step > 0 ? (items.find((item) => start(item) >= turn) ?? items[0]) : (items.findLast((item) => start(item) <= turn) ?? items.at(-1));
+  return step > 0
+    ? (items.find((item) => start(item) >= turn) ?? items[0])
+    : (items.findLast((item) => start(item) <= turn) ?? items.at(-1));
 }

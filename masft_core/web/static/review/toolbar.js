@@ -3,7 +3,11 @@
 import { button, choice, fill, h, signButton } from "./dom.js";
 import { Finder, MOST_HITS } from "./finder.js";
 
-const KINDS = [["literal", "Text"], ["regex", "Regex"], ["fuzzy", "Fuzzy"]];
+const KINDS = [
+  ["literal", "Text"],
+  ["regex", "Regex"],
+  ["fuzzy", "Fuzzy"],
+];
 const PAUSE_MS = { literal: 90, regex: 200, fuzzy: 300 };
 
 export class FindBar {
@@ -29,8 +33,17 @@ export class FindBar {
     });
     this.kind = choice("Kind of search", KINDS, "literal", () => this.#search(true));
     this.status = h("span.mr-find-count", { role: "status" });
-    const steps = [signButton("↑", "Previous hit (,)", () => this.step(-1)), signButton("↓", "Next hit (.)", () => this.step(1))];
-    this.element = h("div.mr-find", { role: "search" }, h("div.mr-find-box", null, this.input, this.status), this.kind, steps);
+    const steps = [
+      signButton("↑", "Previous hit (,)", () => this.step(-1)),
+      signButton("↓", "Next hit (.)", () => this.step(1)),
+    ];
+    this.element = h(
+      "div.mr-find",
+      { role: "search" },
+      h("div.mr-find-box", null, this.input, this.status),
+      this.kind,
+      steps,
+    );
     desk.on("turns", () => this.input.value && this.#search(!desk.hit));
     desk.signal.addEventListener("abort", () => clearTimeout(this.#timer));
   }
@@ -121,7 +134,12 @@ export function filterMenu(desk) {
       const dot = field === "speaker" && h("i.mr-dot", { "data-agent": desk.trace.colourOf(value) });
       const box = h("input", { type: "checkbox", checked: !hidden.has(value), onchange });
       const label = h("label", null, box, dot, h("span", null, name), h("small", null, String(n)));
-      return h("div.mr-menu-row", null, label, button("only", only, { "aria-label": `Only ${name}` }, "button.mr-link"));
+      return h(
+        "div.mr-menu-row",
+        null,
+        label,
+        button("only", only, { "aria-label": `Only ${name}` }, "button.mr-link"),
+      );
     });
     return h("fieldset", null, h("legend", null, title), rows);
   };
@@ -132,8 +150,15 @@ export function filterMenu(desk) {
     draw();
   };
   const draw = () =>
-    fill(menu, group("Agents", "speaker", desk.hiddenAgents), group("Kinds", "kind", desk.hiddenKinds), button("Show all", showAll));
-  addEventListener("pointerdown", ({ target }) => !element.contains(target) && (element.open = false), { signal: desk.signal });
+    fill(
+      menu,
+      group("Agents", "speaker", desk.hiddenAgents),
+      group("Kinds", "kind", desk.hiddenKinds),
+      button("Show all", showAll),
+    );
+  addEventListener("pointerdown", ({ target }) => !element.contains(target) && (element.open = false), {
+    signal: desk.signal,
+  });
   return element;
 }
 
@@ -142,6 +167,7 @@ export function turnBox(desk, leave) {
   const input = h("input", {
     type: "text",
     inputmode: "numeric",
+    "aria-label": "Current turn",
     title: "Go to a turn (g)",
     style: `width:${String(last).length + 2.5}ch`,
     onfocus: () => input.select(),

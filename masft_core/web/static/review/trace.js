@@ -45,8 +45,13 @@ export class Trace {
     return turn ? this.firstMissing() : null;
   }
 
-  colourOf(agent) {
-    return Math.max(0, this.agents.indexOf(agent)) % AGENT_COLOURS;
+  colourOf(speaker) {
+    return this.agents.includes(speaker) ? this.agents.indexOf(speaker) % AGENT_COLOURS : "none";
+  }
+
+  /** The turn's speaker, unless that is a tool or the log. */
+  agentOf(n) {
+    return this.agents.find((agent) => agent === this.turns[n]?.speaker) ?? null;
   }
 
   #isPlain(n) {
@@ -110,7 +115,8 @@ export class Trace {
 
 export const touches = (span, turn) => !!span && span.start_turn <= turn && turn <= span.end_turn;
 
-export const spanKey = (span) => (span ? `${span.start_turn}:${span.start_offset}-${span.end_turn}:${span.end_offset}` : "");
+export const spanKey = (span) =>
+  span ? `${span.start_turn}:${span.start_offset}-${span.end_turn}:${span.end_offset}` : "";
 
 /** Reading order, with whole-trace labels first. */
 export function bySpan({ span: a }, { span: b }) {

@@ -27,7 +27,11 @@ export class Transcript {
   constructor(desk) {
     this.#desk = desk;
     this.folds = new Folds(desk.trace);
-    const source = { estimate: (n) => this.#estimate(n), build: (n) => this.#build(n), pinned: () => this.#selectedTurns() };
+    const source = {
+      estimate: (n) => this.#estimate(n),
+      build: (n) => this.#build(n),
+      pinned: () => this.#selectedTurns(),
+    };
     this.#window = new Windowing(desk.trace.length, source, (this.end = h("p.mr-end")));
     this.element = this.#window.element;
     this.element.addEventListener("scroll", () => this.#scrolled());
@@ -66,16 +70,26 @@ export class Transcript {
     if (this.#anchor && this.element.clientHeight) this.#draw(this.#anchor);
   }
 
-  relist() {
+  /** Draws for the first time, from this turn on. */
+  start(turn, open) {
+    if (open) this.folds.open(turn);
+    if (!this.#desk.trace.turns[turn]) this.#pending = turn < this.#desk.trace.length ? { turn, top: true } : null;
+    this.#desk.moveCursor(turn);
+    this.relist({ turn, offset: 0 });
+  }
+
+  relist(anchor = this.#window.anchor) {
     const { trace, hiddenAgents, hiddenKinds } = this.#desk;
-    const { anchor } = this.#window;
     const listed = [];
     for (let n = 0; n < trace.length; n++) {
       const turn = trace.turns[n];
-      if (!turn || this.#exceptions.has(n) || !(hiddenAgents.has(turn.speaker) || hiddenKinds.has(turn.kind))) listed.push(n);
+      if (!turn || this.#exceptions.has(n) || !(hiddenAgents.has(turn.speaker) || hiddenKinds.has(turn.kind)))
+        listed.push(n);
     }
     const hidden = trace.length - listed.length;
-    this.end.textContent = !trace.length ? "This run has no turns." : `End of the trace${hidden ? `. The filter hides ${hidden} of its turns.` : ""}`;
+    this.end.textContent = !trace.length
+      ? "This run has no turns."
+      : `End of the trace${hidden ? `. The filter hides ${hidden} of its turns.` : ""}`;
     this.#window.list(listed);
     this.redraw(listed.includes(anchor.turn) ? anchor : { turn: anchor.turn, offset: 0 });
   }
@@ -233,9 +247,13 @@ export class Transcript {
       if (!row.text) continue;
       row.text.markActive(active);
       const paint = (name, extents) => extents.length && painted[name].push(...row.text.ranges(extents));
-      const firstFrom = (at) => firstWhere(hits.length, (i) => hits[i].turn > n || (hits[i].turn === n && hits[i].end > at));
+      const firstFrom = (at) =>
+        firstWhere(hits.length, (i) => hits[i].turn > n || (hits[i].turn === n && hits[i].end > at));
       const here = hits.slice(firstFrom(row.shown.from), firstFrom(Infinity)).slice(0, MOST_HITS_A_TURN);
-      paint("mr-hit", here.filter(({ start }) => start < row.shown.to).map(({ start, end }) => [start, end]));
+      paint(
+        "mr-hit",
+        here.filter(({ start }) => start < row.shown.to).map(({ start, end }) => [start, end]),
+      );
       if (hit?.turn === n) paint("mr-current-hit", [[hit.start, hit.end]]);
       if (aimedAt && !target.turns) paint("mr-target", [trace.extent(target.span, n)]);
       row.element.classList.toggle("has-hits", here.length > 0);

@@ -6,7 +6,13 @@ import { authorsOf } from "./proposals.js";
 import { touches } from "./trace.js";
 import { TurnText } from "./turn-text.js";
 
-const KIND_NAMES = { thought: "thought", tool_call: "tool call", tool_result: "tool result", system: "system", log: "log" };
+const KIND_NAMES = {
+  thought: "thought",
+  tool_call: "tool call",
+  tool_result: "tool result",
+  system: "system",
+  log: "log",
+};
 const MOST_CHIPS = 4;
 
 // Keys do what these do, so they stay out of the tab order.
@@ -28,8 +34,17 @@ export class TurnRow {
     this.#parts = new KeyedList(h("div.mr-turn-body"));
     this.lanes = h("div.mr-lanes");
     this.text = turn && new TurnText(n, turn);
-    const attributes = { "data-row": n, "data-agent": turn && desk.trace.colourOf(turn.speaker), "data-kind": turn?.kind };
-    this.element = h("div.mr-turn", { role: "group", "aria-label": `Turn ${n}`, ...attributes }, this.#parts.element, this.lanes);
+    const attributes = {
+      "data-row": n,
+      "data-agent": turn && desk.trace.colourOf(turn.speaker),
+      "data-kind": turn?.kind,
+    };
+    this.element = h(
+      "div.mr-turn",
+      { role: "group", "aria-label": `Turn ${n}`, ...attributes },
+      this.#parts.element,
+      this.lanes,
+    );
     if (!turn) fill(this.#parts.element, h("p.mr-waiting", null, `Loading turn ${n}…`));
   }
 
@@ -40,20 +55,30 @@ export class TurnRow {
     const { trace, review } = this.#desk;
     const shown = (this.shown = this.#transcript.folds.shown(n));
     const here = proposals.filter(({ span }) => touches(span, n));
-    const highlights = this.#highlights(tags.filter(({ span }) => touches(span, n)), here);
+    const highlights = this.#highlights(
+      tags.filter(({ span }) => touches(span, n)),
+      here,
+    );
     this.text.show(shown, highlights);
     this.element.dataset.state = shown.state;
 
-    const outOfSight = ({ start, end }) => start >= shown.to || end <= shown.from || (shown.state === "folded" && start > 0);
+    const outOfSight = ({ start, end }) =>
+      start >= shown.to || end <= shown.from || (shown.state === "folded" && start > 0);
     const chips = {
-      hidden: [...new Map(highlights.filter((one) => one.badge && outOfSight(one)).map((one) => [one.badge, one])).values()],
+      hidden: [
+        ...new Map(highlights.filter((one) => one.badge && outOfSight(one)).map((one) => [one.badge, one])).values(),
+      ],
       causes: review.attributions.filter(({ turn }) => turn === n).map(({ rank }) => rank),
       guesses: here.filter(({ cause, machine }) => cause && machine).map(({ id, cause }) => ({ id, rank: cause.rank })),
     };
     const repeat = trace.repeats.get(n);
     const signature = JSON.stringify(shown);
     const parts = [
-      { key: "head", signature: JSON.stringify([shown.state, repeat, chips, !this.#diff]), build: () => this.#head(repeat, chips) },
+      {
+        key: "head",
+        signature: JSON.stringify([shown.state, repeat, chips, !this.#diff]),
+        build: () => this.#head(repeat, chips),
+      },
       this.#diff && { key: "diff", build: () => this.#diff },
       shown.from > 0 && { key: "earlier", signature, build: () => this.#pager() },
       { key: "text", build: () => this.text.element },
@@ -90,23 +115,34 @@ export class TurnRow {
     const { speaker, recipient, kind, time } = this.#desk.trace.turns[n];
     const open = ["open", "paged"].includes(this.shown.state);
     const select = (event) => this.#transcript.selectTurns(n, event.shiftKey);
-    const toggle = { tabindex: -1, "aria-label": `${open ? "Fold" : "Unfold"} turn ${n}`, "aria-expanded": String(open) };
+    const toggle = {
+      tabindex: -1,
+      "aria-label": `${open ? "Fold" : "Unfold"} turn ${n}`,
+      "aria-expanded": String(open),
+    };
     return h(
       "div.mr-turn-head",
       null,
       button("", () => this.#transcript.toggle(n), toggle, "button.mr-fold"),
-      button(String(n), select, { tabindex: -1, title: "Select this turn; with Shift, up to this turn" }, "button.mr-number"),
+      button(
+        String(n),
+        select,
+        { tabindex: -1, title: "Select this turn; with Shift, up to this turn" },
+        "button.mr-number",
+      ),
       h("span.mr-speaker", null, speaker),
       recipient && h("span.mr-recipient", null, `→ ${recipient}`),
-      KIND_NAMES[kind] && h("span.mr-kind", null, KIND_NAMES[kind]),
+      KIND_NAMES[kind] && KIND_NAMES[kind] !== speaker && h("span.mr-kind", null, KIND_NAMES[kind]),
       repeat && this.#repeat(repeat),
       causes.map((rank) => chip(rank === 1 ? "◆ decisive turn" : "◇ contributing", null, ".mr-cause")),
       guesses.map(({ id, rank }) =>
         chip(`decisive? guess ${rank}`, { onclick: () => this.#desk.activate(id) }, ".mr-cause.is-suggested"),
       ),
-      hidden.slice(0, MOST_CHIPS).map(({ badge, colour, kind }) =>
-        chip(badge, { "data-colour": colour, title: "In the folded text" }, kind === "tag" ? "" : ".is-suggested"),
-      ),
+      hidden
+        .slice(0, MOST_CHIPS)
+        .map(({ badge, colour, kind }) =>
+          chip(badge, { "data-colour": colour, title: "In the folded text" }, kind === "tag" ? "" : ".is-suggested"),
+        ),
       hidden.length > MOST_CHIPS && chip(`+${hidden.length - MOST_CHIPS}`),
       time && h("span.mr-time", { title: time }, /\d\d:\d\d:\d\d/.exec(time)?.[0] ?? time),
     );
@@ -126,7 +162,11 @@ export class TurnRow {
   #more() {
     const { text } = this.#desk.trace.turns[this.#n];
     const size = count(text.length - this.shown.to, "more character");
-    return h("div.mr-more", null, link(`Show ${size}`, () => this.#transcript.toggle(this.#n)));
+    return h(
+      "div.mr-more",
+      null,
+      link(`Show ${size}`, () => this.#transcript.toggle(this.#n)),
+    );
   }
 
   #pager() {
@@ -159,6 +199,17 @@ export class TurnRow {
 
 function drawDiff(earlier, pieces) {
   const tags = { same: "span", removed: "del", added: "ins", skipped: "span.mr-skipped" };
-  const legend = h("div.mr-diff-legend", null, h("del", null, `only in turn ${earlier}`), " ", h("ins", null, "only here"));
-  return h("div.mr-diff", null, legend, pieces.map(([kind, text]) => h(tags[kind], null, text)));
+  const legend = h(
+    "div.mr-diff-legend",
+    null,
+    h("del", null, `only in turn ${earlier}`),
+    " ",
+    h("ins", null, "only here"),
+  );
+  return h(
+    "div.mr-diff",
+    null,
+    legend,
+    pieces.map(([kind, text]) => h(tags[kind], null, text)),
+  );
 }

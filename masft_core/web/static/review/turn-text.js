@@ -65,11 +65,16 @@ export class TurnText {
         build: () => h(block.code ? "span.mr-code" : "span.mr-prose", null, marked(text, block.from, block.to, inside)),
       };
     });
-    this.#list.show([...(from ? [hidden(0, from)] : []), ...visible, ...(to < text.length ? [hidden(to, text.length)] : [])]);
+    this.#list.show([
+      ...(from ? [hidden(0, from)] : []),
+      ...visible,
+      ...(to < text.length ? [hidden(to, text.length)] : []),
+    ]);
   }
 
   markActive(id) {
-    for (const mark of this.element.querySelectorAll("mark")) mark.classList.toggle("is-active", idsOf(mark).includes(id));
+    for (const mark of this.element.querySelectorAll("mark"))
+      mark.classList.toggle("is-active", idsOf(mark).includes(id));
   }
 
   /** A DOM range for each [start, end]. */

@@ -3,12 +3,26 @@
 import { button, fill, h, kbd, KeyedList, signButton, sync } from "./dom.js";
 import { agentChoice, noteField } from "./fields.js";
 
-const OUTCOMES = [["failure", "Failure"], ["success", "Success"], ["unknown", "Can't tell"]];
+const OUTCOMES = [
+  ["failure", "Failure"],
+  ["success", "Success"],
+  ["unknown", "Can't tell"],
+];
 
 export function causeList(desk, { tagging, leave }) {
   const list = new KeyedList(h("div.mr-causes"));
-  const mark = button("", () => tagging.blame(true), { title: "The turn at which the run went wrong, and who is responsible" }, "button.mr-link");
-  const add = button("+ contributing", () => tagging.blame(false), { title: "Add this turn as a contributing cause (B)" }, "button.mr-link");
+  const mark = button(
+    "",
+    () => tagging.blame(true),
+    { title: "The turn at which the run went wrong, and who is responsible" },
+    "button.mr-link",
+  );
+  const add = button(
+    "+ contributing",
+    () => tagging.blame(false),
+    { title: "Add this turn as a contributing cause (B)" },
+    "button.mr-link",
+  );
 
   function item({ agent, turn }, index) {
     const speaker = desk.trace.turns[turn]?.speaker;
@@ -24,7 +38,10 @@ export function causeList(desk, { tagging, leave }) {
         agentChoice("Responsible agent", desk.trace, agent, (agent) => tagging.changeCause(index, { agent })),
         signButton("×", "Remove this cause", () => tagging.changeCause(index, null)),
       ),
-      agent && speaker && agent !== speaker && h("span.mr-warning", { role: "status" }, `Turn ${turn} is spoken by ${speaker}, not ${agent}.`),
+      agent &&
+        speaker &&
+        agent !== speaker &&
+        h("span.mr-warning", { role: "status" }, `Turn ${turn} is spoken by ${speaker}, not ${agent}.`),
       noteField("Reason", "", (reason) => tagging.changeCause(index, { reason }, "reason"), leave),
     );
   }
@@ -42,53 +59,84 @@ export function causeList(desk, { tagging, leave }) {
     );
     attributions.forEach(({ reason }, index) => sync(field(index, "textarea"), reason));
     field(choosing, "select")?.focus();
-    add.hidden = !attributions.length;
   }
   const offer = () => {
     const turn = desk.target?.span?.start_turn ?? desk.cursor;
-    fill(mark, desk.review.attributions.length ? `Move to ${turn}` : `Mark turn ${turn} as decisive`, kbd("b"));
+    const [primary] = desk.review.attributions;
+    mark.hidden = primary?.turn === turn;
+    add.hidden = !primary || desk.review.attributions.some((cause) => cause.turn === turn);
+    fill(mark, primary ? `Move to ${turn}` : `Mark turn ${turn} as decisive`, kbd("b"));
   };
   desk.on("review turns", draw);
   desk.on("review cursor target", offer);
   desk.on("focus", (name) => name.startsWith("reason ") && field(Number(name.slice(7)), "textarea")?.focus());
   draw();
   offer();
-  return h("div", null, h("div.mr-row.mr-heading", null, h("h2", null, "Cause"), desk.trace.length > 0 && mark, add), list.element);
+  return h(
+    "div",
+    null,
+    h("div.mr-row.mr-heading", null, h("h2", null, "Cause"), desk.trace.length > 0 && mark, add),
+    list.element,
+  );
 }
 
 export function outcomeAndMemo(desk, { tagging, leave }) {
-  const options = OUTCOMES.map(([outcome, name]) => button(name, () => tagging.judge(desk.review.outcome === outcome ? null : outcome)));
+  const options = OUTCOMES.map(([outcome, name]) =>
+    button(name, () => tagging.judge(desk.review.outcome === outcome ? null : outcome)),
+  );
   const memo = noteField("Memo", "", (text) => tagging.writeMemo(text), leave);
   const draw = () => {
-    options.forEach((option, index) => option.setAttribute("aria-pressed", String(desk.review.outcome === OUTCOMES[index][0])));
+    options.forEach((option, index) =>
+      option.setAttribute("aria-pressed", String(desk.review.outcome === OUTCOMES[index][0])),
+    );
     sync(memo, desk.review.memo);
   };
   desk.on("review", draw);
   desk.on("focus", (name) => name === "memo" && memo.focus());
   draw();
-  const group = h("div.mr-segments", { role: "group", "aria-label": "Outcome as you judge it", title: "The outcome as you judge it (y)" }, options);
+  const group = h(
+    "div.mr-segments",
+    { role: "group", "aria-label": "Outcome as you judge it", title: "The outcome as you judge it (y)" },
+    options,
+  );
   return [h("div.mr-row.mr-heading", null, h("h2", null, "Outcome"), group), memo];
 }
 
-export function finishBar(desk, { tagging, go }) {
+export function finishBar(desk, { tagging, deciding, go }) {
   const bar = new KeyedList(h("div.mr-finish"));
   const primary = (label, onclick) => button(label, onclick, null, "button.mr-button.is-primary");
   const finish = (label) => primary([label, kbd("f")], () => tagging.setStatus("finished"));
 
-  function build(status, tagged, stale) {
+  function build(status, tagged, stale, undecided) {
     const reopen = button(["Reopen", kbd("F")], () => tagging.setStatus("in_progress"));
     if (status === "finished" && stale) {
-      return [h("p.mr-warning", { role: "status" }, "Stale: a review changed after this adjudication."), h("div.mr-row", null, finish("Confirm as it is"), reopen)];
+      return [
+        h("p.mr-warning", { role: "status" }, "Stale: a review changed after this adjudication."),
+        h("div.mr-row", null, finish("Confirm as it is"), reopen),
+      ];
     }
     if (status === "finished" || status === "skipped") {
       const said = status === "skipped" ? "Skipped" : tagged ? "✓ Finished" : "✓ Finished with no failures";
-      return [h("p.mr-status", null, said), h("div.mr-row", null, primary(["Next trace", kbd("n")], () => go("next")), reopen)];
+      return [
+        h("p.mr-status", null, said),
+        h(
+          "div.mr-row",
+          null,
+          primary(["Next trace", kbd("n")], () => go("next")),
+          reopen,
+        ),
+      ];
     }
-    return h("div.mr-row", null, finish(tagged ? "Finish" : "Finish: no failures"), button(["Skip", kbd(">")], () => tagging.setStatus("skipped")));
+    const skip = button(["Skip", kbd(">")], () => tagging.setStatus("skipped"));
+    return [
+      undecided > 0 && h("p.mr-warning", null, `${undecided} undecided will be left out.`),
+      h("div.mr-row", null, finish(tagged ? "Finish" : "Finish: no failures"), skip),
+    ];
   }
 
   const draw = () => {
-    const facts = [desk.review.status ?? "in_progress", desk.review.labels.size > 0, desk.view.stale];
+    const undecided = deciding.undecided.filter(({ machine }) => !machine).length;
+    const facts = [desk.review.status ?? "in_progress", desk.review.labels.size > 0, desk.view.stale, undecided];
     bar.element.dataset.status = facts[0];
     bar.show([{ key: "bar", signature: facts.join(), build: () => h("div", null, build(...facts)) }]);
   };

@@ -36,7 +36,10 @@ export class Windowing {
 
   /** The place in `turns` of this turn, or of the next one that is there. */
   indexOf(turn) {
-    return Math.min(this.turns.length - 1, firstWhere(this.turns.length, (index) => this.turns[index] >= turn));
+    return Math.min(
+      this.turns.length - 1,
+      firstWhere(this.turns.length, (index) => this.turns[index] >= turn),
+    );
   }
 
   /** Sets the turns, and estimates again the height of all that are not drawn. */
@@ -73,7 +76,10 @@ export class Windowing {
     const pinned = this.#source.pinned().filter((turn) => this.turns[this.indexOf(turn)] === turn);
     const wanted = [...new Set([...this.turns.slice(first, last + 1), ...pinned])].sort((a, b) => a - b);
     this.rows = new Map(wanted.map((turn) => [turn, this.rows.get(turn) ?? this.#source.build(turn)]));
-    arrange(this.#list, Array.from(this.rows.values(), (row) => row.element));
+    arrange(
+      this.#list,
+      Array.from(this.rows.values(), (row) => row.element),
+    );
   }
 
   /** True if any height was other than thought. */
