@@ -2,12 +2,10 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from typing import Literal
-
-import regex
-from rapidfuzz import fuzz
+from typing import Any, Literal
 
 from masft_core.errors import MasftError
+from masft_core.folding import fold
 
 SearchKind = Literal["literal", "regex", "fuzzy"]
 
@@ -19,14 +17,13 @@ Match = tuple[int, int, float]
 """Start and end in code points, and a score of up to 100."""
 
 
-def _for_re2(text: str) -> str:
-    return "".join(char if char.isalnum() else f"\\x{{{ord(char):x}}}" for char in text)
+def _compiled(query: str) -> Any:
+    import regex
 
-
-def _lower(text: str) -> str:
-    """Lower case of the same length, so that offsets hold."""
-    lowered = text.lower()
-    return lowered if len(lowered) == len(text) else "".join(char.lower()[0] for char in text)
+    try:
+        return regex.compile(query, regex.IGNORECASE | regex.MULTILINE)
+    except (regex.error, ValueError, RecursionError, OverflowError) as error:
+        raise MasftError(f"“{query}” is not a valid regular expression: {error}.") from error
 
 
 class Matcher:
@@ -35,15 +32,11 @@ class Matcher:
             raise MasftError("There is nothing to search for: the query is empty.")
         if kind == "fuzzy" and len(query) > FUZZY_MAX_LENGTH:
             raise MasftError(f"A typo-tolerant search takes at most {FUZZY_MAX_LENGTH} characters. Shorten the query.")
-        self._query, self._kind = query, kind
-        pieces = self._pieces() if kind == "fuzzy" else [query]
-        self.shortlist = None if kind == "regex" else "|".join(map(_for_re2, pieces))
-        """An RE2 pattern that every text with a match also matches, for the database to apply first."""
-        try:
-            pattern = query if kind == "regex" else "|".join(map(re.escape, pieces))
-            self._pattern = regex.compile(pattern, regex.IGNORECASE | regex.MULTILINE)
-        except (regex.error, ValueError, RecursionError, OverflowError) as error:
-            raise MasftError(f"“{query}” is not a valid regular expression: {error}.") from error
+        self._query, self._kind = query if kind == "regex" else fold(query), kind
+        pieces = [] if kind == "regex" else self._pieces() if kind == "fuzzy" else [self._query]
+        self.needles = [piece.encode(errors="surrogatepass") for piece in pieces]
+        """Every text with a match has one of these once it is folded. A regular expression has none."""
+        self._pattern = _compiled(query) if kind == "regex" else re.compile("|".join(map(re.escape, pieces)))
 
     def _pieces(self) -> Sequence[str]:
         """A passage with few typos leaves at least one of these parts of the query whole."""
@@ -55,7 +48,9 @@ class Matcher:
 
     def find(self, text: str) -> list[Match]:
         if self._kind == "fuzzy":
-            return list(self._near(text))
+            return list(self._near(fold(text)))
+        if self._kind == "literal":
+            return [(*match.span(), 100.0) for match in self._pattern.finditer(fold(text))]
         try:
             found = self._pattern.finditer(text, timeout=REGEX_SECONDS, concurrent=True)
             return [(match.start(), match.end(), 100.0) for match in found if match.end() > match.start()]
@@ -63,14 +58,16 @@ class Matcher:
             raise MasftError(f"The regular expression “{self._query}” takes too long. Try a simpler one.") from None
 
     def _near(self, text: str) -> Iterator[Match]:
-        query, done = _lower(self._query), 0
+        from rapidfuzz import fuzz
+
+        query, done = self._query, 0
         reach = len(query) + len(query) // 4 + 1
         for piece in self._pattern.finditer(text):
             if piece.start() < done:
                 continue
             start = max(done, piece.end() - reach)
             # Padding stops a mere beginning of the query from scoring well at the edge of the window.
-            window = ("\0" * len(query)) + _lower(text[start : piece.start() + reach]) + ("\0" * len(query))
+            window = ("\0" * len(query)) + text[start : piece.start() + reach] + ("\0" * len(query))
             found = fuzz.partial_ratio_alignment(query, window, score_cutoff=FUZZY_CUTOFF)
             if found:
                 first, last = (start + edge - len(query) for edge in (found.dest_start, found.dest_end))

@@ -1,14 +1,13 @@
 """Searching the transcripts of many traces. No label is ever searched, so blindness does not come into it."""
 
 from collections import defaultdict
-from contextlib import closing
 from dataclasses import dataclass
 
 from masft_core.analysis.matching import Match, Matcher, SearchKind
 from masft_core.errors import MasftError
 from masft_core.project.operations import Context, operation
 from masft_core.project.selection import EVERYTHING, Selection, select_traces
-from masft_core.store import traces, turns
+from masft_core.store import blocks, traces, turns
 
 SNIPPET_MARGIN = 60
 SNIPPET_MATCH = 300
@@ -44,18 +43,17 @@ def search(
     )
     found: dict[int, dict[int, list[tuple[Match, int, str]]]] = defaultdict(dict)
     perfect = 0
-    with closing(turns.scan(ctx.store, keys, matcher.shortlist)) as batches:
-        for key, turn, text in (row for batch in batches for row in batch):
+    for key, turn, text in blocks.scan(ctx.store.content, keys, matcher.needles):
+        if matches := matcher.find(text):
+            found[key][turn] = [(match, *_snippet(text, match)) for match in matches]
+            perfect += sum(match[2] == 100 for match in matches)
             if limit and perfect >= limit:
                 break
-            if matches := matcher.find(text):
-                found[key][turn] = [(match, *_snippet(text, match)) for match in matches]
-                perfect += sum(match[2] == 100 for match in matches)
-    names = {row.trace_key: row.name for row in traces.read(ctx.store.labels, list(found)).values()}
+    names = traces.names(ctx.store, list(found))
     hits = [
         Hit(ids[key], turn, start, end, snippet, names[key], speaker, round(score, 1), snippet_start)
-        for key, turn, first_copy, speaker in turns.speakers_and_copies(ctx.store, list(found))
-        for (start, end, score), snippet_start, snippet in found[key].get(first_copy, ())
+        for key, turn, original, speaker in turns.copies(ctx.store, found)
+        for (start, end, score), snippet_start, snippet in found[key][original]
     ]
     return sorted(hits, key=lambda hit: -hit.score)[:limit]
 

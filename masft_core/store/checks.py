@@ -1,12 +1,12 @@
 """What must hold inside each database and between the two. Each fault is a sentence."""
 
-from collections import defaultdict
 from collections.abc import Sequence
 from typing import Any
 
 from masft_core.codebook import parse_codebook
 from masft_core.errors import MasftError
 from masft_core.model import Span
+from masft_core.store import blocks
 from masft_core.store.database import DamageError, Database, Reader, key_filter
 
 TRACES_AT_ONCE = 100
@@ -76,11 +76,11 @@ def content_faults(content: Reader) -> list[str]:
     broken = _column(
         content,
         """
-        WITH written AS (SELECT trace_key, turn FROM turns WHERE text IS NOT NULL),
+        WITH written AS (SELECT trace_key, first_turn FROM blocks),
         found AS (
             SELECT t.trace_key, count(*) AS n, count(DISTINCT t.turn) AS different, min(t.turn) AS low,
-                max(t.turn) AS high, count(w.turn) AS with_text
-            FROM turns t LEFT JOIN written w ON w.trace_key = t.trace_key AND w.turn = coalesce(t.same_as, t.turn)
+                max(t.turn) AS high, count(w.first_turn) AS with_text
+            FROM turns t LEFT JOIN written w ON w.trace_key = t.trace_key AND w.first_turn = t.block
             GROUP BY 1)
         SELECT trace_id FROM contents LEFT JOIN found USING (trace_key)
         WHERE NOT coalesce([n, different, with_text, low, high + 1] = [n_turns, n_turns, n_turns, 0, n_turns]
@@ -123,11 +123,11 @@ def quote_faults(labels: Reader, content: Reader) -> list[str]:
     keys, wrong = [key for key in tagged if key in stored], []
     for start in range(0, len(keys), TRACES_AT_ONCE):
         where = key_filter(keys[start : start + TRACES_AT_ONCE])
-        texts: dict[int, dict[int, str]] = defaultdict(dict)
-        for key, turn, same_as, text in content.rows(
-            f"SELECT trace_key, turn, same_as, text FROM turns WHERE {where} ORDER BY same_as NULLS FIRST"
+        texts = blocks.read(content, keys[start : start + TRACES_AT_ONCE])
+        for key, turn, same_as in content.rows(
+            f"SELECT trace_key, turn, same_as FROM turns WHERE {where} AND same_as IS NOT NULL"
         ):
-            texts[key][turn] = text if same_as is None else texts[key][same_as]
+            texts[key][turn] = texts[key][same_as]
         for key, label_id, quote, *place in labels.rows(
             "SELECT trace_key, label_id, quote, start_turn, start_offset, end_turn, end_offset FROM labels "
             f"WHERE {where} AND start_turn IS NOT NULL ORDER BY ALL"

@@ -14,13 +14,18 @@ Migration = Callable[[Transaction], None]
 def create_content(tx: Transaction) -> None:
     tx.execute("""
         -- Files as they were imported, compressed with zstd.
-        CREATE TABLE sources (source_id VARCHAR NOT NULL, content BLOB NOT NULL);
+        CREATE TABLE sources (source_id VARCHAR NOT NULL, content BLOB NOT NULL USING COMPRESSION uncompressed);
         CREATE TABLE contents (trace_key BIGINT NOT NULL, trace_id VARCHAR NOT NULL, n_turns INTEGER NOT NULL);
-        -- A turn with the same text as an earlier turn of its trace has `same_as` and no text.
+        -- `same_as` is the first turn of the trace with the same text, unless it is this one. `block` is the
+        -- `first_turn` of the block that holds that text.
         CREATE TABLE turns (
             trace_key BIGINT NOT NULL, turn INTEGER NOT NULL, source_step INTEGER, speaker VARCHAR NOT NULL,
             recipient VARCHAR, kind VARCHAR NOT NULL, "time" VARCHAR, end_time VARCHAR, n_chars INTEGER NOT NULL,
-            same_as INTEGER, text VARCHAR USING COMPRESSION zstd);
+            same_as INTEGER, block INTEGER NOT NULL);
+        -- See blocks.py and signatures.py.
+        CREATE TABLE blocks (
+            trace_key BIGINT NOT NULL, first_turn INTEGER NOT NULL,
+            signature BIT NOT NULL USING COMPRESSION uncompressed, body BLOB NOT NULL USING COMPRESSION uncompressed);
         CREATE TABLE reference_data (
             trace_key BIGINT NOT NULL, title VARCHAR NOT NULL, text VARCHAR NOT NULL USING COMPRESSION zstd);
     """)

@@ -55,6 +55,10 @@ def read(db: Reader, keys: Sequence[int]) -> dict[str, TraceRow]:
     return {record["trace_id"]: TraceRow(**{**record, "meta": orjson.loads(record["meta"])}) for record in records}
 
 
+def names(store: Store, keys: Sequence[int]) -> dict[int, str]:
+    return dict(store.labels.rows(f"SELECT trace_key, name FROM traces WHERE {key_filter(keys)}"))
+
+
 def get(store: Store, trace_id: str) -> TraceRow:
     row = read(store.labels, [key_of(store, trace_id)])[trace_id]
     if row.deleted_at:

@@ -1,33 +1,39 @@
 """Content: turns, reference data and source files. It is written once and never changed."""
 
-from collections.abc import Generator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from operator import attrgetter, itemgetter
 from typing import Any
 
 import orjson
 import zstandard
 
 from masft_core.model import Trace, Turn
+from masft_core.store import blocks
 from masft_core.store.database import Transaction, key_filter
 from masft_core.store.store import Store
 
-_COLUMNS = (
-    "trace_key", "turn", "source_step", "speaker", "recipient", "kind", "time", "end_time",
-    "n_chars", "same_as", "text",
-)  # fmt: skip
+_TURN_FIELDS = ("source_step", "speaker", "recipient", "kind", "time", "end_time")
 
 
 def add(tx: Transaction, traces: Mapping[int, Trace]) -> None:
     """Store the turns of new traces, by key."""
-    rows: list[tuple[Any, ...]] = []
+    texts: dict[int, list[str]] = {}
+    originals: dict[int, list[int]] = {}
     for key, trace in traces.items():
-        first_seen: dict[str, int] = {}
-        for number, turn in enumerate(trace.turns):
-            first = first_seen.setdefault(turn.text, number)
-            same_as, text = (None, turn.text) if first == number else (first, None)
-            who = (turn.source_step, turn.speaker, turn.recipient, turn.kind, turn.time, turn.end_time)
-            rows.append((key, number, *who, len(turn.text), same_as, text))
-    if rows:
-        tx.insert_columns("turns", dict(zip(_COLUMNS, zip(*rows, strict=True), strict=True)))
+        seen: dict[str, int] = {}
+        firsts = originals[key] = [seen.setdefault(turn.text, number) for number, turn in enumerate(trace.turns)]
+        texts[key] = [turn.text if firsts[number] == number else "" for number, turn in enumerate(trace.turns)]
+    places = blocks.add(tx, texts)
+    if all_turns := [turn for trace in traces.values() for turn in trace.turns]:
+        columns: dict[str, list[Any]] = {name: list(map(attrgetter(name), all_turns)) for name in _TURN_FIELDS}
+        columns["n_chars"] = [len(turn.text) for turn in all_turns]
+        columns["trace_key"] = [key for key, firsts in originals.items() for _ in firsts]
+        columns["turn"] = [number for firsts in originals.values() for number in range(len(firsts))]
+        columns["same_as"] = [
+            None if first == number else first for firsts in originals.values() for number, first in enumerate(firsts)
+        ]
+        columns["block"] = [places[key][first] for key, firsts in originals.items() for first in firsts]
+        tx.insert_columns("turns", columns)
     tx.insert(
         "contents",
         [{"trace_key": key, "trace_id": trace.trace_id, "n_turns": len(trace.turns)} for key, trace in traces.items()],
@@ -81,37 +87,34 @@ def read_references(store: Store, keys: Sequence[int]) -> dict[int, dict[str, st
 
 def read(store: Store, keys: Sequence[int], upto: int | None = None) -> dict[int, list[Turn]]:
     """The turns of each trace; with `upto`, only those before that number."""
-    traces: dict[int, list[Turn]] = {key: [] for key in keys}
     rows = store.content.rows(
-        'SELECT trace_key, turn, same_as, speaker, text, kind, recipient, "time", end_time, source_step FROM turns '
-        f"WHERE {key_filter(keys)}" + ("" if upto is None else f" AND turn < {int(upto)}")
+        'SELECT trace_key, turn, coalesce(same_as, turn), block, speaker, kind, recipient, "time", end_time, '
+        f"source_step FROM turns WHERE {key_filter(keys)}" + ("" if upto is None else f" AND turn < {int(upto)}")
     )
-    for key, _, same_as, speaker, text, *rest in sorted(rows, key=lambda row: row[:2]):
-        turns = traces[key]
-        turns.append(Turn(speaker, text if same_as is None else turns[same_as].text, *rest))
+    texts = blocks.read(store.content, keys, None if upto is None else {row[3] for row in rows})
+    traces: dict[int, list[Turn]] = {key: [] for key in keys}
+    for key, _, original, _, speaker, *rest in sorted(rows, key=itemgetter(0, 1)):
+        traces[key].append(Turn(speaker, texts[key][original], *rest))
     return traces
 
 
 def read_texts(store: Store, key: int, first: int, last: int) -> dict[int, str]:
     """The texts of the turns from `first` to `last`, both included, by number."""
-    sql = f"SELECT turn, same_as, text FROM turns WHERE trace_key = {int(key)} AND "
-    rows = store.content.rows(f"{sql} turn BETWEEN {int(first)} AND {int(last)}")
-    texts = {turn: text for turn, same_as, text in rows if same_as is None}
-    if earlier := {same_as for _, same_as, _ in rows if same_as is not None} - texts.keys():
-        found = store.content.rows(f"{sql} turn IN ({', '.join(map(str, earlier))})")
-        texts.update({turn: text for turn, _, text in found})
-    return {turn: texts[turn if same_as is None else same_as] for turn, same_as, _ in rows}
+    rows = store.content.rows(
+        "SELECT turn, coalesce(same_as, turn), block FROM turns "
+        f"WHERE trace_key = {int(key)} AND turn BETWEEN {int(first)} AND {int(last)}"
+    )
+    texts = blocks.read(store.content, [key], {block for _, _, block in rows})[key]
+    return {turn: texts[original] for turn, original, _ in rows}
 
 
-def scan(store: Store, keys: Sequence[int], pattern: str | None) -> Generator[list[tuple[int, int, str]], None, None]:
-    """Batches of (key, turn, text) for the distinct texts that match an RE2 pattern, whatever their case."""
-    sql = f"SELECT trace_key, turn, text FROM turns WHERE {key_filter(keys)} AND "
-    if pattern is None:
-        return store.content.batches(sql + "text IS NOT NULL")
-    return store.content.batches(sql + "regexp_matches(text, ?, 'i')", [pattern])
-
-
-def speakers_and_copies(store: Store, keys: Sequence[int]) -> list[tuple[int, int, int, str]]:
-    """(key, turn, the first turn with the same text, speaker) for every turn of these traces."""
-    sql = f"SELECT trace_key, turn, coalesce(same_as, turn), speaker FROM turns WHERE {key_filter(keys)} ORDER BY 1, 2"
-    return store.content.rows(sql)
+def copies(store: Store, originals: Mapping[int, Iterable[int]]) -> list[tuple[int, int, int, str]]:
+    """(key, turn, its original, speaker), in order, for these turns of each trace and for those that repeat them."""
+    places = ",".join(str(key << 32 | turn) for key, of_trace in originals.items() for turn in of_trace)
+    if not places:
+        return []
+    return store.content.rows(
+        "SELECT trace_key, turn, coalesce(same_as, turn) AS original, speaker FROM turns "
+        f"WHERE trace_key BETWEEN {min(originals)} AND {max(originals)} "
+        f"AND (trace_key << 32) + original IN (SELECT unnest(string_split('{places}', ','))::BIGINT) ORDER BY 1, 2"
+    )

@@ -63,7 +63,7 @@ def test_importing_again_brings_every_label_back_to_lost_transcripts(project, or
         (
             CONTENT_FILE,
             """DELETE FROM turns WHERE trace_key = 1 OR (trace_key = 2 AND turn = 1);
-            UPDATE turns SET text = NULL WHERE trace_key = 3 AND turn = 2""",
+            DELETE FROM blocks WHERE trace_key = 3""",
             ["lack some turns: 3"],
         ),
         (CONTENT_FILE, "UPDATE contents SET trace_key = 4 - trace_key", ["wrong transcript for 2"]),

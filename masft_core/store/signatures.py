@@ -1,0 +1,39 @@
+"""A block's signature: a Bloom filter of every four bytes in a row of its folded text.
+
+A search reads only the blocks whose signature has the bits of the query. Signatures are stored, so the hash is fixed.
+"""
+
+from collections.abc import Sequence
+
+_GRAM = 4
+_MULTIPLIER = 2654435761
+_BYTES_A_BIT = 2
+_MAX_GRAMS = 32
+
+
+def signature_of(folded: bytes) -> bytes:
+    import numpy as np
+
+    width = max(6, (len(folded) // _BYTES_A_BIT).bit_length())
+    bits = np.zeros(1 << width, bool)
+    if len(folded) >= _GRAM:
+        grams = np.ndarray(len(folded) - _GRAM + 1, "<u4", folded, strides=(1,))
+        hashes = grams * np.uint32(_MULTIPLIER)
+        hashes >>= 32 - width
+        bits[hashes.astype(np.intp)] = True
+    return np.packbits(bits).tobytes()
+
+
+def may_hold(needles: Sequence[bytes]) -> str:
+    """A condition on `signature` that is true wherever the text has one of these folded needles."""
+    if not needles or min(map(len, needles)) < _GRAM:
+        return "true"
+    # DuckDB moves a condition into the scan, and so leaves other blocks unread, only if it cannot fail: hence `try`.
+    return f"try({' OR '.join(map(_has_bits, needles))})"
+
+
+def _has_bits(needle: bytes) -> str:
+    starts = range(len(needle) - _GRAM + 1)
+    grams = (int.from_bytes(needle[at : at + _GRAM], "little") for at in starts[:: len(starts) // _MAX_GRAMS + 1])
+    hashes = dict.fromkeys(gram * _MULTIPLIER % 2**32 for gram in grams)
+    return " AND ".join(f"get_bit(signature, ((bit_length(signature) * {h}) >> 32)::INTEGER) = 1" for h in hashes)
