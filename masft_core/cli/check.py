@@ -32,7 +32,7 @@ def run(args: argparse.Namespace, session: Session) -> int:
         return 0
     steps = []
     if read_server_note(folder):
-        steps.append("Run `masft backup` while the server still holds the project in memory, then stop the server.")
+        steps.append("Run `masft backup --labels-only` while the server still holds the labels, then stop it.")
     steps += _label_steps(found, saved, folder) or _content_steps(found, saved, folder)
     lines = [*(f"- {fault}" for fault in faults(found)), "", "To recover:"]
     lines += [f"{number}. {step}" for number, step in enumerate([*steps, "Run `masft check` again."], 1)]

@@ -110,6 +110,8 @@ def restore(folder: Path, path: Path | None, traces_only: bool) -> Restored:
     lock = _wait_for_lock(folder)
     try:
         return restoring.restore(folder, named, shelf, traces_only)
+    except OSError as error:
+        raise StorageError(f"{folder} could not be restored: {error.strerror or error}. Nothing is lost.") from error
     finally:
         lock.release()
         if is_new and not (folder / LABELS_FILE).exists() and not (folder / files.INCOMING_FOLDER).exists():

@@ -23,6 +23,7 @@ from tests.safety.projects import QUOTE, SPAN, exported, import_folder, rows, wr
 from tests.support import ROOT, Server, label_change
 
 ANNOTATORS = ("annotator-1", "annotator-2", "annotator-3")
+IMPORTED = ("traces", "turns")
 
 
 def post(server, name, *changes):
@@ -108,18 +109,18 @@ def kill_while_importing(root, kills, random):
     """Into a new project each time, so that the first creation of its files is hit too."""
     source, counts = write_traces(root / "to-import", range(60), n_turns=20), Counter()
     seconds = _run("import", root / "whole", source)
-    whole = exported(root / "whole")
+    whole = exported(root / "whole", IMPORTED)
     for moment in _moments(seconds, kills, random):
         folder = root / "killed"
         _run("import", folder, source, kill_after=moment)
         created = (folder / files.LABELS_FILE).exists()
-        left = exported(folder)
+        left = exported(folder, IMPORTED)
         listed = {row["trace_id"] for row in left["traces"]}
         assert left["turns"] == [row for row in whole["turns"] if row["trace_id"] in listed], "half a trace"
         assert safety.check(folder).sound
         with FolderSession(folder) as session:
             import_folder(session, source)
-            assert [rows(session, "traces"), rows(session, "turns")] == [whole["traces"], whole["turns"]]
+            assert {table: rows(session, table) for table in IMPORTED} == whole
         stage = "no trace in" if not listed else "all traces in" if left == whole else "some traces in"
         counts[stage if created else "while creating the project"] += 1
         shutil.rmtree(folder)

@@ -1,0 +1,108 @@
+"""Build the project that every later version must open: `python -m tests.safety.make_fixture`.
+
+Run it once for each format that is released. The zip of a released format is never made again.
+"""
+
+import json
+import tempfile
+import zipfile
+from pathlib import Path
+
+from masft_core.model import Span
+from masft_core.project import codebook_edits, policy, rounds, team
+from masft_core.project.importing import ImportOptions, import_traces
+from masft_core.project.operations import Actor
+from masft_core.project.reviewstore import read_reviews
+from masft_core.project.table_names import TABLES
+from masft_core.project.traces import set_deleted
+from masft_core.project.workspace import Workspace
+from masft_core.store import files, schema
+from tests.safety.projects import QUOTE, SPAN, exported, write_traces
+from tests.support import LEAD, add_review, add_trace, apply, change, finish, label_change, mode_id
+
+FIXTURES = Path(__file__).with_name("formats")
+EXPECTED = "expected.json"
+TURNS = [
+    ("planner", "Count the 🍋 in both crates.\r\nThen stop."),
+    ("counter", "Crate one holds twelve."),
+    ("planner", "And the café's crate?"),
+    ("counter", "Crate one holds twelve."),
+    ("planner", "=12, then. Done."),
+]
+
+
+def _review_in_a_round(workspace, trace_id):
+    lead = workspace.session(LEAD)
+    first, second = (workspace.session(Actor(name)) for name in ("annotator-1", "annotator-2"))
+    design = rounds.Design(("annotator-1", "annotator-2"), 1, 2, pool=rounds.Pool(systems=("Crates",)))
+    lead.call(rounds.start_round, "pilot", design, True)
+    suggested = add_review(lead, trace_id, "model-a", [("FM-1.3", Span(3, 0, 3, 9))], ("counter", 3), source="model")
+    blame = [{"agent": "counter", "turn": 3, "reason": "It answers the earlier question."}]
+    apply(
+        first,
+        label_change(trace_id, "FM-1.1", (0, 10, 0, 19), "🍋 in both"),
+        label_change(trace_id, "FM-2.5", (2, 15, 3, 5), "crate?\nCrate"),
+        label_change(trace_id, "FM-2.1", label_id="withdrawn"),
+        change(trace_id, "delete_label", label_id="withdrawn"),
+        change(trace_id, "decide", suggestion_id=suggested.labels[0].label_id, decision="rejected", reason="Asked."),
+        change(trace_id, "set_attributions", attributions=blame),
+        change(trace_id, "set_unsure", mode_id=mode_id("FM-2.6"), unsure=True),
+        change(trace_id, "set_review", outcome="failure", memo="The second crate is never counted."),
+        change(trace_id, "add_open_code", name="Stale answer"),
+    )
+    finish(first, trace_id)
+    finish(second, trace_id, "FM-3.1", "FM-3.3")
+    first.call(read_reviews, trace_id, reveal=True)
+    finish(first, trace_id, "FM-3.1")
+    lead.call(rounds.end_round, "pilot")
+    apply(
+        lead,
+        change(trace_id, "flag_mode", mode_id=mode_id("FM-3.1"), note="Overlaps.", round="pilot", source="adjudicated"),
+    )
+    finish(lead, trace_id, "FM-3.1", round="pilot", source="adjudicated")
+
+
+def _fill(workspace, scratch):
+    lead = workspace.session(LEAD)
+    report = import_traces(lead, [write_traces(scratch, range(2))], ImportOptions(meta={"seed": "7"}), None, scratch)
+    started, deleted = (row.trace_id for row in report.rows)
+    facts = {"system": "Crates", "task": "Count the lemons.", "outcome": "failure"}
+    _review_in_a_round(workspace, add_trace(lead, "crates", TURNS, {"Expected answer": "30"}, **facts))
+    for trace_id in (started, deleted):
+        apply(workspace.session(Actor("annotator-1")), label_change(trace_id, "FM-3.2", SPAN, QUOTE))
+    lead.call(set_deleted, [deleted], True)
+    lead.call(codebook_edits.merge_modes, mode_id("FM-3.3"), mode_id("FM-3.2"))
+    lead.call(policy.set_suggestions_outside_rounds, True)
+    team.sign_in(workspace, lead.call(team.invite, "annotator-1", "annotator").partition("=")[2])
+    for database in (workspace.store.content, workspace.store.labels):
+        empty = [table for table in database.tables() if not database.rows(f"FROM {table} LIMIT 1")]
+        assert not empty, f"The fixture must use every table, and leaves out {empty}."
+
+
+def build(target):
+    with tempfile.TemporaryDirectory() as scratch:
+        folder = Path(scratch, "project")
+        workspace = Workspace(folder)
+        try:
+            _fill(workspace, Path(scratch, "files"))
+        finally:
+            workspace.close()
+        expected = json.dumps(exported(folder, TABLES), ensure_ascii=False, indent=1)
+        with zipfile.ZipFile(target, "w", zipfile.ZIP_DEFLATED, compresslevel=9) as archive:
+            archive.writestr(EXPECTED, expected)
+            for path in [
+                *files.companions(folder / files.LABELS_FILE),
+                folder / files.CONTENT_FILE,
+                *folder.glob("*/*.zip"),
+            ]:
+                archive.write(path, path.relative_to(scratch))
+
+
+def current_fixture():
+    return FIXTURES / f"labels-{len(schema.LABEL_MIGRATIONS)}-traces-{len(schema.CONTENT_MIGRATIONS)}.zip"
+
+
+if __name__ == "__main__":
+    FIXTURES.mkdir(exist_ok=True)
+    build(current_fixture())
+    print(f"{current_fixture()}: {current_fixture().stat().st_size:,} bytes")
