@@ -13,8 +13,9 @@ Migration = Callable[[Transaction], None]
 
 def create_content(tx: Transaction) -> None:
     tx.execute("""
-        -- Files as they were imported, compressed with zstd.
-        CREATE TABLE sources (source_id VARCHAR NOT NULL, content BLOB NOT NULL USING COMPRESSION uncompressed);
+        -- Files as they were imported, compressed with zstd and then cut into parts.
+        CREATE TABLE sources (
+            source_id VARCHAR NOT NULL, part INTEGER NOT NULL, content BLOB NOT NULL USING COMPRESSION uncompressed);
         CREATE TABLE contents (trace_key BIGINT NOT NULL, trace_id VARCHAR NOT NULL, n_turns INTEGER NOT NULL);
         -- `same_as` is the first turn of the trace with the same text, unless it is this one. `block` is the
         -- `first_turn` of the block that holds that text.

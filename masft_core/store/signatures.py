@@ -7,14 +7,13 @@ from collections.abc import Sequence
 
 _GRAM = 4
 _MULTIPLIER = 2654435761
-_BYTES_A_BIT = 2
 _MAX_GRAMS = 32
 
 
 def signature_of(folded: bytes) -> bytes:
     import numpy as np
 
-    width = max(6, (len(folded) // _BYTES_A_BIT).bit_length())
+    width = max(6, len(folded).bit_length())
     bits = np.zeros(1 << width, bool)
     if len(folded) >= _GRAM:
         grams = np.ndarray(len(folded) - _GRAM + 1, "<u4", folded, strides=(1,))

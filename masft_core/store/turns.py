@@ -12,6 +12,9 @@ from masft_core.store import blocks
 from masft_core.store.database import Transaction, key_filter
 from masft_core.store.store import Store
 
+SOURCE_PART_BYTES = 32_000
+"""DuckDB holds 2,048 rows in memory at once, however large they are."""
+
 _TURN_FIELDS = ("source_step", "speaker", "recipient", "kind", "time", "end_time")
 
 
@@ -49,9 +52,13 @@ def add_sources(tx: Transaction, sources: Mapping[str, bytes]) -> None:
     sql = "SELECT source_id FROM sources WHERE source_id IN (SELECT unnest(from_json(?, '[\"VARCHAR\"]')))"
     known = {source_id for (source_id,) in tx.rows(sql, [orjson.dumps(list(sources)).decode()])}
     compress = zstandard.ZstdCompressor(level=1).compress
-    tx.insert(
-        "sources", [{"source_id": name, "content": compress(raw)} for name, raw in sources.items() if name not in known]
-    )
+    packed = {source_id: compress(raw) for source_id, raw in sources.items() if source_id not in known}
+    rows = [
+        {"source_id": source_id, "part": part, "content": content[start : start + SOURCE_PART_BYTES]}
+        for source_id, content in packed.items()
+        for part, start in enumerate(range(0, len(content), SOURCE_PART_BYTES))
+    ]
+    tx.insert("sources", rows)
 
 
 def read_sources(store: Store, trace_key: int) -> list[tuple[str, bytes]]:
@@ -59,10 +66,11 @@ def read_sources(store: Store, trace_key: int) -> list[tuple[str, bytes]]:
     found = store.labels.rows(
         "SELECT source_file, source_id FROM provenance WHERE trace_key = ? ORDER BY imported_at LIMIT 1", [trace_key]
     )
+    sql = "SELECT content FROM sources WHERE source_id = ? ORDER BY part"
     return [
-        (name, zstandard.ZstdDecompressor().decompress(content))
+        (name, zstandard.ZstdDecompressor().decompress(b"".join(content for (content,) in parts)))
         for name, source_id in found
-        for (content,) in store.content.rows("SELECT content FROM sources WHERE source_id = ? LIMIT 1", [source_id])
+        if (parts := store.content.rows(sql, [source_id]))
     ]
 
 
