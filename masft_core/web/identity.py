@@ -56,7 +56,8 @@ def draw() -> None:
         set_name(given)
     actor = current_actor()
     cookies, sign_out = {}, False
-    with st.container(key="masft_identity", width="content"):
+    with st.container(key="masft_identity", width="content", horizontal=True, vertical_alignment="center"):
+        st.markdown(":blue-badge[Demo: synthetic, model-labelled]" if server.is_demo else "", width="content")
         icon = ":material/visibility:" if actor.name and actor.sees_all else ":material/person:"
         with st.popover(plain(actor.name) or "Your name", icon=icon, type="tertiary"):
             if server.needs_sign_in:
@@ -66,7 +67,7 @@ def draw() -> None:
                 _name_form(actor)
                 cookies = {host.NAME_COOKIE: actor.name, server.lead_view_cookie: actor.name if actor.sees_all else ""}
         st.components.v2.component("masft_remember", js=_REMEMBER)(
-            key="masft_remember", data={"cookies": cookies, "signOut": sign_out}, height=0
+            key="masft_remember", data={"cookies": cookies, "signOut": sign_out}, height=0, width=1
         )
 
 
