@@ -111,7 +111,9 @@ class Reader:
         import pyarrow as pa
 
         nullable = {pa.int32(): pd.Int64Dtype(), pa.bool_(): pd.BooleanDtype()}
-        return self.arrow(sql, params).to_pandas(types_mapper=nullable.get)
+        frame = self.arrow(sql, params).to_pandas(types_mapper=nullable.get)
+        # The text columns of an empty result have no chunks, and pandas cannot merge or join those.
+        return frame.astype(object).astype(frame.dtypes.to_dict()) if frame.empty else frame
 
 
 class Transaction(Reader):
