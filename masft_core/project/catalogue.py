@@ -1,9 +1,13 @@
 """The list of traces as one person sees it, and what it can be filtered by."""
 
 from dataclasses import dataclass
+from itertools import compress
 
+import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
+from masft_core.codebook import Codebook, Mode
 from masft_core.model import MACHINE_SOURCES
 from masft_core.project import policy
 from masft_core.project.operations import Context, operation
@@ -37,7 +41,7 @@ class Progress:
 
 
 def _own_statuses(view: policy.Sight, table: pd.DataFrame) -> pd.Series:
-    return table["trace_key"].map(lambda key: view.statuses.get(key, NOT_STARTED)).astype("str")
+    return table["trace_key"].map(view.statuses).astype("str").fillna(NOT_STARTED)
 
 
 @operation()
@@ -61,17 +65,15 @@ def filter_choices(ctx: Context) -> Choices:
         }
 
     systems, meta = ctx.store.labels.cached("trace choices", ["traces"], of_traces)
-    view, everyone = policy.sight(ctx), frames.reviewers(ctx.store)
-    reviewers = policy.visible_rows(view, everyone)
+    view = policy.sight(ctx)
+    reviewers = policy.visible_rows(view, frames.reviewers(ctx.store))
     names = reviewers[["source", "annotator"]].drop_duplicates()
-    # Somebody who works alone is not told that nobody's labels are hidden.
-    alone = ((everyone["annotator"] == ctx.actor.name) & (everyone["source"] == "human")).all()
     return Choices(
         systems=systems,
         meta=meta,
         rounds=sorted(reviewers["round"].unique()),
         annotators=sorted(zip(names["source"], names["annotator"], strict=True)),
-        hidden_traces=0 if alone else view.count_hidden(traces.ids_by_key(ctx.store)),
+        hidden_traces=view.count_hidden(traces.ids_by_key(ctx.store)),
     )
 
 
@@ -84,29 +86,43 @@ def list_traces(
     `modes` lists the codes that the actor tagged; with `others`, those of every person whom they may see.
     With `mode_ids`, only traces that list one of those modes are kept.
     """
-    view, codebook = policy.sight(ctx), ctx.codebook
+    view = policy.sight(ctx)
     table = select_traces(traces.frame(ctx.store), selection)
     table["status"] = _own_statuses(view, table)
 
-    tagged = policy.visible_rows(view, frames.overview(ctx.store))
+    tagged = frames.overview(ctx.store)
     is_machine = tagged["source"].isin(MACHINE_SOURCES)
-    by_people = tagged[~is_machine]
+    is_listed = ~is_machine if others else (tagged["annotator"] == ctx.actor.name) & (tagged["source"] == "human")
+    by_people = policy.visible_rows(view, tagged[is_listed & tagged["trace_key"].isin(table["trace_key"])])
     if others:
-        policy.record_overview(ctx, view, by_people[by_people["trace_key"].isin(table["trace_key"])])
-    else:
-        by_people = by_people[(by_people["annotator"] == ctx.actor.name) & (by_people["source"] == "human")]
-    entries = sorted({codebook.current(mode.id) for mode in codebook.entries}, key=lambda mode: mode.code)
-    bit = {mode.id: 1 << entries.index(codebook.current(mode.id)) for mode in codebook.entries}
-    masks: dict[int, int] = {}
-    for key, mode_id in zip(by_people["trace_key"].tolist(), by_people["mode_id"].tolist(), strict=True):
-        masks[key] = masks.get(key, 0) | bit[mode_id]
-    titles = {mask: "  ".join(m.code for m in entries if mask & bit[m.id]) for mask in {0, *masks.values()}}
-    trace_masks = [masks.get(key, 0) for key in table["trace_key"].tolist()]
-    table["modes"] = pd.array([titles[mask] for mask in trace_masks], dtype="str")
+        policy.record_overview(ctx, view, by_people)
+    # Read last, so that it has every open code that the labels have.
+    codebook = ctx.codebook
+    modes, present = _modes_present(codebook, table, by_people)
+    table["modes"] = _listed([mode.code for mode in modes], present)
 
     # The chance that at least one suggested mode is right, were they independent.
-    best = tagged[is_machine].fillna({"score": 0.5}).groupby(["trace_key", "mode_id"])["score"].max()
+    suggested = policy.visible_rows(view, tagged[is_machine])
+    best = suggested.fillna({"score": 0.5}).groupby(["trace_key", "mode_id"])["score"].max()
     table["suspicion"] = table["trace_key"].map(1 - (1 - best).groupby("trace_key").prod())
-    if wanted := sum({bit[mode_id] for mode_id in mode_ids}):
-        table = table.loc[[bool(mask & wanted) for mask in trace_masks]]
+    if mode_ids:
+        table = table.loc[present[:, [modes.index(codebook.current(wanted)) for wanted in mode_ids]].any(axis=1)]
     return table.drop(columns="trace_key").reset_index(drop=True)
+
+
+def _modes_present(codebook: Codebook, table: pd.DataFrame, rows: pd.DataFrame) -> tuple[list[Mode], NDArray[np.bool_]]:
+    """Today's modes in order, and for each trace and mode whether one of the rows has it."""
+    modes = sorted({codebook.current(mode.id) for mode in codebook.entries}, key=lambda mode: mode.code)
+    numbers, mode_ids = pd.factorize(rows["mode_id"])
+    columns = np.array([modes.index(codebook.current(mode_id)) for mode_id in mode_ids], dtype=int)
+    present = np.zeros((len(table), len(modes)), dtype=bool)
+    present[pd.Index(table["trace_key"]).get_indexer(rows["trace_key"]), columns[numbers]] = True
+    return modes, present
+
+
+def _listed(codes: list[str], present: NDArray[np.bool_]) -> pd.Series:
+    """Each row's codes as text, which is put together once for each distinct set."""
+    packed = np.packbits(present, axis=1)
+    _, examples, numbers = np.unique(packed.view(f"V{packed.shape[1]}").ravel(), return_index=True, return_inverse=True)
+    texts = ["  ".join(compress(codes, row)) for row in present[examples].tolist()]
+    return pd.Series(texts, dtype="str").take(numbers).reset_index(drop=True)

@@ -1,6 +1,6 @@
 """Who sees which labels. Every page, search, filter, export and route asks here."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
@@ -32,6 +32,8 @@ class Sight:
     """Traces of rounds that have ended."""
     open_rounds: frozenset[str]
     suggestions: bool
+    alone: bool
+    """Whether the project has no reviews but theirs. Looked up only for their standing on all traces."""
 
     def round_of(self, key: int) -> str:
         return self.rounds.get(key, "")
@@ -50,8 +52,19 @@ class Sight:
         return self.actor.sees_all or key in self.finished or key in self.revealed or key in self.lifted
 
     def count_hidden(self, keys: Iterable[int]) -> int:
-        """On how many of these traces other people's labels are hidden, whether or not there are any."""
-        return 0 if self.actor.sees_all and not self.pending else sum(not self.may_reveal(key) for key in keys)
+        """On how many of these traces other people's labels are hidden, whether or not there are any.
+
+        Somebody who works alone is not told that nobody's labels are hidden.
+        """
+        if self.alone or (self.actor.sees_all and not self.pending):
+            return 0
+        return sum(not self.may_reveal(key) for key in keys)
+
+    @property
+    def key_sets(self) -> list[Collection[int]]:
+        """All that `allows` asks about a trace: it treats two traces alike if they are in the same of these sets."""
+        with_suggestions = [key for key, allowed in self.pending.items() if allowed]
+        return [self.pending.keys(), with_suggestions, self.finished, self.revealed, self.lifted]
 
     def allows(self, key: int, annotator: str, source: str, round_name: str) -> bool:
         """Whether they may see a review of a trace."""
@@ -87,6 +100,7 @@ def sight(ctx: Context, keys: Sequence[int] | None = None, db: Reader | None = N
         lifted=frozenset(() if ctx.actor.sees_all else blindness.in_ended_rounds(db, keys)),
         open_rounds=frozenset(() if ctx.actor.sees_all else blindness.open_rounds(db)),
         suggestions=settings.get(ctx.store, SUGGESTIONS_SETTING, False),
+        alone=keys is None and blindness.works_alone(db, name),
     )
 
 
@@ -94,8 +108,14 @@ def visible_rows(view: Sight, rows: "pd.DataFrame") -> "pd.DataFrame":
     """The rows that may be seen, of a frame with `trace_key`, `annotator`, `source` and `round`."""
     if rows.empty or (view.actor.sees_all and not view.pending):
         return rows
-    columns = (rows[name].tolist() for name in ("trace_key", "annotator", "source", "round"))
-    return rows[list(map(view.allows, *columns))]
+    # The rule is asked once for each kind of row, of which a million rows have a few hundred.
+    whose = ["annotator", "source", "round"]
+    standing = sum(rows["trace_key"].isin(list(keys)) * (1 << bit) for bit, keys in enumerate(view.key_sets))
+    kinds = rows[whose].assign(standing=standing).groupby([*whose, "standing"], sort=False).ngroup()
+    is_first = ~kinds.duplicated()
+    examples = rows.loc[is_first, ["trace_key", *whose]].itertuples(index=False)
+    allowed = [kind for kind, example in zip(kinds[is_first], examples, strict=True) if view.allows(*example)]
+    return rows[kinds.isin(allowed)]
 
 
 def record_reveals(ctx: Context, view: Sight, keys: Iterable[int]) -> bool:

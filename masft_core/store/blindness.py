@@ -30,8 +30,14 @@ def open_rounds(db: Reader) -> set[str]:
 
 
 def in_ended_rounds(db: Reader, keys: Keys) -> set[int]:
-    sql = f"SELECT trace_key FROM assignments JOIN rounds ON name = round WHERE {key_filter(keys)} AND ended_at NOTNULL"
-    return {key for (key,) in db.rows(sql)}
+    where = f"{key_filter(keys)} AND ended_at NOTNULL"
+    return set(
+        db.value(f"SELECT list(DISTINCT trace_key) FROM assignments JOIN rounds ON name = round WHERE {where}") or ()
+    )
+
+
+def works_alone(db: Reader, annotator: str) -> bool:
+    return not db.rows("SELECT 1 FROM reviews WHERE annotator != ? OR source != 'human' LIMIT 1", [annotator])
 
 
 def reveals(db: Reader, annotator: str, keys: Keys) -> dict[tuple[int, str], str]:

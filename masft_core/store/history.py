@@ -31,3 +31,13 @@ def has(db: Reader, trace_key: int, actor: str, op_id: str) -> bool:
 
 def last_change(db: Reader) -> str:
     return db.value("SELECT coalesce(max(made_at), '') FROM history")
+
+
+def length(db: Reader) -> int:
+    return db.value("SELECT count(*) FROM history")
+
+
+def traces_changed_since(db: Reader, events: int) -> list[int]:
+    """The keys of the traces named after the first so many events. No row is ever removed, so row ids count them."""
+    sql = f"SELECT DISTINCT trace_key FROM history WHERE rowid >= {int(events)} AND trace_key > 0"
+    return [key for (key,) in db.rows(sql)]
