@@ -4,7 +4,7 @@ import io
 import itertools
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 
 from masft_core.codebook import open_code
@@ -18,7 +18,7 @@ from masft_core.project.table_names import FILE_FORMATS
 from masft_core.project.tablefiles import write_table
 from masft_core.project.tables import export_table
 from masft_core.project.workspace import Workspace
-from masft_core.store import codebooks
+from masft_core.store import codebooks, history, traces
 from tests.support import ALL_MODES, add_review, add_trace, apply, change, finish, label_change, mode_id
 
 FOUR = ("reviews", "labels", "attributions", "matrix")
@@ -41,6 +41,7 @@ def clear(*workspaces):
         with workspace.store.labels.transaction() as tx:
             for table in ("reviews", "labels", "attributions", "tombstones", "open_codes", "reveals"):
                 tx.delete(table, "true")
+            history.record_many(tx, "", "clear", [(key, "", {}) for key in traces.ids_by_key(workspace.store)])
 
 
 @pytest.fixture
@@ -134,7 +135,7 @@ reviews = st.builds(
 
 
 @pytest.mark.parametrize("file_format", FILE_FORMATS)
-@settings(max_examples=6)
+@settings(max_examples=6, phases=[Phase.generate])
 @given(made=st.lists(reviews, min_size=2, max_size=8), order=st.permutations(FOUR), together=st.booleans())
 def test_any_reviews_survive_in_any_order(pair, file_format, made, order, together):
     here, there, ids = pair

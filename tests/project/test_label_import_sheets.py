@@ -11,6 +11,7 @@ from masft_core.project.label_import import LabelOptions, import_labels
 from masft_core.project.labelsets import load_labelset
 from masft_core.project.operations import Actor
 from masft_core.project.workspace import Workspace
+from masft_core.store import history, traces
 from tests.support import add_trace, finish, masft
 
 
@@ -47,6 +48,7 @@ def study(opened):
     with opened.workspace.store.labels.transaction() as tx:
         for table in ("reviews", "labels", "attributions", "tombstones", "open_codes"):
             tx.delete(table, "true")
+        history.record_many(tx, "", "clear", [(key, "", {}) for key in traces.ids_by_key(opened.workspace.store)])
     return opened
 
 
@@ -167,6 +169,13 @@ def test_a_corrected_sheet_updates_its_own_reviews_only(study):
     assert told(report, "were changed", "line 2") and told(report, "stay as they are", "line 4")
     assert (report.reviews_updated, report.labels_added, report.labels_deleted) == (1, 1, 1)
     assert study.load(corrected, annotator="annotator-1").reviews_updated == 0
+
+
+def test_a_sheet_and_a_list_of_quotes_in_one_call(study):
+    (study.folder / "sheet.csv").write_text("trace,FM-1.1,FM-1.2\na,1,0\n")
+    (study.folder / "list.csv").write_text("trace,mode,quote\na,FM-1.3,ship it\n")
+    import_labels(study.session, [study.folder / "list.csv", study.folder / "sheet.csv"], LabelOptions("annotator-1"))
+    assert study.verdicts("a") == {"FM-1.1": 1, "FM-1.2": 0, "FM-1.3": 1}
 
 
 def test_a_list_of_labels(study):

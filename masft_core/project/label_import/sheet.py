@@ -39,6 +39,7 @@ _ABOUT_THE_TRACE = (
     "total",
     "count",
 )
+_FREE_TEXT = ("memo", "note", "comment", "remark", "text", "reason", "rationale", "explanation")
 _NOT_PROSE = re.compile(r"\s*(?:\w+://\S+|=HYPERLINK\(.*|[\d\W_TZ]+)\s*", re.S)
 
 Verdicts = dict[str, bool | None]
@@ -85,6 +86,8 @@ def _guess(source: Source, place: int, name: str, values: list[str]) -> str:
         source.remarks.warn("{n} column(s) have no header and were left out", f"column {place + 1}")
     if is_index(name) or column_key(name) in _ABOUT_THE_TRACE or not values:
         return IGNORE
+    if column_key(name).removesuffix("s") in _FREE_TEXT:
+        return MEMO
     if prose and all(map(_NOT_PROSE.fullmatch, prose)) and any(map(str.isdigit, "".join(prose))):
         return IGNORE
     if len(prose) < len(answers) and len(prose) <= len(answers) / 2:

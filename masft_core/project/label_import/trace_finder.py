@@ -117,5 +117,7 @@ class TraceFinder:
         if len(found) == 1:
             return found[0]
         fault = "several traces (use the trace id, or add a system column)" if found else "no trace"
-        remarks.leave_out(f"{{n}} row(s) match {fault} and were left out", f"line {line} {quoted(key or name)}")
+        remarks.leave_out(
+            f"{{n}} row(s) match {fault} and were left out", f"line {line} {quoted(key or name)}".removesuffix(" “”")
+        )
         return None

@@ -1,0 +1,54 @@
+"""How long a large labels export takes to import: `python -m benchmarks.label_import [LABELS]`."""
+
+import resource
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+from masft_core.codebook import default_codebook
+from masft_core.model import Reading, Trace, Turn
+from masft_core.project.intake import Delivery, take_in
+from masft_core.project.label_import import LabelOptions, import_labels
+from masft_core.project.workspace import Workspace
+
+LABELS_A_REVIEW, ANNOTATORS = 10, 5
+TEXT = "The tests pass, so the work is done. " * 5
+STAMP = "2026-01-01T00:00:00.000000Z"
+HEADER = (
+    "label_id,review_id,trace_id,annotator,source,mode,mode_id,start_turn,start_offset,end_turn,end_offset,quote,"
+    "status,updated_at,modes_covered,has_spans,n_labels,finished_at,review_updated_at\n"
+)
+
+
+def write_export(path: Path, n_traces: int) -> None:
+    modes = default_codebook().modes
+    review = f"finished,{STAMP},{';'.join(mode.code for mode in modes)},True,{LABELS_A_REVIEW},{STAMP},{STAMP}\n"
+    with path.open("w") as file:
+        file.write(HEADER)
+        for trace in range(n_traces):
+            for person in range(ANNOTATORS):
+                file.writelines(
+                    f"l{trace}-{person}-{n},,t{trace},annotator-{person},human,{mode.code},{mode.id},"
+                    f"{n % 4},4,{n % 4},14,{TEXT[4:14]},{review}"
+                    for n, mode in enumerate(modes[:LABELS_A_REVIEW])
+                )
+
+
+def main(n_labels: int) -> None:
+    n_traces = n_labels // (LABELS_A_REVIEW * ANNOTATORS)
+    with tempfile.TemporaryDirectory() as folder:
+        workspace, path = Workspace(Path(folder, "project")), Path(folder, "labels.csv")
+        readings = [Reading(Trace([Turn("A", TEXT)] * 4, f"run {n}", trace_id=f"t{n}")) for n in range(n_traces)]
+        workspace.session().call(take_in, [Delivery("runs", "masft", "runs", b"", readings)], "", False)
+        write_export(path, n_traces)
+        started, cpu = time.monotonic(), time.process_time()
+        [report] = import_labels(workspace.session(), [path], LabelOptions())
+        wall, cpu = time.monotonic() - started, time.process_time() - cpu
+        peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6
+        print(f"{report.labels_added:,} labels: {wall:.0f} s, {cpu:.0f} s of CPU, {peak:.1f} GB. {report.refused}")
+        workspace.close()
+
+
+if __name__ == "__main__":
+    main(int(sys.argv[1]) if len(sys.argv) > 1 else 1_000_000)
