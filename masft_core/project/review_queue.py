@@ -18,6 +18,8 @@ class Place:
     position: int
     """From 1; 0 if the trace is not in the queue."""
     total: int
+    all_done: bool = False
+    """Every other trace of the queue is finished, so `next` is simply the one after."""
 
 
 @operation()
@@ -31,9 +33,10 @@ def place_in_queue(ctx: Context, trace_id: str, listed: Sequence[str] = ()) -> P
     if place := _place_in_round(queues.assigned(db, name), trace_id):
         return place
     key = traces.key_of(ctx.store, trace_id)
-    previous, position, total = queues.place_among_all(db, key)
-    following = queues.next_unfinished(db, name, key)
-    return Place("All traces; the next is one that you have not finished", previous, following, position, total)
+    previous, following, position, total = queues.place_among_all(db, key)
+    waiting = queues.next_unfinished(db, name, key)
+    title = "All traces; the next is one that you have not finished"
+    return Place(title, previous, waiting or following, position, total, all_done=total > 1 and not waiting)
 
 
 def _place_in_round(assigned: Sequence[tuple[str, str, bool]], trace_id: str) -> Place | None:
@@ -46,9 +49,17 @@ def _place_in_round(assigned: Sequence[tuple[str, str, bool]], trace_id: str) ->
     finished = {other for in_round, other, done in assigned if in_round == name and done}
     position = queue.index(trace_id) + 1 if trace_id in queue else 0
     onward = [*queue[position:], *queue[: max(0, position - 1)]]
-    following = next(iter([other for other in onward if other not in finished] or queue[position:]), None)
+    waiting = [other for other in onward if other not in finished]
+    following = next(iter(waiting or queue[position:]), None)
     previous = queue[position - 2] if position > 1 else None
-    return Place(f"Your queue in the round “{name}”", previous, following, position, len(queue))
+    return Place(
+        f"Your queue in the round “{name}”",
+        previous,
+        following,
+        position,
+        len(queue),
+        all_done=bool(onward) and not waiting,
+    )
 
 
 def where_to_resume(ctx: Context, last_read: str | None) -> str:

@@ -142,9 +142,10 @@ def _find_label(label_id: str | None, reviews: list[Review | None]) -> Label | N
 
 
 def _likeliest_turns_only(machines: list[Review]) -> list[Review]:
-    """Of all the machines' guesses, one for each of the likeliest turns. The trivial baseline only fills gaps."""
-    guesses = [(review, guess) for review in machines for guess in review.attributions if guess.turn is not None]
-    guesses.sort(key=lambda pair: (pair[0].annotator.startswith("prior"), pair[1].rank, -(pair[1].score or 0)))
+    """Of all the machines' guesses, one for each of the likeliest turns. The scoreboard's baseline is no guess."""
+    guessers = [review for review in machines if review.annotator != "prior"]
+    guesses = [(review, guess) for review in guessers for guess in review.attributions if guess.turn is not None]
+    guesses.sort(key=lambda pair: (pair[1].rank, -(pair[1].score or 0)))
     kept: dict[int | None, tuple[Review, Attribution]] = {}
     for review, guess in guesses:
         if len(kept) < LIKELIEST_TURNS:

@@ -26,12 +26,14 @@ def next_unfinished(db: Reader, annotator: str, after: int) -> str | None:
     )
 
 
-def place_among_all(db: Reader, key: int) -> tuple[str | None, int, int]:
-    """The id of the trace before this one, this one's position from 1, and how many there are."""
-    before = f"FILTER (trace_key < {int(key)})"
-    sql = f"SELECT arg_max(trace_id, trace_key) {before}, count(*) {before} + 1, count(*) FROM traces"
-    [(previous, position, total)] = db.rows(f"{sql} WHERE deleted_at IS NULL")
-    return previous, position, total
+def place_among_all(db: Reader, key: int) -> tuple[str | None, str | None, int, int]:
+    """The ids of the traces before and after this one, this one's position from 1, and how many there are."""
+    before, after = (f"FILTER (trace_key {sign} {int(key)})" for sign in "<>")
+    [(previous, following, position, total)] = db.rows(
+        f"SELECT arg_max(trace_id, trace_key) {before}, arg_min(trace_id, trace_key) {after}, "
+        f"count(*) {before} + 1, count(*) FROM traces WHERE deleted_at IS NULL"
+    )
+    return previous, following, position, total
 
 
 def last_in_progress(db: Reader, annotator: str) -> str | None:

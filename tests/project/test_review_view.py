@@ -105,7 +105,7 @@ def test_a_link_to_ones_own_label_reveals_nothing(lead, annotator):
     assert not annotator.call(read_reviews, trace_id).revealed
 
 
-def test_three_decisive_turns_are_suggested_and_the_baseline_comes_last(lead, annotator):
+def test_three_decisive_turns_are_suggested_but_never_the_baselines(lead, annotator):
     trace_id = add_trace(lead, turns=list("abcdef"))
     guesses = {"prior": [0], "ranker": [4, 2, 5, 1], "all-at-once": [4]}
     machine = Review(trace_id, "", "model", status="finished")
@@ -154,6 +154,9 @@ def test_the_next_trace_follows_the_list_else_skips_what_is_finished(lead, annot
     for trace_id in (a, b):
         finish(annotator, trace_id)
     assert annotator.call(place_in_queue, d).next is None
+    finish(annotator, d)
+    browsing = annotator.call(place_in_queue, a)
+    assert (browsing.next, browsing.all_done) == (b, True)
 
 
 def test_an_open_round_sets_the_start_and_the_order(lead, annotator):

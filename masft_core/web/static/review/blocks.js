@@ -4,6 +4,8 @@ const MACHINE_KINDS = new Set(["tool_call", "tool_result", "log"]);
 const BLOCK_UNITS = 3000;
 const FENCE = /^\s*(```|~~~)/;
 const LIST_ITEM = /^\s*([-*•]|\d+[.)])\s/;
+const COMMENT = /^(#|\/\/) /;
+const IMPORT = /^(import [\w.]+\s*$|from [\w.]+ import )/;
 const CODE_LINE = new RegExp(
   [
     /^(\t| {2,})\S/,
@@ -25,8 +27,12 @@ function classify(lines, fenced) {
   let wasCode = false;
   const close = () => {
     if (!paragraph.length) return;
-    const codeLines = paragraph.filter((line) => looksLikeCode(line.text)).length;
-    wasCode = codeLines * 2 > paragraph.length && (codeLines > 1 || wasCode);
+    // On its own, a comment could as well be a Markdown heading.
+    const commentsCount = paragraph.some(({ text }) => looksLikeCode(text)) || (wasCode && paragraph.length > 1);
+    const codeLines = paragraph.filter(
+      ({ text }) => looksLikeCode(text) || (commentsCount && COMMENT.test(text)),
+    ).length;
+    wasCode = codeLines * 2 > paragraph.length && (codeLines > 1 || wasCode || IMPORT.test(paragraph[0].text));
     for (const line of paragraph) line.code = wasCode;
     paragraph = [];
   };

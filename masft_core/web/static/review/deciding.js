@@ -45,7 +45,10 @@ export class Deciding {
   step(step) {
     const desk = this.#desk;
     const current = desk.activeProposal;
-    const waiting = new Set(desk.shownProposals.filter((proposal) => desk.proposals.stateOf(proposal) === "open"));
+    const open = desk.shownProposals.filter((proposal) => desk.proposals.stateOf(proposal) === "open");
+    // An adjudicator settles people's labels before any machine's.
+    const peopleFirst = desk.adjudicating && !current?.machine && open.some(({ machine }) => !machine);
+    const waiting = new Set(open.filter(({ machine }) => !(machine && peopleFirst)));
     if (!waiting.size)
       return desk.say(
         desk.proposals.all.length ? "Nothing is left to decide." : "There are no suggestions for this trace.",

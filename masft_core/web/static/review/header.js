@@ -24,6 +24,7 @@ export function header(desk, { root, go, help }) {
   const { name, system, outcome, task, has_reference } = desk.trace.facts;
   const { round, source } = desk.review.address;
   const place = h("span.mr-position");
+  const done = h("small.mr-gap");
   const previous = signButton("‹", "Previous trace (p)", () => go("previous"));
   const next = signButton("›", "Next trace (n)", () => go("next"));
   const undo = signButton("↶", "Undo (z)", () => desk.review.undo());
@@ -39,6 +40,7 @@ export function header(desk, { root, go, help }) {
     place.textContent = queue.position
       ? `${queue.position.toLocaleString("en")} of ${queue.total.toLocaleString("en")}`
       : "";
+    if (queue.all_done) done.textContent = "You have finished all the others.";
     place.title = queue.title;
   });
   draw();
@@ -55,7 +57,7 @@ export function header(desk, { root, go, help }) {
       fact(OUTCOMES[outcome], { "data-outcome": outcome, title: "The outcome that the file records" }),
       fact(round && `Round: ${round}`),
       fact(source === "adjudicated" && "Adjudicating", { "data-emphasis": true }),
-      h("span.mr-gap"),
+      done,
       saveState(root, desk),
       undo,
       redo,

@@ -128,7 +128,6 @@ export class ModePanel {
       tagging.tag(mode);
     };
     const hints = {
-      "aria-label": titleOf(mode),
       onpointerenter: () => {
         clearTimeout(this.#timer);
         this.#timer = setTimeout(() => this.#define(mode), this.#card.hidden ? HOVER_MS : 0);
@@ -140,8 +139,10 @@ export class ModePanel {
       onfocus: () => this.#define(mode),
       onblur: () => this.#define(null),
     };
-    const key = mode.category && h("span.mr-key", { "aria-hidden": "true" }, mode.key ?? "");
-    const main = button([key, h("span.mr-mode-name", null, mode.name)], pick, hints, "button.mr-mode");
+    const code = mode.category && h("span.mr-mode-code", null, mode.code);
+    // The keys go without saying where they are the code's digits.
+    const key = mode.key && mode.key !== mode.code.replace(/\D/g, "") && kbd(mode.key);
+    const main = button([code, " ", h("span.mr-mode-name", null, mode.name), key], pick, hints, "button.mr-mode");
     const doubt = {
       title: "Unsure: count this mode as unknown (u, then its digits)",
       "aria-label": `Unsure about ${mode.name}`,

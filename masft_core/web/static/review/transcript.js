@@ -5,7 +5,7 @@ import { Folds } from "./folds.js";
 import { drawLanes } from "./lanes.js";
 import { touches } from "./trace.js";
 import { TurnRow } from "./turn-row.js";
-import { idsOf } from "./turn-text.js";
+import { highlightsOf } from "./turn-text.js";
 import { firstWhere, Windowing } from "./windowing.js";
 
 const PIXELS = { waiting: 140, folded: 29, frame: 44, line: 21, sticky: 34 };
@@ -270,7 +270,7 @@ export class Transcript {
     desk.moveCursor(turn);
     if (!getSelection().isCollapsed) return;
     const mark = target.closest("mark");
-    const ids = mark ? idsOf(mark).reverse() : [];
+    const ids = mark ? [...highlightsOf(mark).keys()].reverse() : [];
     desk.aim(null);
     desk.activate(ids[(ids.indexOf(desk.active) + 1) % ids.length] ?? null);
     if (row.dataset.state === "folded" && target.closest("[data-turn]")) this.toggle(turn);

@@ -14,10 +14,10 @@ function marked(text, from, to, highlights) {
     const over = highlights.filter((highlight) => highlight.start <= start && end <= highlight.end);
     if (!over.length) return text.slice(start, end);
     const tags = over.filter((highlight) => highlight.kind === "tag");
-    const beginning = over.filter((highlight) => highlight.badge && highlight.badgeAt === start);
+    const beginning = [...new Set([...tags, ...over])].filter(({ badge, badgeAt }) => badge && badgeAt === start);
     const leading = beginning.find((highlight) => highlight.kind === "tag") ?? tags.at(-1) ?? over.at(-1);
     const attributes = {
-      "data-ids": JSON.stringify(over.map((highlight) => highlight.id)),
+      "data-highlights": JSON.stringify(over.map(({ id, colour }) => [id, colour])),
       "data-colour": leading.colour,
       "data-tags": tags.length ? Math.min(tags.length, 3) : null,
       "data-suggested": over.some((highlight) => highlight.kind === "suggestion"),
@@ -72,9 +72,14 @@ export class TurnText {
     ]);
   }
 
+  /** The highlight in hand stands out, in its own colour. */
   markActive(id) {
-    for (const mark of this.element.querySelectorAll("mark"))
-      mark.classList.toggle("is-active", idsOf(mark).includes(id));
+    for (const mark of this.element.querySelectorAll("mark")) {
+      const colour = highlightsOf(mark).get(id);
+      mark.classList.toggle("is-active", colour !== undefined);
+      if (colour === undefined) mark.removeAttribute("style");
+      else mark.style.setProperty("--mr-active", `var(--mr-mode-${colour})`);
+    }
   }
 
   /** A DOM range for each [start, end]. */
@@ -104,4 +109,5 @@ export class TurnText {
   }
 }
 
-export const idsOf = (mark) => JSON.parse(mark.dataset.ids);
+/** The colour of each highlight that covers a mark, by id. */
+export const highlightsOf = (mark) => new Map(JSON.parse(mark.dataset.highlights));
