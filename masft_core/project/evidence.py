@@ -43,7 +43,7 @@ class Focus:
 class Evidence:
     trace_ids: list[str]
     traces: pd.DataFrame
-    """One page of them: `trace_id, name, system, outcome, group`."""
+    """One page of them: `trace_id, name, system, outcome, task, group`."""
     passages: pd.DataFrame
     """Their labels or attributions: `trace_id, label_id, mode, start_turn, agent, quote, note, annotator`."""
 
@@ -54,7 +54,7 @@ _PASSAGE = ["trace_id", "label_id", "mode", "start_turn", "agent", "quote", "not
 @operation()
 def find_evidence(ctx: Context, selection: Selection, focus: Focus, page: int = 1) -> Evidence:
     found = load_population(ctx, selection)
-    traces = found.traces[["name", "system", "outcome"]].assign(group=found.groups(focus.by))
+    traces = found.traces[["name", "system", "outcome", "task"]].assign(group=found.groups(focus.by))
     keep = (found.verdicts[list(focus.modes)] == 1).all(axis=1)
     if focus.categories:
         keep &= (found.categories[list(focus.categories)] == 1).all(axis=1)

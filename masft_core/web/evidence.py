@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable
 from functools import partial
 from html import escape
+from textwrap import shorten
 from typing import Any
 
 import pandas as pd
@@ -82,6 +83,8 @@ def _card(trace: Any, passages: pd.DataFrame, colours: dict[str, str], focus: Fo
     rank = passages.groupby("mode", dropna=False).cumcount()
     shown = passages.loc[rank.nsmallest(_PASSAGES_A_TRACE).index].sort_index()
     parts += [_passage(row, colours, url) for row in shown.astype(object).where(shown.notna(), None).itertuples()]
+    if passages.empty:
+        parts.append(f"<div><small>{escape(shorten(trace.task[:_LONGEST_QUOTE], 180, placeholder=' …'))}</small></div>")
     if len(passages) > len(shown):
         parts.append(f"<small>and {len(passages) - len(shown):,} more</small>")
     return f'<div class="evidence">{"".join(parts)}</div>'

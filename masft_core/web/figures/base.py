@@ -65,7 +65,7 @@ def blank_figure(height: int, **layout: Any) -> go.Figure:
     figure = go.Figure()
     figure.update_layout(
         height=height,
-        margin={"l": 8, "r": 8, "t": 28, "b": 8},
+        margin={"l": 8, "r": 8, "t": 28, "b": 8, "pad": 6},
         showlegend=False,
         legend={"orientation": "h", "x": 0, "y": 1, "yanchor": "bottom", "title": None, "traceorder": "normal"},
         hovermode="closest",
@@ -110,7 +110,7 @@ def rows_figure(names: Sequence[str], notes: Sequence[str], row_height: int = 28
         yaxis=named_axis(names, downwards=True),
         margin={
             "b": 56,
-            "r": 20 + 6.2 * max((len(html.unescape(re.sub("<.*?>", "", note))) for note in notes), default=0),
+            "r": 20 + 6.9 * max((len(html.unescape(re.sub("<.*?>", "", note))) for note in notes), default=0),
         },
         annotations=[
             {"text": note, "x": 1, "xref": "paper", "xanchor": "left", "xshift": 10, "y": row, "showarrow": False}
