@@ -73,5 +73,5 @@ DAMAGE = {
     "deleted": lambda path: path.unlink(),
     "no bytes": lambda path: path.write_bytes(b""),
     "cut short": lambda path: path.write_bytes(path.read_bytes()[:20_000]),
-    "one bad byte": lambda path: spoil_table(path, "labels" if path.stem == "labels" else "turns"),
+    "one bad byte": lambda path: spoil_table(path, "labels" if path.stem == "labels" else "blocks"),
 }

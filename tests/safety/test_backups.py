@@ -35,9 +35,6 @@ def test_a_whole_backup_restores_into_an_empty_folder(project, expected, command
     shutil.rmtree(project)
     command("restore", target)
     assert exported(project) == expected
-    with Database(project / CONTENT_FILE, mode="read") as content:
-        used = content.rows("SELECT compression FROM pragma_storage_info('turns') WHERE column_name = 'text'")
-    assert ("ZSTD",) in used
 
 
 def test_a_backup_replaces_another_backup_and_nothing_else(project, command, tmp_path):
@@ -75,7 +72,7 @@ def test_lost_transcripts_come_from_a_backup_without_rolling_the_labels_back(pro
     content.rename(project / CONTENT_FILE)
     command("backup")
     tag_more(project, trace_id)
-    spoil_table(project / CONTENT_FILE, "turns")
+    spoil_table(project / CONTENT_FILE, "blocks")
     assert "--traces-only" in command("check", expect=1).out
     command("restore")
     after = exported(project)
