@@ -6,8 +6,9 @@ from masft_core.web import navigation, server, shell
 
 
 def main() -> None:
-    shell.begin_page()
-    st.navigation(navigation.pages(), position="top").run()
+    with shell.refusals():
+        shell.begin_page()
+        st.navigation(navigation.pages(), position="top").run()
 
 
 app = st.App(

@@ -8,6 +8,7 @@ import json
 import struct
 import sys
 from dataclasses import fields, is_dataclass
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -42,8 +43,9 @@ def _pack(value: Any, parts: list[bytes]) -> Any:
     if kind in _COLLECTIONS.values():
         return {kind.__name__: [_pack(item, parts) for item in value]}
     if is_dataclass(value):
-        values = [_pack(getattr(value, field.name), parts) for field in fields(value) if field.init]
-        return {"class": [kind.__module__, kind.__name__, values]}
+        values = [getattr(value, name) for name in _field_names(kind)]
+        packed = [item if isinstance(item, _PLAIN) else _pack(item, parts) for item in values]
+        return {"class": [kind.__module__, kind.__name__, packed]}
     if isinstance(value, Path):
         return {"path": str(value)}
     if isinstance(value, bytes):
@@ -52,6 +54,11 @@ def _pack(value: Any, parts: list[bytes]) -> Any:
     if (numpy := sys.modules.get("numpy")) and isinstance(value, numpy.generic):
         return value.item()
     return _pack_table(value, parts)
+
+
+@cache
+def _field_names(kind: Any) -> list[str]:
+    return [field.name for field in fields(kind) if field.init]
 
 
 def _pack_table(value: Any, parts: list[bytes]) -> Any:
@@ -68,7 +75,7 @@ def _pack_table(value: Any, parts: list[bytes]) -> Any:
 
 def _unpack(node: Any, parts: list[bytes]) -> Any:
     if isinstance(node, list):
-        return [_unpack(item, parts) for item in node]
+        return [item if isinstance(item, _PLAIN) else _unpack(item, parts) for item in node]
     if not isinstance(node, dict):
         return node
     [(tag, body)] = node.items()
@@ -99,6 +106,7 @@ def _unpack_table(data: bytes, as_frame: bool) -> Any:
     return frame
 
 
+@cache
 def _our_dataclass(module: str, name: str) -> Any:
     if module.startswith("masft_core."):
         found = getattr(sys.modules.get(module) or importlib.import_module(module), name, None)

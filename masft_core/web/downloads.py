@@ -2,8 +2,6 @@
 
 import io
 
-import pyarrow as pa
-import pyarrow.compute as pc
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
@@ -38,7 +36,7 @@ def draw(name: str, selection: Selection, file_format: str, bom: bool, button: D
     else:
         button.download_button(label, contents, f"{name}.{file_format}", type="primary", icon=icon, on_click="ignore")
 
-    if file_format == "xlsx" and (name == "turns" or _longest_text(first) > XLSX_CELL):
+    if file_format == "xlsx" and name in ("turns", "traces"):
         st.warning(f"Excel cuts any cell at {XLSX_CELL:,} characters. The other formats keep long texts whole.")
     for note in export.notes:
         st.info(shell.plain(note), icon=":material/info:")
@@ -49,10 +47,3 @@ def draw(name: str, selection: Selection, file_format: str, bom: bool, button: D
     for column in preview.select_dtypes("str"):
         preview[column] = preview[column].str.slice(0, 300)
     st.dataframe(preview, hide_index=True, placeholder="")
-
-
-def _longest_text(table: pa.Table) -> int:
-    texts = (
-        column for column in table.columns if pa.types.is_string(column.type) or pa.types.is_large_string(column.type)
-    )
-    return max((pc.max(pc.utf8_length(column)).as_py() or 0 for column in texts), default=0)

@@ -3,7 +3,6 @@
 import streamlit as st
 from streamlit.navigation.page import StreamlitPage
 
-from masft_core.project.workspace import app_folder
 from masft_core.web import host, shell
 
 # Name (of the file and in the address) and icon.
@@ -51,7 +50,6 @@ def pages() -> dict[str, list[StreamlitPage]]:
                 visibility="hidden" if name in hidden else "visible",
             )
             for name, icon in entries
-            if (app_folder() / "pages" / f"{name}.py").exists()
         ]
         for section, entries in SECTIONS.items()
     }

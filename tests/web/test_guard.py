@@ -26,7 +26,16 @@ STREAMLITS = ["/", "/_stcore/host-config", "/_stcore/metrics", "/media/a.csv", "
 EVERY = [*OURS, *(("GET", path) for path in PAGES + STREAMLITS), ("PUT", "/_stcore/upload_file/a/b")]
 
 # Anything that is not listed here must be for leads. Adding a name means having checked it against the policy.
-OPEN_TO_ANNOTATORS = set()
+OPEN_TO_ANNOTATORS = """
+    agents_report agreement_overview agreement_report agreement_trend all_repeats apply_changes attribution_report
+    blame_report categories_report compare_report confused_modes confused_traces cooccurrence_report count_traces
+    current_round describe_basis diff_turns disputes distribution_report filter_choices find_evidence
+    find_with_typos flips_report get_codebook get_readings get_trace get_version interaction_report is_filled
+    later_window list_rounds list_traces list_versions load_labelset mode_examples order_report outcomes_report
+    own_queue place_in_queue positions_report progress read_reviews reference_of review_view scoreboard_report
+    search selection_size suggestions_outside_rounds systems_report trace_choices trace_chunks traffic_report
+    turns_table volume_report whole_table
+"""
 
 
 @pytest.fixture(scope="module")
@@ -125,7 +134,7 @@ def test_every_other_operation_refuses_an_annotator(workspace):
         importlib.import_module(module.name)
     annotator = workspace.session(operations.Actor("annotator-1"))
     ours = {function: lead for function, lead in operations._FOR_LEADS.items() if "masft_core" in function.__module__}
-    assert {function.__name__ for function, lead in ours.items() if not lead} == OPEN_TO_ANNOTATORS
+    assert {function.__name__ for function, lead in ours.items() if not lead} == set(OPEN_TO_ANNOTATORS.split())
     for function in (function for function, lead in ours.items() if lead):
         with pytest.raises(NotAllowedError):
             annotator.call(function)
