@@ -1,5 +1,6 @@
 """The Labels tab of the Import page."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -16,6 +17,8 @@ from masft_core.web import shell
 BLANKS = {"unknown": "Unknown", "absent": "Absent"}
 ROLES = {OPEN_CODE: "Keep as an open code", MEMO: "Memo", ANNOTATOR: "Annotator", IGNORE: "Leave out"}
 MOST_MAPPED = 80
+_FLAG = re.compile(r" \(--[^)]*\)| To confirm it: --map .*")
+"""Advice for the command. The page has a control for each flag."""
 _REPORT, _DONE, _PREVIEW, _MAPPING = "label_report", "label_imports_done", "label_preview", "label_mapping"
 
 
@@ -125,8 +128,13 @@ def _suggestions(columns: list[Column], mapping: dict[str, str]) -> None:
             with st.container(horizontal=True, vertical_alignment="center", key=f"masft_banner_{column.name}"):
                 st.markdown(f"Is **{shell.plain(column.name)}** the mode **{shell.plain(mode.title)}**?")
                 confirm = f"Yes, read it as {shell.plain(mode.code)}"
-                st.button(confirm, key=f"yes {column.name}", on_click=mapping.update, args=({column.name: mode.code},))
-                st.button("No", key=f"no {column.name}", on_click=mapping.update, args=({column.name: column.target},))
+                answers = st.container(horizontal=True, width="content")
+                answers.button(
+                    confirm, key=f"yes {column.name}", on_click=mapping.update, args=({column.name: mode.code},)
+                )
+                answers.button(
+                    "No", key=f"no {column.name}", on_click=mapping.update, args=({column.name: column.target},)
+                )
 
 
 def _mapping(columns: list[Column], mapping: dict[str, str], codebook: Codebook, files: str) -> None:
@@ -182,11 +190,13 @@ def _show(reports: list[LabelReport], *, done: bool) -> None:
         st.success(f"Added {added} and {labels}, and updated {updated}.", icon=":material/check_circle:")
     else:
         st.markdown(f"This would add **{added}** and **{labels}**, and update **{updated}**. Nothing is stored yet.")
-    st.dataframe(table, hide_index=True)
+    table["File"] = table["File"].map(shell.plain)
+    st.table(table.set_index("File"))
     for report in reports:
         if report.refused:
-            st.error(shell.plain(f"{report.file}: {report.refused}"), icon=":material/block:")
+            st.error(shell.plain(f"{report.file}: {_FLAG.sub('', report.refused)}"), icon=":material/block:")
     named = len(reports) > 1
-    if warnings := [f"{report.file}: {text}" if named else text for report in reports for text in report.warnings]:
-        lines = "\n".join(f"- {shell.plain(text)}" for text in warnings[:50])
+    warnings = [f"{report.file}: {text}" if named else text for report in reports for text in report.warnings]
+    if warnings:
+        lines = "\n".join(f"- {shell.plain(_FLAG.sub('', text))}" for text in warnings[:50])
         st.warning(lines, icon=":material/warning:")

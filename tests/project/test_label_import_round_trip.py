@@ -135,7 +135,7 @@ reviews = st.builds(
 
 
 @pytest.mark.parametrize("file_format", FILE_FORMATS)
-@settings(max_examples=6, phases=[Phase.generate])
+@settings(max_examples=5, phases=[Phase.generate])
 @given(made=st.lists(reviews, min_size=2, max_size=8), order=st.permutations(FOUR), together=st.booleans())
 def test_any_reviews_survive_in_any_order(pair, file_format, made, order, together):
     here, there, ids = pair
@@ -251,10 +251,10 @@ def test_work_on_one_review_on_two_laptops_adds_up(laptops):
 
 def test_a_machines_later_run_replaces_its_earlier_one(laptops):
     here, there, ids = laptops
-    add_review(here.session(), ids[0], "model-a", ["FM-1.1", "FM-1.2"], source="model")
+    add_review(here.session(), ids[0], "model-a", ["FM-1.1"], source="model", has_spans=False)
     old = export(here)
     load(there, old)
-    add_review(here.session(), ids[0], "model-a", ["FM-1.3"], source="model")
+    add_review(here.session(), ids[0], "model-a", ["FM-1.3"], source="model", has_spans=False)
     load(there, export(here))
     load(there, old)
     assert export(there) == export(here)

@@ -26,8 +26,9 @@ _WORDS: dict[Answer, str] = {
 }
 _ANSWERS: dict[str, Answer] = {word: answer for answer, words in _WORDS.items() for word in words.split()}
 _ANSWERS |= dict.fromkeys(TICKS | MARKS, "yes")
-_ZERO_OR_ONE = re.compile(r"\+?0*([01])(?:[.,]0*)?")
+_ZERO_OR_ONE = re.compile(r"\+?0*([01])(?:[.,]0*)?(?:e[+-]?0+)?")
 _WHOLE = re.compile(r"(\d{1,3}(?:[,. ']\d{3})+|\d{1,9})(?:[.,]0{1,2})?")
+_EXPONENT = re.compile(r"\d(?:\.\d+)?e\+?0*[0-8]")
 _MISSING = frozenset({"", "na", "n/a", "#n/a", "nan", "none", "null", "<na>", "\\n", "-"})
 _STAMP = re.compile(r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d\.\d{6}Z")
 _INVISIBLE = dict.fromkeys(map(ord, "\u200b\u200c\u200d\u200e\u200f\u2060\ufe0e\ufe0f\ufeff"))
@@ -63,6 +64,8 @@ def whole_number(cell: str, column: str) -> int | None:
         return None
     if (found := _WHOLE.fullmatch(word(cell))) and (number := int(re.sub(r"\D", "", found[1]))) < 10**9:
         return number
+    if _EXPONENT.fullmatch(word(cell)) and float(word(cell)).is_integer():
+        return int(float(word(cell)))
     raise RowError(f"{column} is {quoted(cell)}, not a whole number from 0 up.")
 
 

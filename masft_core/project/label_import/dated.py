@@ -74,7 +74,8 @@ def merge_dated(review: Review, item: Incoming, table: Table, codebook: Codebook
 def _says_the_same(review: Review, item: Incoming, table: Table) -> bool:
     new = item.review
     return (
-        review.updated_at != UNDATED
+        (review.source not in MACHINE_SOURCES or bool(review.credit))
+        and review.updated_at != UNDATED
         and new.updated_at != UNDATED
         and not review.deleted_labels
         and not new.deleted_labels
