@@ -13,6 +13,7 @@ from masft_core.assist.llm.questions import (
     line_field,
     object_schema,
     text_field,
+    text_schema,
     turn_field,
 )
 from masft_core.assist.llm.quotes import locate
@@ -81,13 +82,13 @@ class Judge(ModelTask):
     def schema(self) -> Json:
         finding = object_schema(
             turn={"type": "integer"},
-            quote={"type": "string"},
-            reason={"type": "string"},
+            quote=text_schema(300),
+            reason=text_schema(300),
             mode={"type": "string", "enum": [mode.code for mode in self.codebook.modes]},
-            agent={"type": "string"},
+            agent=text_schema(80),
             confidence={"type": "string", "enum": list(SCORES)},
         )
-        return object_schema(summary={"type": "string"}, findings={"type": "array", "items": finding})
+        return object_schema(summary=text_schema(800), findings={"type": "array", "items": finding})
 
     def _describe(self, mode: Mode, trace: Trace) -> str:
         lines = [f"{mode.code} {mode.name}: {mode.definition} {mode.distinguish}".strip()]

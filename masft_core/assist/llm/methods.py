@@ -12,6 +12,7 @@ from masft_core.assist.llm.questions import (
     line_field,
     object_schema,
     text_field,
+    text_schema,
     turn_field,
 )
 from masft_core.assist.llm.tasks import Case, ModelTask, known_agent
@@ -21,7 +22,7 @@ from masft_core.model import Attribution, Review, Trace
 
 BRIEF = """A system of LLM agents failed at a task. You look in its transcript for the decisive turn: the earliest one \
 whose correction would have turned the failure into a success."""
-TEXT: Json = {"type": "string"}
+TEXT = text_schema(800)
 LONGEST_ENUM = 500
 """Hosted servers cap the number of values that a schema may list."""
 

@@ -54,6 +54,11 @@ def object_schema(**properties: Json) -> Json:
     return {"type": "object", "properties": properties, "required": list(properties), "additionalProperties": False}
 
 
+def text_schema(longest: int) -> Json:
+    """Without a bound, a small model can run on inside one string until the whole answer is cut off."""
+    return {"type": "string", "maxLength": longest}
+
+
 def json_object(reply: str, keys: list[str]) -> Json:
     """The last JSON object with one of `keys`. Unconstrained models wrap theirs in prose, fences or thoughts."""
     reply = re.sub(r"\A\s*<think>.*?(?:</think>|\Z)", "", reply, flags=re.DOTALL)
