@@ -5,84 +5,144 @@ So no two turns are equal and storing repeats once gains nothing, while the line
 """
 
 import argparse
+import os
 import random
 import subprocess
 import tempfile
+import time
+from collections.abc import Iterator
+from concurrent.futures import ProcessPoolExecutor
+from contextlib import closing, contextmanager, nullcontext
+from functools import partial
 from pathlib import Path
 
 import orjson
 
-from benchmarks.harness import CORPUS, MASFT, measured_run, median_seconds
+from benchmarks.harness import CORPUS, MASFT, ROOT, compare, keep_bytecode, measured_run
 from masft_core.formats.files import ReadOptions, read_paths
 from masft_core.project.search import search
-from masft_core.project.workspace import Workspace
+from masft_core.project.workspace import Workspace, read_server_note
+from tests.support import free_port
 
 NEEDLE = "the quokka rejected the migration"
-QUERIES = [NEEDLE, "no such phrase anywhere", "ZeroDivisionError", "IntegrityError"]
-TURNS_A_TRACE = 100
+QUERIES = [NEEDLE, "no such phrase anywhere", "ZeroDivisionError", "IntegrityError", "timeout"]
+SHAPES = {"jsonl": "one JSONL file, 100 turns a trace", "files": "10,000 JSON files", "logs": "five HyperAgent logs"}
+SEARCH_TARGET = 2
+MEMORY_TARGET_MB = 2000
 
 
-def write_input(folder: Path, size: int) -> None:
+def made_up_texts(size: float) -> Iterator[str]:
     results = read_paths([CORPUS], ReadOptions())
     texts = dict.fromkeys(
         turn.text for result in results for reading in result.readings for turn in reading.trace.turns
     )
     lines = [line for text in texts for line in text.split("\n") if len(line) < 2000]
     chance, written, serial = random.Random(0), 0, 0
-    with (folder / "traces.jsonl").open("wb") as traces, (folder / "turns.txt").open("wb") as plain:
-        while written < size:
-            turns = []
-            for _ in range(TURNS_A_TRACE):
-                serial += 1
-                start = chance.randrange(len(lines))
-                text = f"{serial} " + "\n".join(lines[start : start + chance.randint(1, 40)]).replace("\0", "")
-                turns.append({"speaker": f"agent-{serial % 4}", "text": text + f" {NEEDLE}" * (serial % 50_000 == 0)})
-                written += plain.write(turns[-1]["text"].encode() + b"\n")
-            traces.write(orjson.dumps({"name": f"run-{serial}", "system": "Synthetic", "turns": turns}) + b"\n")
+    while written < size:
+        serial += 1
+        start = chance.randrange(len(lines))
+        text = f"{serial} " + "\n".join(lines[start : start + chance.randint(1, 40)]).replace("\0", "")
+        text += f" {NEEDLE}" * (serial % 50_000 == 0)
+        written += len(text.encode()) + 1
+        yield text
     print(
         f"{written / 1e9:.2f} GB in {serial:,} distinct turns, from {sum(map(len, lines)) / 1e6:.0f} MB of real lines"
     )
 
 
-def compare_search(folder: Path) -> None:
-    workspace = Workspace(folder / "project")
-    session = workspace.session()
-    for query in QUERIES:
+def write_input(folder: Path, size: float, shape: str) -> None:
+    """The traces in `input/`, and their bare text in `turns.txt`."""
+    (folder / "input").mkdir()
+    turns: list[str] = []
+    number = 0
+    with (folder / "turns.txt").open("wb") as plain:
+        for text in made_up_texts(size):
+            turns.append(text)
+            plain.write(text.encode() + b"\n")
+            share = plain.tell() / size
+            if share >= 1 or (share * 10_000 >= number + 1 if shape == "files" else len(turns) == 100):
+                name, content = _as_file(shape, number, min(4, int(share * 5)), turns)
+                with (folder / "input" / name).open("ab") as file:
+                    file.write(content)
+                turns, number = [], number + 1
+
+
+def _as_file(shape: str, number: int, fifth: int, texts: list[str]) -> tuple[str, bytes]:
+    if shape == "logs":
+        records = (f"HyperAgent_run-{fifth} - INFO - Planner's Response: {text}\n" for text in texts)
+        return f"run-{fifth}.log", "".join(records).encode()
+    turns = [{"speaker": f"agent-{turn % 4}", "text": text} for turn, text in enumerate(texts)]
+    line = orjson.dumps({"name": f"run-{number}", "system": "Synthetic", "turns": turns}) + b"\n"
+    return f"run-{number:05}.json" if shape == "files" else "traces.jsonl", line
+
+
+def show_cost(what: str, seconds: float, peak: float) -> None:
+    verdict = "under" if peak < MEMORY_TARGET_MB else "OVER"
+    print(f"{what}: {seconds:.0f} s, peak {peak:.0f} MB, {verdict} {MEMORY_TARGET_MB} MB", flush=True)
+
+
+@contextmanager
+def serving(project: Path) -> Iterator[None]:
+    command = [*MASFT, "serve", "--no-browser", "--port", str(free_port()), "--project", str(project)]
+    start = time.perf_counter()
+    server = subprocess.Popen(command, cwd=ROOT, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+    try:
+        while not read_server_note(project):
+            if server.poll() is not None:
+                raise SystemExit("The server did not start.")
+            time.sleep(0.1)
+        yield
+    finally:
+        server.terminate()
+    peak = os.wait4(server.pid, 0)[2].ru_maxrss * 1024 / 1e6
+    show_cost("the server", time.perf_counter() - start, peak)
+
+
+def import_and_export(folder: Path) -> None:
+    project = ["--project", folder / "project"]
+    show_cost("import", *measured_run(*MASFT, "import", folder / "input", *project))
+    print(f"project: {sum(file.stat().st_size for file in (folder / 'project').glob('*.duckdb')) / 1e6:.0f} MB")
+    for name in ("turns.parquet", "turns.csv"):
+        show_cost(f"export {name}", *measured_run(*MASFT, "export", "turns", "-o", folder / name, *project))
+        (folder / name).unlink()
+
+
+def compare_search(folder: Path, repeats: int) -> None:
+    def ripgrep(query: str) -> None:
         command = ["rg", "--ignore-case", "--fixed-strings", "--line-number", query, str(folder / "turns.txt")]
-        hits = len(session.call(search, query))
-        theirs = median_seconds(lambda: subprocess.run(command, stdout=subprocess.PIPE))  # noqa: B023
-        ours = median_seconds(lambda: session.call(search, query))  # noqa: B023
-        page = median_seconds(lambda: session.call(search, query, "literal", 1000))  # noqa: B023
-        print(
-            f"{query!r}: {hits:,} hits in {ours:.3f} s ({ours / theirs:.2f}× ripgrep's {theirs:.3f} s); "
-            f"the first 1,000 in {page:.3f} s"
-        )
-    workspace.close()
+        subprocess.run(command, stdout=subprocess.PIPE, check=False)
+
+    with closing(Workspace(folder / "project")) as workspace:
+        for query in QUERIES:
+            ours = partial(workspace.session().call, search, query)
+            title = f"in the open project, {query!r} ({len(ours()):,} hits)"
+            compare(title, ours, partial(ripgrep, query), SEARCH_TARGET, repeats)
+    for query in QUERIES:
+        command = partial(measured_run, *MASFT, "search", query, "--project", folder / "project")
+        compare(f"as a whole command, {query!r}", command, partial(ripgrep, query), SEARCH_TARGET, repeats)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--keep", type=Path, help="work in this folder, and reuse what is there")
     parser.add_argument("--bytes", type=float, default=1e9)
+    parser.add_argument("--shape", choices=SHAPES, default="jsonl", help="; ".join(map(": ".join, SHAPES.items())))
+    parser.add_argument("--served", action="store_true", help="import and export through a running server")
+    parser.add_argument("--repeats", type=int, default=3, help="of each search; 0 to leave search out")
     args = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
-        folder = args.keep or Path(scratch)
+        keep_bytecode(Path(scratch))
+        folder = (args.keep or Path(scratch)).absolute()
         folder.mkdir(exist_ok=True)
-        project = ["--project", folder / "project"]
         if not (folder / "turns.txt").exists():
-            write_input(folder, args.bytes)
+            # In a process of its own, since a child's peak memory starts from its parent's.
+            with ProcessPoolExecutor(1) as maker:
+                maker.submit(write_input, folder, args.bytes, args.shape).result()
         if not (folder / "project").exists():
-            print(
-                "import: {:.0f} s, peak {:.0f} MB".format(
-                    *measured_run(*MASFT, "import", folder / "traces.jsonl", *project)
-                )
-            )
-            print(f"project: {sum(file.stat().st_size for file in (folder / 'project').glob('*.duckdb')) / 1e6:.0f} MB")
-            for name in ("turns.parquet", "turns.csv"):
-                cost = measured_run(*MASFT, "export", "turns", "-o", folder / name, *project)
-                print("export {}: {:.0f} s, peak {:.0f} MB".format(name, *cost))
-                (folder / name).unlink()
-        compare_search(folder)
+            with serving(folder / "project") if args.served else nullcontext():
+                import_and_export(folder)
+        if args.repeats:
+            compare_search(folder, args.repeats)
 
 
 if __name__ == "__main__":

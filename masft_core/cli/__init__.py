@@ -5,9 +5,9 @@ import importlib
 import os
 import sys
 from collections.abc import Sequence
-from importlib.metadata import PackageNotFoundError, version
 from pathlib import Path
 
+from masft_core.cli import process
 from masft_core.cli.output import say
 from masft_core.errors import MasftError
 
@@ -32,6 +32,8 @@ _MODULES = {"import": "import_traces"}
 
 
 def _version() -> str:
+    from importlib.metadata import PackageNotFoundError, version
+
     try:
         return version("masft-workbench")
     except PackageNotFoundError:
@@ -41,7 +43,9 @@ def _version() -> str:
 def _parse(arguments: Sequence[str]) -> argparse.Namespace:
     project_help = "the project folder (default: $MASFT_PROJECT, else ./masft-project)"
     parser = argparse.ArgumentParser(prog="masft", description="Find and count the failures of multi-agent systems.")
-    parser.add_argument("--version", action="version", version=f"MASFT Workbench {_version()}")
+    # Looking the version up takes as long as a search.
+    is_asked = any(argument.startswith("--v") for argument in arguments)
+    parser.add_argument("--version", action="version", version=f"MASFT Workbench {_version() if is_asked else ''}")
     parser.add_argument("--project", type=Path, metavar="DIR", help=project_help)
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
     for name, summary in COMMANDS.items():
@@ -64,7 +68,10 @@ def main(arguments: Sequence[str] | None = None) -> int:
     from masft_core.project.workspace import default_folder
 
     try:
-        with FolderSession((args.project or default_folder()).expanduser(), on_wait=say) as session:
+        folder = (args.project or default_folder()).expanduser()
+        if arguments is None:
+            process.prepare(args.command, folder)
+        with FolderSession(folder, on_wait=say) as session:
             status = args.run(args, session)
         sys.stdout.flush()
         return status

@@ -2,6 +2,9 @@
 
 import hashlib
 import re
+from collections.abc import Iterator
+from contextlib import suppress
+from itertools import chain
 from typing import Any
 
 import orjson
@@ -12,21 +15,43 @@ from masft_core.formats.decoding import clean_text
 TRACE_ID = re.compile(r"t[0-9a-f]{19}")
 """The letter keeps a spreadsheet from taking an id for a number."""
 
+_PIECE_CHARACTERS = 1_000_000
+_UNCLEAN = re.compile(rb"\\(?:r|u001b)")
+
 
 def trace_id(payload: Any, run_key: str = "") -> str:
-    digest = hashlib.sha256(_canonical_text(payload) if isinstance(payload, str) else _canonical_json(payload))
+    digest = hashlib.sha256()
+    for piece in _canonical_text(payload) if isinstance(payload, str) else [_canonical_json(payload)]:
+        digest.update(piece)
     if run_key:
         digest.update(b"\0" + clean_text(run_key).encode())
     return "t" + digest.hexdigest()[:19]
 
 
-def _canonical_text(text: str) -> bytes:
-    """Without blank lines and trailing spaces, which editors and wrappers add and remove."""
-    return "\n".join(filter(None, map(str.rstrip, clean_text(text).strip().split("\n")))).encode()
+def _canonical_text(text: str) -> Iterator[bytes]:
+    """Without blank lines and trailing spaces, which editors and wrappers add and remove. In pieces, to save memory."""
+    text, start, is_first = clean_text(text), 0, True
+    while start < len(text):
+        end = text.find("\n", start + _PIECE_CHARACTERS) + 1 or len(text)
+        if lines := "\n".join(filter(None, map(str.rstrip, text[start:end].split("\n")))):
+            yield (lines.lstrip() if is_first else "\n" + lines).encode()
+            is_first = False
+        start = end
 
 
 def _canonical_json(value: Any) -> bytes:
+    if _is_plain_table(value):
+        with suppress(orjson.JSONEncodeError):  # a lone surrogate, or a key that is not text
+            encoded = orjson.dumps(value, option=orjson.OPT_SORT_KEYS)
+            if not _UNCLEAN.search(encoded):
+                return encoded
     return orjson.dumps(_evened(value, 0), option=orjson.OPT_SORT_KEYS, default=str)
+
+
+def _is_plain_table(value: Any) -> bool:
+    """Records with only text in them, as most lists of messages are, need no evening out unless the text does."""
+    is_table = isinstance(value, list) and set(map(type, value)) == {dict}
+    return is_table and set(map(type, chain.from_iterable(map(dict.values, value)))) == {str}
 
 
 def _evened(value: Any, depth: int) -> Any:

@@ -3,8 +3,8 @@
 import hashlib
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
-from dataclasses import dataclass, field
+from concurrent.futures import Executor, Future, ThreadPoolExecutor
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Literal
 
@@ -12,9 +12,15 @@ from masft_core.formats.files import FileResult, ReadOptions, read_paths
 from masft_core.project.intake import Delivery, take_in
 from masft_core.project.operations import Session
 from masft_core.project.path_pattern import PathPattern
+from masft_core.project.workspace import read_server_note
 
 BATCH_BYTES = 8_000_000
 BATCH_TRACES = 1_000
+IDLE_BATCH = 0.25
+"""The share of a batch that is worth storing if the writer has nothing to do."""
+SERVED_BATCH = 0.125
+"""The share of a batch that a running server is given at once, since people's saves wait for it."""
+LARGE_FILE_BYTES = 50_000_000
 
 Progress = Callable[[float, str], None]
 """Told the share that is done, from 0 to 1, and what is being worked on."""
@@ -61,6 +67,66 @@ class ImportReport:
         return sum(row.reviews_added for row in self.rows)
 
 
+class _Batches:
+    """Gathers traces, and has another thread store them."""
+
+    def __init__(self, session: Session, options: ImportOptions, report: ImportReport, writer: Executor) -> None:
+        self._session, self._options, self._report, self._writer = session, options, report, writer
+        self._full = SERVED_BATCH if read_server_note(session.folder) else 1.0
+        self._deliveries: list[Delivery] = []
+        self._rows: list[ImportRow] = []
+        self._size = 0
+        self._writing: Future[None] | None = None
+        self._seen: set[str] = set()
+
+    def add(self, result: FileResult) -> None:
+        source_id = hashlib.sha256(result.raw).hexdigest()[:32]
+        delivery = Delivery(result.path, result.format, source_id, result.raw, [])
+        self._deliveries.append(delivery)
+        for reading in result.readings:
+            if delivery.readings and self._fullness() >= self._full:
+                self._hand_over()
+                delivery = replace(delivery, raw=b"", readings=[])
+                self._deliveries.append(delivery)
+            trace = reading.trace
+            row = ImportRow(result.path, "added", result.format, trace.trace_id, trace.name, len(trace.turns))
+            delivery.readings.append(reading)
+            self._rows.append(row)
+            self._report.rows.append(row)
+            self._size += len(result.raw) // len(result.readings)
+        is_idle = self._writing is None or self._writing.done()
+        if self._fullness() >= (min(self._full, IDLE_BATCH) if is_idle else self._full):
+            self._hand_over()
+        if len(result.raw) > LARGE_FILE_BYTES:
+            self.finish()  # or two such files would be in memory at once
+
+    def finish(self) -> None:
+        if self._rows:
+            self._hand_over()
+        self._wait()
+
+    def _fullness(self) -> float:
+        return max(self._size / BATCH_BYTES, len(self._rows) / BATCH_TRACES)
+
+    def _wait(self) -> None:
+        if self._writing:
+            self._writing.result()
+
+    def _hand_over(self) -> None:
+        self._wait()
+        self._writing = self._writer.submit(self._store, self._deliveries, self._rows)
+        self._deliveries, self._rows, self._size = [], [], 0
+
+    def _store(self, deliveries: list[Delivery], rows: list[ImportRow]) -> None:
+        receipts = self._session.call(take_in, deliveries, self._options.run_key, self._options.dry_run)
+        for row, receipt in zip(rows, receipts, strict=True):
+            # A dry run stores nothing, so it must remember its earlier batches itself.
+            row.status = "added" if receipt.added and row.trace_id not in self._seen else "already there"
+            row.reviews_added, row.detail = receipt.reviews_added, " ".join(receipt.conflicts)
+            self._report.warnings.extend(f"{row.file}: {conflict}" for conflict in receipt.conflicts)
+            self._seen.add(row.trace_id)
+
+
 def import_traces(
     session: Session,
     paths: Sequence[Path],
@@ -69,26 +135,11 @@ def import_traces(
     relative_to: Path | None = None,
 ) -> ImportReport:
     pattern = PathPattern(options.path_pattern) if options.path_pattern else None
+    results = read_paths(paths, ReadOptions(options.format, options.turn_pattern, options.run_key), relative_to)
     report, unmatched = ImportReport(), []
-    batch: list[Delivery] = []
-    rows: list[ImportRow] = []
-    size = 0
-    seen: set[str] = set()
-
-    def store(deliveries: list[Delivery], their_rows: list[ImportRow]) -> None:
-        receipts = session.call(take_in, deliveries, options.run_key, options.dry_run)
-        for row, receipt in zip(their_rows, receipts, strict=True):
-            # A dry run stores nothing, so it must remember its earlier batches itself.
-            row.status = "added" if receipt.added and row.trace_id not in seen else "already there"
-            row.reviews_added, row.detail = receipt.reviews_added, " ".join(receipt.conflicts)
-            report.warnings += [f"{row.file}: {conflict}" for conflict in receipt.conflicts]
-            seen.add(row.trace_id)
-
     with ThreadPoolExecutor(1) as writer:
-        writing: Future[None] | None = None
-        for result in read_paths(
-            paths, ReadOptions(options.format, options.turn_pattern, options.run_key), relative_to
-        ):
+        batches = _Batches(session, options, report, writer)
+        for result in results:
             if progress:
                 progress(result.progress, result.path)
             report.warnings += [f"{result.path}: {warning}" for warning in result.warnings]
@@ -99,22 +150,10 @@ def import_traces(
             if from_path is None:
                 unmatched.append(result.path)
             _apply_options(result, options, from_path or {})
-            source_id = hashlib.sha256(result.raw).hexdigest()[:32]
-            size += len(result.raw)
-            for reading in result.readings:
-                trace = reading.trace
-                row = ImportRow(result.path, "added", result.format, trace.trace_id, trace.name, len(trace.turns))
-                report.rows.append(row)
-                rows.append(row)
-            batch.append(Delivery(result.path, result.format, source_id, result.raw, result.readings))
-            if size >= BATCH_BYTES or len(rows) >= BATCH_TRACES:
-                if writing:
-                    writing.result()
-                writing, batch, rows, size = writer.submit(store, batch, rows), [], [], 0
-        if writing:
-            writing.result()
-    if rows:
-        store(batch, rows)
+            if result.readings:
+                batches.add(result)
+            result.raw, result.readings = b"", []  # let go of it before the next file is read
+        batches.finish()
     if unmatched:
         report.warnings.append(
             f"The path pattern does not match {len(unmatched)} file(s), such as {unmatched[0]}. "

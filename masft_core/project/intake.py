@@ -21,6 +21,7 @@ class Delivery:
     format: str
     source_id: str
     raw: bytes
+    """Empty if it came with an earlier delivery."""
     readings: list[Reading]
 
 
@@ -90,7 +91,7 @@ def _store_content(ctx: Context, deliveries: Sequence[Delivery], keys: dict[str,
     with ctx.store.content.transaction() as tx:
         turns.add(tx, new)
         turns.add_references(tx, references)
-        turns.add_sources(tx, {delivery.source_id: delivery.raw for delivery in deliveries})
+        turns.add_sources(tx, {delivery.source_id: delivery.raw for delivery in deliveries if delivery.raw})
 
 
 def _plan(

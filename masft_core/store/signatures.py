@@ -13,13 +13,14 @@ _MAX_GRAMS = 32
 def signature_of(folded: bytes) -> bytes:
     import numpy as np
 
-    width = max(6, len(folded).bit_length())
-    bits = np.zeros(1 << width, bool)
+    # A bit for each byte. That keeps a full block's signature under 4 KB, beyond which DuckDB reads it far more slowly.
+    bits = np.zeros(len(folded) // 8 * 8 + 64, bool)
     if len(folded) >= _GRAM:
         grams = np.ndarray(len(folded) - _GRAM + 1, "<u4", folded, strides=(1,))
-        hashes = grams * np.uint32(_MULTIPLIER)
-        hashes >>= 32 - width
-        bits[hashes.astype(np.intp)] = True
+        places = (grams * np.uint32(_MULTIPLIER)).astype(np.int64)
+        places *= len(bits)
+        places >>= 32
+        bits[places] = True
     return np.packbits(bits).tobytes()
 
 

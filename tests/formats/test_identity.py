@@ -1,9 +1,11 @@
 """Labels point at trace ids, so an id that changes orphans them. Never update these values to make a test pass."""
 
 import json
+import random
 
 import pytest
 
+from masft_core.formats import identity
 from masft_core.formats.identity import TRACE_ID, trace_id
 
 GOLDEN = {
@@ -72,3 +74,16 @@ def test_ag2_messages_have_one_id_bare_or_wrapped(traces_of, sample):
 @pytest.mark.parametrize(("name", "field"), [("who_and_when.json", "question"), ("masft.json", "task")])
 def test_the_same_turns_on_another_task_are_another_trace(traces_of, sample, name, field):
     assert traces_of(json.loads(sample(name)) | {field: "Another"})[0].trace_id != GOLDEN[name][0]
+
+
+def test_a_long_text_has_the_same_id_however_it_is_cut_for_hashing(monkeypatch):
+    chance = random.Random(0)
+    texts = ["".join(chance.choices("ab \t\n\n\r\x85", k=chance.randrange(30))) for _ in range(500)]
+    whole = list(map(trace_id, texts))
+    monkeypatch.setattr(identity, "_PIECE_CHARACTERS", 2)
+    assert list(map(trace_id, texts)) == whole
+
+
+@pytest.mark.parametrize("text", ["plain é", "a\r\nb", "\x1b[1mbold", "half \ud83d", "\\right"])
+def test_messages_of_text_alone_have_the_id_they_would_have_beside_a_null(text):
+    assert trace_id([{"role": "user", text: text}]) == trace_id([{"role": "user", text: text, "name": None}])

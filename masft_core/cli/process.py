@@ -1,0 +1,29 @@
+"""Settings for the whole process, which only the `masft` program may make, never a caller of `main`."""
+
+import atexit
+import gc
+import os
+import sys
+from pathlib import Path
+
+
+class _NoPandas:
+    """DuckDB and Arrow load pandas just to ask whether a value is one of its own, and do without if it is missing."""
+
+    @staticmethod
+    def find_spec(name: str, *_: object, **__: object) -> None:
+        if name == "pandas":
+            raise ModuleNotFoundError("This command runs without pandas.", name=name)
+
+
+def prepare(command: str, folder: Path) -> None:
+    from masft_core.project.workspace import read_server_note
+
+    # Python would look through every object once more for cycles as it ends.
+    atexit.register(gc.freeze)
+    if command == "import":
+        sys.meta_path.insert(0, _NoPandas)
+        # Readers make millions of objects and next to no cycles.
+        gc.set_threshold(100_000)
+        if read_server_note(folder) and hasattr(os, "nice"):
+            os.nice(10)  # people who are tagging come first
