@@ -32,6 +32,10 @@ def _span_id(record: dict[str, Any]) -> str:
     return _id(first(record, *_SPAN_IDS) or first(record.get("context"), *_SPAN_IDS) or zipkin)
 
 
+def _is_log(record: dict[str, Any]) -> bool:
+    return ("body" in record or "eventName" in record) and not first(record, *_NAMES)
+
+
 def _id(value: Any) -> str:
     """Hexadecimal, whether it came as that, as base64 or as a number."""
     if isinstance(value, int):
@@ -52,8 +56,8 @@ def _spans(value: Any, service: str = "", depth: int = 0) -> Iterator[tuple[dict
             continue
         resource = mapping(record.get("resource"))
         named = word(_attributes(resource.get("attributes", resource)).get("service.name")) or service
-        if _span_id(record) and (first(record, *_NAMES) or "body" in record):
-            yield record, named
+        if _span_id(record) and (first(record, *_NAMES) or _is_log(record)):
+            yield record, word(dig(record, "localEndpoint", "serviceName")) or named
         for key in _HOLDERS:
             if key in record:
                 processes = list(mapping(record.get("processes")).values())
@@ -110,7 +114,10 @@ def _step(span: dict[str, Any], logs: list[dict[str, Any]]) -> Step:
     code = word(first(status, "code", "status_code") or span.get("status_code") or attributes.get("otel.status_code"))
     if code == "2" or "error" in code.lower():
         said = first(status, "message", "description") or span.get("status_message")
-        step.error = readable(said or attributes.get("otel.status_description")) or step.error or "no details recorded"
+        said = said or attributes.get("otel.status_description")
+        if "localEndpoint" in span:
+            said = said or attributes.get("error")
+        step.error = readable(said) or step.error or "no details recorded"
     return step
 
 
@@ -134,7 +141,7 @@ def _read(document: Document) -> list[Run]:
     services: dict[str, str] = {}
     for record, service in _spans(document.data):
         trace = _id(first(record, *_TRACE_IDS) or first(record.get("context"), *_TRACE_IDS))
-        if "body" in record and not first(record, *_NAMES):
+        if _is_log(record):
             logs[trace, _span_id(record)].append(record)
         else:
             traces[trace][_span_id(record)] = record  # an exporter that retries sends a span twice

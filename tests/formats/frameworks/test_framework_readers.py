@@ -1,3 +1,5 @@
+import json
+
 ASK = {"role": "user", "content": "When?"}
 
 
@@ -193,4 +195,29 @@ def test_openmanus_with_two_calls_in_a_step_and_two_runs(read, script):
         "tool>Pilot tool_result: 14:05",
         "Pilot>wind tool_call: wind\n(arguments not logged)",
         "tool>Pilot tool_result: calm",
+    ]
+
+
+def test_claude_code_stream_json(read, script):
+    def said(kind, block, parent=None):
+        return {"type": kind, "message": {"role": kind, "content": [block]}, "parent_tool_use_id": parent}
+
+    brief = {"subagent_type": "Explore", "prompt": "Find the tide table."}
+    lines = [
+        {"type": "system", "subtype": "init", "tools": ["Task"], "model": "model-a"},
+        {"type": "stream_event", "event": {"type": "message_start"}, "parent_tool_use_id": None},
+        said("assistant", {"type": "tool_use", "id": "a", "name": "Task", "input": brief}),
+        said("assistant", {"type": "text", "text": "It is in tides.csv."}, parent="a"),
+        said("user", {"type": "tool_result", "tool_use_id": "a", "content": "tides.csv"}),
+        said("assistant", {"type": "text", "text": "Found it."}),
+        {"type": "result", "subtype": "error_max_turns", "is_error": True, "num_turns": 2},
+    ]
+    stream = "\n".join(json.dumps({**line, "session_id": "s", "uuid": f"u{n}"}) for n, line in enumerate(lines))
+    (reading,) = read(stream, "claude-code", "run.jsonl").readings
+    assert script(reading)[0].startswith("assistant>Task tool_call: ")
+    assert script(reading)[1:] == [
+        "Explore 1 message: It is in tides.csv.",
+        "tool>assistant tool_result: tides.csv",
+        "assistant message: Found it.",
+        "log log: Error: error_max_turns",
     ]

@@ -69,7 +69,25 @@ def jaeger(spans):
     return {"data": [{"spans": spans}]}
 
 
-@pytest.mark.parametrize("container", [list, otlp, jaeger, lambda spans: [otlp([item]) for item in spans * 2]])
+def zipkin(spans):
+    """As its API lists traces: each is a list of spans."""
+    spans = [
+        {
+            "traceId": item["trace_id"],
+            "id": item["span_id"],
+            **({"parentId": item["parent_span_id"]} if item["parent_span_id"] else {}),
+            "name": item["name"],
+            "timestamp": item["start_time"] // 1000,
+            "duration": 10,
+            "localEndpoint": {"serviceName": "harbour"},
+            "tags": item["attributes"],
+        }
+        for item in spans
+    ]
+    return [spans]
+
+
+@pytest.mark.parametrize("container", [list, otlp, jaeger, zipkin, lambda spans: [otlp([item]) for item in spans * 2]])
 def test_containers_read_alike(read, script, container):
     (reading,) = read(container(SPANS), "otel").readings
     assert script(reading) == EXPECTED
@@ -198,3 +216,67 @@ def test_a_growing_react_prompt_gives_only_its_observation(read, script):
     longer = {"role": "user", "content": f"When?\n{thought['content']}\nObservation: 14:05"}
     (reading,) = read([AGENT, chat(2, [ASK], thought), chat(3, [longer], ANSWER)], "otel").readings
     assert script(reading)[2:] == ["tool>pilot tool_result: Observation: 14:05", EXPECTED[3]]
+
+
+def test_zipkin_names_the_service_and_keeps_an_error_in_a_tag(read, script):
+    failed = span(3, {**TOOL, "otel.status_code": "ERROR", "error": "no such port"})
+    (reading,) = read(zipkin([AGENT, chat(2, [ASK], CALL), failed])[0], "otel").readings
+    assert reading.trace.meta["service"] == "harbour"
+    assert "no such port" in script(reading)[-1]
+
+
+def any_value(value):
+    if isinstance(value, dict):
+        return {"kvlistValue": {"values": [{"key": key, "value": any_value(item)} for key, item in value.items()]}}
+    if isinstance(value, list):
+        return {"arrayValue": {"values": list(map(any_value, value))}}
+    return {"stringValue": value}
+
+
+def log_record(name, body=None, attributes=None):
+    """`name` is a field in newer collectors and an attribute in older ones, so None leaves it to `attributes`."""
+    record = {"traceId": "ab", "spanId": "0002", "timeUnixNano": str(START), "eventName": name}
+    record["attributes"] = any_value(attributes or {})["kvlistValue"]["values"]
+    return record | ({"body": any_value(body)} if body else {})
+
+
+@pytest.mark.parametrize(
+    "logs",
+    [
+        [log_record("gen_ai.user.message", {"content": "When?"}), log_record("gen_ai.choice", {"message": ANSWER})],
+        [
+            log_record(None, {"content": "When?"}, {"event.name": "gen_ai.user.message"}),
+            log_record(None, {"message": ANSWER}, {"event.name": "gen_ai.choice"}),
+        ],
+        [
+            log_record(
+                "gen_ai.client.inference.operation.details",
+                attributes={"gen_ai.input.messages": [ASK], "gen_ai.output.messages": [ANSWER]},
+            )
+        ],
+    ],
+    ids=["an event a message", "named by an attribute", "one event without a body"],
+)
+def test_messages_in_otlp_log_records_join_their_span(read, script, logs):
+    lines = [{"resourceLogs": [{"scopeLogs": [{"logRecords": logs}]}]}]
+    lines.append(otlp([AGENT, span(2, {"gen_ai.operation.name": "chat"})]))
+    (reading,) = read("\n".join(map(json.dumps, lines)), "otel", "run.jsonl").readings
+    assert script(reading) == [EXPECTED[0], EXPECTED[-1]]
+
+
+def test_mlflow_writes_every_attribute_as_json(read, script):
+    def mlflow_span(number, name, kind, inputs, outputs):
+        attributes = {"mlflow.spanType": kind, "mlflow.spanInputs": inputs, "mlflow.spanOutputs": outputs}
+        return span(number, {key: json.dumps(value) for key, value in attributes.items()}, name=name)
+
+    function = {"name": "tide", "arguments": '{"port": "Oban"}'}
+    call = {"role": "assistant", "tool_calls": [{"id": "a", "type": "function", "function": function}]}
+    history = [ASK, call, {"role": "tool", "tool_call_id": "a", "content": "14:05"}]
+    spans = [
+        mlflow_span(1, "pilot", "AGENT", {"question": "When?"}, "At two."),
+        mlflow_span(2, "Completions", "CHAT_MODEL", {"messages": [ASK]}, {"choices": [{"message": call}]}),
+        mlflow_span(3, "tide", "TOOL", {"port": "Oban"}, "14:05"),
+        mlflow_span(4, "Completions", "CHAT_MODEL", {"messages": history}, {"choices": [{"message": ANSWER}]}),
+    ]
+    (reading,) = read({"info": {"trace_id": "tr-ab"}, "data": {"spans": spans}}, "otel").readings
+    assert script(reading) == EXPECTED
