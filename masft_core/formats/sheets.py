@@ -19,7 +19,7 @@ from masft_core.formats.decoding import decode_text
 
 _SEPARATORS = ",\t;|"
 _SEP_LINE = re.compile(r'"?sep=(.)"?[,;\t]*(?:\r\n|\r|\n)', re.IGNORECASE)
-_XLSX_ESCAPE = re.compile(r"_x(00[01][0-9A-Fa-f]|005[Ff])_")
+_XLSX_ESCAPE = re.compile(r"_x(00[01][0-9A-Fa-f]|005[Ff]|[Ff]{3}[EeFf])_")
 _HEAD_ROWS = 40
 _HEAD_CHARACTERS = 200_000
 _NOT_IN_NAMES = re.compile(r"[:={}\[\]]")

@@ -7,6 +7,7 @@ from typing import Any
 import orjson
 import zstandard
 
+from masft_core.errors import StorageError
 from masft_core.model import Trace, Turn
 from masft_core.store import blocks
 from masft_core.store.database import Transaction, key_filter
@@ -103,6 +104,7 @@ def read(store: Store, keys: Sequence[int], upto: int | None = None) -> dict[int
     traces: dict[int, list[Turn]] = {key: [] for key in keys}
     for key, _, original, _, speaker, *rest in sorted(rows, key=itemgetter(0, 1)):
         traces[key].append(Turn(speaker, texts[key][original], *rest))
+    _require_content(store, [key for key, found in traces.items() if not found])
     return traces
 
 
@@ -112,8 +114,14 @@ def read_texts(store: Store, key: int, first: int, last: int) -> dict[int, str]:
         "SELECT turn, coalesce(same_as, turn), block FROM turns "
         f"WHERE trace_key = {int(key)} AND turn BETWEEN {int(first)} AND {int(last)}"
     )
+    _require_content(store, [] if rows else [key])
     texts = blocks.read(store.content, [key], {block for _, _, block in rows})[key]
     return {turn: texts[original] for turn, original, _ in rows}
+
+
+def _require_content(store: Store, keys: Sequence[int]) -> None:
+    if keys and set(keys) - stored_keys(store, keys):
+        raise StorageError("The transcript of this trace is missing. Run `masft check`, which says how to recover.")
 
 
 def copies(store: Store, originals: Mapping[int, Iterable[int]]) -> list[tuple[int, int, int, str]]:

@@ -1,4 +1,7 @@
+import io
+
 import pytest
+import xlsxwriter
 
 from masft_core.errors import MasftError
 from masft_core.formats.sheets import Row, column_key, read_sheet
@@ -31,3 +34,12 @@ def test_a_row_wider_than_the_header_is_kept_and_pointed_out():
 def test_refusals_name_the_file_and_the_cause(data, cause):
     with pytest.raises(MasftError, match=f"labels.xlsx: .*{cause}"):
         read_sheet(data, "labels.xlsx")
+
+
+def test_characters_that_xml_cannot_hold_come_back_from_a_workbook():
+    note, out = "a\x01b\ufffec\uffffd", io.BytesIO()
+    with xlsxwriter.Workbook(out) as workbook:
+        sheet = workbook.add_worksheet()
+        sheet.write_row(0, 0, ["id", "note"])
+        sheet.write_row(1, 0, ["a", note])
+    assert read_sheet(out.getvalue(), "labels.xlsx").rows[0].cells == ["a", note]

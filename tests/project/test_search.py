@@ -163,3 +163,11 @@ def test_a_signature_rules_out_blocks_without_the_query(workspace):
         add_trace(session, f"run-{number}", [f"Run {number} ends in a {'Timeout' if number == 3 else 'success'}."])
     sql = f"SELECT trace_key FROM blocks WHERE {signatures.may_hold([b'timeout'])}"
     assert workspace.store.content.rows(sql) == [(4,)]
+
+
+def test_a_lost_transcript_is_an_error_and_never_an_empty_one(session, workspace):
+    assert turns.read(workspace.store, [1], upto=0) == {1: []} and turns.read_texts(workspace.store, 1, 9, 9) == {}
+    with pytest.raises(MasftError, match="is missing"):
+        turns.read(workspace.store, [1, 2])
+    with pytest.raises(MasftError, match="is missing"):
+        turns.read_texts(workspace.store, 2, 0, 0)
