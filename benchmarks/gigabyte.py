@@ -113,10 +113,13 @@ def compare_search(folder: Path, repeats: int) -> None:
         subprocess.run(command, stdout=subprocess.PIPE, check=False)
 
     with closing(Workspace(folder / "project")) as workspace:
+
+        def hits(query: str) -> int:
+            return len(workspace.session().call(search, query))
+
         for query in QUERIES:
-            ours = partial(workspace.session().call, search, query)
-            title = f"in the open project, {query!r} ({len(ours()):,} hits)"
-            compare(title, ours, partial(ripgrep, query), SEARCH_TARGET, repeats)
+            title = f"in the open project, {query!r} ({hits(query):,} hits)"
+            compare(title, partial(hits, query), partial(ripgrep, query), SEARCH_TARGET, repeats)
     for query in QUERIES:
         command = partial(measured_run, *MASFT, "search", query, "--project", folder / "project")
         compare(f"as a whole command, {query!r}", command, partial(ripgrep, query), SEARCH_TARGET, repeats)

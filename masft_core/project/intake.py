@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 
 from masft_core.codebook import Codebook, Mode, default_codebook
 from masft_core.codebook.taxonomy import OPEN_PREFIX
-from masft_core.model import Annotation, Label, Reading, Review, now, stable_id
+from masft_core.model import Annotation, Label, Reading, Review, Trace, now, stable_id
 from masft_core.project.operations import Context, operation
 from masft_core.project.reviewstore import write_reviews
 from masft_core.store import codebooks, history, reviews, traces, turns
@@ -82,7 +82,8 @@ def take_in(ctx: Context, deliveries: Sequence[Delivery], run_key: str, dry_run:
 
 
 def _store_content(ctx: Context, deliveries: Sequence[Delivery], keys: dict[str, int], stored: set[int]) -> None:
-    new, references = {}, {}
+    new: dict[int, Trace] = {}
+    references: dict[int, dict[str, str]] = {}
     for reading in (reading for delivery in deliveries for reading in delivery.readings):
         key = keys[reading.trace.trace_id]
         if key not in stored and key not in new:

@@ -33,7 +33,7 @@ def decode(message: bytes) -> Any:
 
 
 def _pack(value: Any, parts: list[bytes]) -> Any:
-    kind = type(value)
+    kind: Any = type(value)
     if isinstance(value, _PLAIN):
         return value
     if kind is list:
