@@ -40,7 +40,7 @@ _READS = (*frames.TABLES, "codebooks", "open_codes", "rounds", "assignments", "r
 def load_labelset(ctx: Context, selection: Selection = EVERYTHING) -> LabelSet:
     """The frames are shared between callers: copy one before changing it in place."""
     # One entry for each way of counting, as a page asks for the same set several times in a run.
-    cache = ctx.store.labels.cached(f"labelset {selection.before_reveal}", _READS, dict)
+    cache: dict[object, LabelSet] = ctx.store.labels.cached(f"labelset {selection.before_reveal}", _READS, dict)
     found = cache.get((ctx.actor, selection))
     if found is None:
         found = _load(ctx, selection)

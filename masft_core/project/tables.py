@@ -91,10 +91,12 @@ def whole_table(ctx: Context, name: str, selection: Selection) -> tuple[pa.Table
     if name == "reviews":
         return _exact(reviews), _notes(name, labelset)
     rows = labelset.labels if name == "labels" else labelset.attributions
-    repeated = reviews.set_index("review_id")[list(_REPEATED)].rename(columns=_REPEATED)
+    repeated = reviews[list(_REPEATED)].rename(columns=_REPEATED)
+    places = pd.Index(reviews["review_id"], dtype=object).get_indexer(rows["review_id"].astype(object))
+    repeated = repeated.take(places).set_axis(rows.index)
     # A worksheet keeps 15 digits, and every format must give the same score.
     rows = rows.assign(score=rows["score"].round(12), agent=rows["agent"].mask(rows["agent"] == ""))
-    return _exact(rows.join(repeated, on="review_id")), _notes(name, labelset)
+    return _exact(pd.concat([rows, repeated], axis=1)), _notes(name, labelset)
 
 
 def _own_modes(codebook: Codebook, codes: str, snapshot: str) -> str:

@@ -85,7 +85,7 @@ def fill(workspace, ids):
         change(ids[0], "add_open_code", name=HUNCH.name),
         hunch,
         change(ids[0], "set_unsure", mode_id=mode_id("FM-3.1"), unsure=True),
-        change(ids[0], "set_review", memo=" -NA\r\n" + "m" * 70_000, outcome="failure"),
+        change(ids[0], "set_review", memo=" -NA\r\n\uffff" + "m" * 70_000, outcome="failure"),
         change(ids[0], "set_attributions", attributions=[{"agent": "B", "turn": 1, "reason": "@late"}]),
         change(ids[0], "set_status", status="finished"),
     )
@@ -176,6 +176,13 @@ def test_each_table_alone_comes_back_the_same(laptops, table):
     load(there, export(here, [table], "csv"))
     assert export(there, [table]) == export(here, [table])
     assert changes(load(here, export(there))) == 0
+
+
+def test_a_project_without_reviews_exports_and_imports(workspace):
+    add_trace(workspace.session())
+    for file_format in FILE_FORMATS:
+        reports = load(workspace, export(workspace, file_format=file_format))
+        assert [(report.rows, report.refused) for report in reports] == [(0, "")] * 4
 
 
 def test_labels_alone_invent_no_verdict(laptops):

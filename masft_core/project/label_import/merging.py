@@ -129,7 +129,7 @@ def _merge(
             tally.remarks.warn(AWAITS_LABELS, f"line {item.line} by {quoted(item.review.annotator)}")
         if lacking.attributions:
             tally.remarks.warn(AWAITS_ATTRIBUTIONS)
-        if lacking.memo_version is not None and tally.batch.table == "labels" and review_id not in with_matrix:
+        if lacking.memo_version == "" and tally.batch.table == "labels" and review_id not in with_matrix:
             tally.remarks.warn(AWAITS_REVIEWS)
     return list(changed.values())
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from itertools import chain, islice
 from pathlib import PurePath
+from typing import Any
 
 from masft_core.codebook import Codebook
 from masft_core.formats.label_tables import read_label_table
@@ -134,7 +135,7 @@ class Source:
         if trace_id is None:
             return None
         try:
-            source = cells.choice(self.cell(row, "source"), "source", SOURCES) or "human"
+            source: Any = cells.choice(self.cell(row, "source"), "source", SOURCES) or "human"
         except RowError as error:
             self.remarks.refuse(row.line, str(error))
             return None
