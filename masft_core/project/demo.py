@@ -6,14 +6,16 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from masft_core.assist.detectors import choose_detectors, detect
 from masft_core.codebook import Codebook, default_codebook
 from masft_core.errors import MasftError
 from masft_core.model import Attribution, Label, Review, Span, Trace, now, stable_id
+from masft_core.project.attributing import failed_only, run_prior, run_ranker
+from masft_core.project.detecting import run_detectors
 from masft_core.project.importing import ImportOptions, import_traces
 from masft_core.project.operations import Context, Session, operation
 from masft_core.project.policy import set_suggestions_outside_rounds
 from masft_core.project.reviewstore import basis, write_reviews
+from masft_core.project.selection import EVERYTHING
 from masft_core.project.traces import edit_traces, get_readings
 from masft_core.store import rounds, settings, traces
 from masft_core.store.database import Transaction
@@ -23,6 +25,7 @@ ADJUDICATOR = "model-lead"
 CREDIT = "Synthetic and model-labelled, for the MASFT Workbench demo"
 
 _FILLED_SETTING = "demo_filled"
+_STUDY_SETTING = "demo_study_stored"
 _IMPORT_OPTIONS = ImportOptions(meta={"synthetic": "yes"}, path_pattern="ag2/{config}/*")
 
 Entry = Mapping[str, Any]
@@ -41,9 +44,11 @@ def fill_demo(session: Session, samples: Path) -> None:
         session.call(edit_traces, [trace.trace_id for trace in chosen], outcome=outcome)
     session.call(set_suggestions_outside_rounds, True)
     reviews = [review for entry, trace in zip(entries, found, strict=True) for review in _reviews(entry, trace)]
-    codebook = default_codebook()
-    reviews += [detect(trace, choose_detectors(codebook), codebook) for trace in found]
     session.call(store_study, reviews)
+    run_detectors(session, EVERYTHING)
+    for attribute in (run_prior, run_ranker):
+        attribute(session, failed_only(EVERYTHING))
+    session.call(mark_filled)
 
 
 @operation()
@@ -52,13 +57,20 @@ def is_filled(ctx: Context) -> bool:
 
 
 @operation(lead=True)
+def mark_filled(ctx: Context) -> None:
+    """The last step. Those before it can be repeated, so an interrupted fill starts again."""
+    with ctx.store.labels.transaction() as tx:
+        settings.put(tx, _FILLED_SETTING, True)
+
+
+@operation(lead=True)
 def store_study(ctx: Context, reviews: Sequence[Review]) -> None:
-    """The last step, in one transaction. The steps before it can be repeated, so an interrupted fill starts again."""
     keys = traces.find_keys(ctx.store, {review.trace_id for review in reviews})
     with ctx.store.labels.transaction() as tx:
-        write_reviews(ctx, tx, keys, reviews)
-        _add_ended_rounds(tx, keys, [review for review in reviews if review.source == "human"])
-        settings.put(tx, _FILLED_SETTING, True)
+        if not settings.get(ctx.store, _STUDY_SETTING):
+            write_reviews(ctx, tx, keys, reviews)
+            _add_ended_rounds(tx, keys, [review for review in reviews if review.source == "human"])
+            settings.put(tx, _STUDY_SETTING, True)
 
 
 def _add_ended_rounds(tx: Transaction, keys: Mapping[str, int], reviews: Sequence[Review]) -> None:

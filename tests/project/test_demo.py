@@ -127,7 +127,8 @@ def test_a_visitor_sees_the_labels_and_the_detectors_suggestions(filled, labelse
     visitor = filled.session(Actor("annotator-1"))
     assert visitor.call(load_labelset).verdicts.equals(labelset.verdicts)
     long_run = labelset.traces.sort_values("n_turns")["trace_id"].iloc[-1]
-    (suggested,) = visitor.call(read_reviews, long_run).suggestions
+    suggested, _, ranker = visitor.call(read_reviews, long_run).suggestions
+    assert (ranker.annotator, len(ranker.attributions)) == ("ranker", 3)
     assert "step-repetition" in {label.mode_id for label in suggested.labels}
 
 
