@@ -1,0 +1,136 @@
+"""100,000 reviewed traces and a million labels, against a tenth of that (see `large_study`).
+
+Lists, charts and agreement are timed right after somebody has saved a tag, so no cached result answers them. They are
+the operations that those pages call, in this process. Opening and tagging are requests to a real server.
+"""
+
+import argparse
+import random
+import shutil
+import statistics
+import tempfile
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+
+from benchmarks import large_study
+from benchmarks.client import at_most, named, peak_memory, post
+from benchmarks.harness import seconds
+from masft_core.project import agreement, catalogue, explore, rounds
+from masft_core.project.operations import Actor, Session
+from masft_core.project.selection import EVERYTHING
+from masft_core.project.session import FolderSession
+from masft_core.project.workspace import Workspace
+from tests.support import LEAD, Server, apply, label_change
+
+BLIND, COLLEAGUE = map(Actor, large_study.TEAM[:2])
+PAGE_RUNS, REQUEST_RUNS = 3, 60
+PAGE_TARGET, REQUEST_TARGET = 10, 1.5
+
+Figures = dict[str, float]
+
+
+def list_page(session: Session) -> None:
+    session.call(catalogue.filter_choices)
+    session.call(catalogue.list_traces, others=session.actor.sees_all)
+
+
+def chart_page(session: Session) -> None:
+    session.call(catalogue.filter_choices)
+    for report in (explore.describe_basis, explore.distribution_report, explore.cooccurrence_report):
+        session.call(report, EVERYTHING)
+
+
+def agreement_page(session: Session) -> None:
+    session.call(catalogue.filter_choices)
+    session.call(agreement.agreement_overview, EVERYTHING, False)
+    session.call(agreement.agreement_report, EVERYTHING, "trace")
+
+
+PAGES: dict[str, Callable[[Session], None]] = {"list": list_page, "charts": chart_page, "agreement": agreement_page}
+
+
+def tag(trace_id: str) -> dict[str, object]:
+    return label_change(trace_id, "FM-1.3", (2, 4, 2, 9), large_study.TEXT[4:9], round=large_study.ROUNDS[-1])
+
+
+def queue_of(session: Session) -> list[str]:
+    """The traces assigned to somebody in the open round, in no order."""
+    queue = [row["trace_id"] for row in session.call(rounds.own_queue, large_study.ROUNDS[-1])]
+    return random.Random(0).sample(queue, len(queue))
+
+
+def time_pages(folder: Path) -> tuple[Figures, list[str]]:
+    workspace, figures = Workspace(folder), {}
+    colleague = workspace.session(COLLEAGUE)
+    theirs = queue_of(colleague)
+    for who, actor in (("lead", LEAD), ("blind annotator", BLIND)):
+        for name, page in PAGES.items():
+            visit, runs = partial(page, workspace.session(actor)), []
+            first = seconds(visit)
+            for _ in range(PAGE_RUNS):
+                apply(colleague, tag(theirs.pop()))
+                runs.append(seconds(visit))
+            figures[f"{name}, {who}"] = statistics.median(runs)
+            if (name, actor) in (("list", LEAD), ("charts", LEAD)):
+                figures[f"{name}, {who}, first after a start"] = first
+    queue = queue_of(workspace.session(BLIND))
+    workspace.close()
+    return figures, queue
+
+
+def time_requests(servers: list[Server], queues: list[list[str]]) -> list[Figures]:
+    """The servers take turns, so that a busy moment slows both alike."""
+    runs: list[dict[str, list[float]]] = [{} for _ in servers]
+    for number in range(REQUEST_RUNS):
+        for server, queue, taken in zip(servers, queues, runs, strict=True):
+            place = {"trace_id": queue[number]}
+            for name, route, body in (
+                ("open a trace", "review", place),
+                ("find the next trace (in the background)", "review/queue", place),
+                ("tag", "changes", {"changes": [tag(queue[number])]}),
+            ):
+                taken.setdefault(name, []).append(seconds(partial(post, server, route, body, named(BLIND.name))))
+    return [{name: statistics.median(times) for name, times in taken.items()} for taken in runs]
+
+
+def compare(small: Figures, large: Figures, target: float) -> None:
+    for name, before in small.items():
+        print(
+            f"{name:42}{before * 1000:9,.1f} ms{large[name] * 1000:9,.1f} ms  {at_most(large[name] / before, target)}"
+        )
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--keep", type=Path, help="build the projects in this folder, and reuse those that are there")
+    parser.add_argument("--traces", type=int, default=100_000)
+    args = parser.parse_args()
+    sizes = args.traces // 10, args.traces
+    with tempfile.TemporaryDirectory() as scratch:
+        folders = [Path(scratch, f"copy-{size}") for size in sizes]
+        for size, folder in zip(sizes, folders, strict=True):
+            original = Path(args.keep or scratch, str(size))
+            if not original.exists():
+                large_study.build(original, size)
+            shutil.copytree(original, folder)
+        print(f"{'Medians, by reviewed traces':42}{sizes[0]:12,}{sizes[1]:12,}", flush=True)
+        (small, small_queue), (large, large_queue) = map(time_pages, folders)
+        compare(small, large, PAGE_TARGET)
+        with Server(folders[0]) as first, Server(folders[1]) as second:
+            compare(*time_requests([first, second], [small_queue, large_queue]), REQUEST_TARGET)
+            print("The server's peak memory:")
+            report_memory("opening and tagging", first, second)
+            for server in (first, second):
+                with FolderSession(server.folder) as session:
+                    for page in PAGES.values():
+                        page(session)
+            report_memory("and a lead's list, charts and agreement", first, second)
+
+
+def report_memory(name: str, *servers: Server) -> None:
+    print(f"{name:42}" + "".join(f"{peak_memory(server):9,.0f} MB" for server in servers))
+
+
+if __name__ == "__main__":
+    main()
