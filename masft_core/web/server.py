@@ -1,5 +1,6 @@
 """The server's routes, middleware, start and end."""
 
+import gc
 import os
 import sys
 import threading
@@ -18,10 +19,12 @@ from starlette.staticfiles import StaticFiles
 from masft_core.errors import MasftError
 from masft_core.project import team
 from masft_core.project.workspace import default_folder
-from masft_core.web import access_routes, export_routes, host, review_routes
+from masft_core.web import access_routes, export_routes, host, review_document, review_routes
 from masft_core.web.guard import Guard
 
 STATIC_PATH = "/masft-static"
+SWITCH_SECONDS = 0.0002
+"""A save gives up the GIL dozens of times. Beside an import it would wait Python's usual 5 ms each time."""
 
 
 class _Static(StaticFiles):
@@ -35,6 +38,7 @@ class _Static(StaticFiles):
 ROUTES: list[BaseRoute] = [
     *access_routes.ROUTES,
     *export_routes.ROUTES,
+    *review_document.ROUTES,
     *review_routes.ROUTES,
     Mount(STATIC_PATH, _Static(directory=Path(__file__).with_name("static"))),
 ]
@@ -53,6 +57,9 @@ async def lifespan(_: object) -> AsyncIterator[None]:
     except (MasftError, OSError) as error:
         print(f"masft: {error}", file=sys.stderr, flush=True)
         os._exit(1)  # an exception from here would be printed as a traceback
+    sys.setswitchinterval(SWITCH_SECONDS)
+    # A full collection stops every request. It need not look through the modules and all else that is here to stay.
+    gc.freeze()
     try:
         yield
     finally:
