@@ -1,7 +1,9 @@
 """Everything that an annotator or adjudicator does to their own review."""
 
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import cache, partial
 from typing import Any
 
 import orjson
@@ -12,11 +14,13 @@ from masft_core.model import OUTCOMES, STATUSES, Attribution, Label, Review, Spa
 from masft_core.project import policy
 from masft_core.project.operations import Context, operation
 from masft_core.project.reviewstore import basis
-from masft_core.store import blindness, codebooks, history, remarks, reviews, traces, turns
+from masft_core.store import blindness, codebooks, group_commit, history, remarks, reviews, traces, turns
 from masft_core.store.database import Transaction
 
 Change = Mapping[str, Any]
 Write = Callable[[], None]
+Quoter = Callable[[int, Span], str]
+"""The text of a span in the trace with this key."""
 
 
 @dataclass
@@ -28,6 +32,7 @@ class Edit:
     key: int
     review: Review
     change: Change
+    quote: Quoter
     stamp: str
     answer: dict[str, Any] = field(default_factory=dict)
     """Anything that the client should be told besides "ok"."""
@@ -42,17 +47,8 @@ def apply_changes(ctx: Context, changes: Sequence[Change]) -> list[dict[str, Any
     """Apply changes in order, in one commit. A refused change leaves no trace and does not stop the rest."""
     if not ctx.actor.name:
         raise NotAllowedError("Give your name before you tag.")
-    results = []
-    with ctx.store.labels.transaction() as tx:
-        for change in changes:
-            op_id = change.get("op_id") if isinstance(change, Mapping) else None
-            try:
-                results.append({"op_id": op_id, "ok": True, **_apply(ctx, tx, change)})
-            except StorageError:
-                raise
-            except MasftError as error:
-                results.append({"op_id": op_id, "ok": False, "error": str(error)})
-    return results
+    quote = _read_quotes(ctx, changes)
+    return group_commit.commit(ctx.store.labels, lambda tx: [_answer(ctx, tx, change, quote) for change in changes])
 
 
 @operation()
@@ -62,7 +58,27 @@ def current_round(ctx: Context, trace_id: str) -> str:
     return policy.sight(ctx, [key]).round_of(key)
 
 
-def _apply(ctx: Context, tx: Transaction, change: Change) -> dict[str, Any]:
+def _read_quotes(ctx: Context, changes: Sequence[Change]) -> Quoter:
+    """Transcripts never change, so they are read before the write lock is taken. What fails here fails again later."""
+    quote = cache(partial(_quote, ctx))
+    for change in changes:
+        with suppress(MasftError):
+            if span := _span(get(change, "label", dict, None)):
+                quote(traces.key_of(ctx.store, get(change, "trace_id", str)), span)
+    return quote
+
+
+def _answer(ctx: Context, tx: Transaction, change: Change, quote: Quoter) -> dict[str, Any]:
+    op_id = change.get("op_id") if isinstance(change, Mapping) else None
+    try:
+        return {"op_id": op_id, "ok": True, **_apply(ctx, tx, change, quote)}
+    except StorageError:
+        raise
+    except MasftError as error:
+        return {"op_id": op_id, "ok": False, "error": str(error)}
+
+
+def _apply(ctx: Context, tx: Transaction, change: Change, quote: Quoter) -> dict[str, Any]:
     op_id, action = get(change, "op_id", str), get(change, "action", str)
     trace_id = get(change, "trace_id", str)
     key = traces.key_of(ctx.store, trace_id)
@@ -71,7 +87,7 @@ def _apply(ctx: Context, tx: Transaction, change: Change) -> dict[str, Any]:
     if history.has(tx, key, ctx.actor.name, op_id):
         return {}
     review, stored = _own_review(ctx, tx, key, change)
-    edit = Edit(ctx, tx, key, review, change, now())
+    edit = Edit(ctx, tx, key, review, change, quote, now())
     snapshot = _before_reveal(edit, is_new=stored is None)
     # An action checks first and hands back its writes, so that a refusal needs no rollback.
     write = ACTIONS[action](edit)
@@ -143,9 +159,8 @@ def _put_label(edit: Edit) -> Write:
     if len(label.label_id.split()) != 1 or len(label.label_id) > 100:
         raise MasftError("A label's id must be one word of at most 100 characters.")
     edit.codebook.current(label.mode_id)
-    if (place := get(given, "span", dict, None)) is not None:
-        label.span = Span(*(get(place, name, int) for name in reviews.SPAN_COLUMNS))
-        label.quote = _quote(edit, label.span)
+    if span := _span(given):
+        label.span, label.quote = span, edit.quote(edit.key, span)
         # A quote of many pages is too much for a browser to queue, so the client may leave it out.
         if label.quote != get(given, "quote", str, label.quote):
             raise MasftError("The selected text does not match the stored transcript. Reload the page and tag again.")
@@ -154,8 +169,13 @@ def _put_label(edit: Edit) -> Write:
     return lambda: reviews.put_label(edit.tx, edit.key, edit.review.review_id, label)
 
 
-def _quote(edit: Edit, span: Span) -> str:
-    texts = turns.read_texts(edit.ctx.store, edit.key, span.start_turn, span.end_turn)
+def _span(label: Any) -> Span | None:
+    place = get(label, "span", dict, None)
+    return None if place is None else Span(*(get(place, name, int) for name in reviews.SPAN_COLUMNS))
+
+
+def _quote(ctx: Context, key: int, span: Span) -> str:
+    texts = turns.read_texts(ctx.store, key, span.start_turn, span.end_turn)
     if not span.fits(texts):
         raise MasftError("The span lies outside the trace.")
     return span.quote(texts)

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import astuple
+from operator import itemgetter
 from typing import Any
 
 import orjson
@@ -14,6 +15,7 @@ _PLAIN_FIELDS = (
     "annotator", "source", "round", "status", "codebook", "has_spans", "outcome", "memo", "credit",
     "updated_at", "finished_at", "revealed_at", "before_reveal",
 )  # fmt: skip
+_WHOSE = itemgetter("source", "annotator", "round")
 _AMONG = "review_id IN (SELECT unnest(string_split(?, ' ')))"
 
 
@@ -61,7 +63,7 @@ def read(
             details=orjson.loads(record["details"]),
             **{name: record[name] for name in _PLAIN_FIELDS},
         )
-        for record in db.records(f"SELECT * FROM reviews WHERE {where} ORDER BY source, annotator, round", params)
+        for record in sorted(db.records(f"SELECT * FROM reviews WHERE {where}", params), key=_WHOSE)
     }
     if not whole or not reviews:
         return reviews
@@ -107,7 +109,7 @@ def put_header(tx: Transaction, key: int, review: Review, stored: Mapping[str, A
 
 def put_label(tx: Transaction, key: int, review_id: str, label: Label) -> None:
     where, params = f"{key_filter([key])} AND review_id = ? AND label_id = ?", [review_id, label.label_id]
-    seen = f"SELECT 'labels' FROM labels WHERE {where} UNION SELECT 'tombstones' FROM tombstones WHERE {where}"
+    seen = f"SELECT 'labels' FROM labels WHERE {where} UNION ALL SELECT 'tombstones' FROM tombstones WHERE {where}"
     for (table,) in tx.rows(seen, params * 2):
         tx.delete(table, where, params)
     tx.insert("labels", [{"trace_key": key, "review_id": review_id, **label_record(label)}])
