@@ -64,6 +64,15 @@ def test_a_whole_review_needs_no_mouse(page, server):
     expect(page.get_by_role("heading", name="first")).to_be_visible()
     expect(page.get_by_label("Current turn")).to_have_value("2")
 
+    # Another name starts another review, of the trace that is open now.
+    press(page, "n")
+    expect(page.get_by_text("Skipped", exact=True)).to_be_visible()
+    page.get_by_role("button", name="annotator-1").first.click()
+    page.get_by_role("textbox", name="Your name").fill("annotator-2")
+    press(page, "Enter")
+    expect(page.get_by_role("button", name="Finish: no failures")).to_be_visible()
+    expect(page.get_by_role("heading", name="second")).to_be_visible()
+
 
 def test_suggestions_are_accepted_or_rejected_for_good(page, server):
     trace_id = new_trace(server, "suggested", TURNS)

@@ -5,7 +5,10 @@ import re
 import pytest
 from playwright.sync_api import expect
 
+from masft_core.codebook import Category, Codebook, Mode, dump_codebook
 from masft_core.model import Turn
+from masft_core.project.codebook_edits import import_codebook
+from masft_core.project.session import FolderSession
 from tests.browser.reviewing import drag, highlighted, new_trace, open_review, place, press, saved, select
 from tests.support import Server
 
@@ -155,3 +158,18 @@ def test_the_page_fits_a_laptop_shows_markup_as_text_and_asks_for_a_name(page, s
     select(page, (0, "bold"))
     press(page, "1 1")
     assert [label["annotator"] for label in saved(page, server, "labels", trace_id)] == ["Zoë 李"]
+
+
+def test_another_taxonomy_gets_its_own_panel_and_keys(page, tmp_path):
+    modes = (Mode("slow", "SLOW", "Too slow", "A", "It dawdles."), Mode("rude", "RUDE", "Impolite", "B", "It snaps."))
+    codebook = Codebook("Manners", (Category("A", "Pace"), Category("B", "Tone")), modes)
+    with Server(tmp_path / "project") as server:
+        with FolderSession(server.folder) as session:
+            session.call(import_codebook, dump_codebook(codebook).encode(), "manners.toml")
+        trace_id = new_trace(server, "manners", ["go away"])
+        open_review(page, server, trace_id)
+        expect(page.locator(".mr-mode")).to_have_text(["SLOW Too slow11", "RUDE Impolite21"])
+        select(page, (0, "away"))
+        press(page, "2 1 f")
+        [verdicts] = saved(page, server, "matrix", trace_id)
+        assert (verdicts["SLOW"], verdicts["RUDE"]) == (0, 1)

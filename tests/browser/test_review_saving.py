@@ -172,3 +172,16 @@ def test_a_refused_change_stays_in_sight_and_holds_up_no_other(page, server):
     page.get_by_role("button", name="Try again").click()
     assert quotes(saved(page, server, "labels", trace_id)) == ["alpha", "bravo"]
     expect(page.locator("mark[data-tags]")).to_have_text(["alpha", "bravo"])
+
+
+def test_a_full_browser_storage_loses_nothing(page, server):
+    trace_id = new_trace(server, "full", TURNS)
+    open_review(page, server, trace_id)
+    page.evaluate("() => { Storage.prototype.setItem = () => { throw new DOMException('', 'QuotaExceededError'); }; }")
+    page.route("**/api/changes", lambda route: route.fulfill(status=503, json={"error": "The disk is full."}))
+    select(page, (0, "alpha"))
+    press(page, "1 1")
+    page.get_by_role("button", name="Not saved yet").click()
+    expect(page.get_by_role("dialog")).to_contain_text(re.compile("The disk is full.*keep this tab open"))
+    page.unroute_all()
+    assert quotes(saved(page, server, "labels", trace_id)) == ["alpha"]

@@ -30,6 +30,7 @@ export class App {
   #ahead = new Map();
   /** The traces left by going to the next one, so that going back retraces the way. */
   #trail = [];
+  #writeAddress = null;
   #opening = 0;
   #moving = Promise.resolve();
 
@@ -51,6 +52,11 @@ export class App {
       label: parameters.get("label"),
       hit: [numberIn(parameters, "start"), numberIn(parameters, "end")],
     });
+  }
+
+  /** Streamlit knows only the address that it opened, and puts that back when the name in it changes. */
+  restoreAddress() {
+    this.#writeAddress?.(false);
   }
 
   close() {
@@ -132,6 +138,7 @@ export class App {
     const mark = () => this.#bookmarks.set(desk.trace.id, desk.cursor);
     desk.signal.addEventListener("abort", mark);
     addEventListener("pagehide", mark, { signal: desk.signal });
+    this.#writeAddress = write;
     write(false);
   }
 

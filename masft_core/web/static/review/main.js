@@ -10,6 +10,7 @@ let mounted = null;
 export function mount({ parentElement, data, setTriggerValue }) {
   const identity = JSON.stringify([data.project, data.annotator]);
   if (mounted?.identity !== identity || !parentElement.contains(mounted.app.root)) {
+    if (mounted?.app.root.isConnected) mounted.app.restoreAddress();
     unmount();
     const app = new App(data, (name) => setTriggerValue("name", name));
     document.documentElement.classList.add("mr-open");

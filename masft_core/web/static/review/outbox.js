@@ -67,7 +67,7 @@ class Outbox extends EventTarget {
     return !this.#unstored.size;
   }
 
-  /** Queues a change. Keystrokes in one `field` replace each other until the typing pauses. */
+  /** Queues a change for `send`. Keystrokes in one `field` replace each other, and go once the typing pauses. */
   add(change, field) {
     const replaced = this.#typing.get(field);
     const op_id = newId();
@@ -79,7 +79,6 @@ class Outbox extends EventTarget {
     else this.#typing.clear();
     this.#announce("state");
     if (field) this.#sendIn(TYPING_PAUSE_MS);
-    else queueMicrotask(() => this.send());
   }
 
   /** The changes that an answer asked for at `time` (by performance.now) may lack, oldest first. */
@@ -94,6 +93,7 @@ class Outbox extends EventTarget {
     this.add(entry.change);
     this.discard(key);
     this.#announce("change", entry.change);
+    this.send();
   }
 
   discard(key) {

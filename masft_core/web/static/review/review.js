@@ -84,6 +84,8 @@ export class Review {
       this.#outbox.add({ ...this.address, ...change }, field && `${this.address.trace_id}/${field}/${index}`);
       return this.#apply(change);
     });
+    // Sent before anything is drawn, so that the server works meanwhile.
+    if (!field) this.#outbox.send();
     return inverse.filter(Boolean).reverse();
   }
 

@@ -102,12 +102,25 @@ export function tagList(desk, { tagging, selecting, leave }) {
   }
 
   const field = (name) => list.elementOf(desk.active)?.querySelector(`[aria-label="${name}"]`);
-  desk.on("review active", draw);
+  let timer = 0;
+  let follow = false;
+  const catchUp = () => {
+    clearTimeout(timer);
+    draw();
+    if (follow) list.elementOf(desk.active)?.scrollIntoView({ block: "nearest" });
+    follow = false;
+  };
+  // The highlight is what the annotator waits for, so the list follows one paint later.
   desk.on(
-    "active",
-    oncePerFrame(() => list.elementOf(desk.active)?.scrollIntoView({ block: "nearest" })),
+    "review active",
+    oncePerFrame(() => (timer = setTimeout(catchUp))),
   );
-  desk.on("focus", (name) => name === "note" && field("Note")?.focus());
+  desk.on("active", () => (follow = true));
+  desk.on("focus", (name) => {
+    if (name !== "note") return;
+    catchUp();
+    field("Note")?.focus();
+  });
   draw();
   return element;
 }
