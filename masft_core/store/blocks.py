@@ -50,47 +50,39 @@ def _grouped(texts: Sequence[str]) -> Iterator[list[bytes]]:
 
 def read(db: Reader, keys: Collection[int], first_turns: Collection[int] | None = None) -> dict[int, dict[int, str]]:
     """Texts by key and turn: all of them, or those in the blocks that start at these turns."""
-    where = _among("trace_key", keys) + ("" if first_turns is None else f" AND {_among('first_turn', first_turns)}")
+    decompress = zstandard.ZstdDecompressor().decompress
     texts: dict[int, dict[int, str]] = {key: {} for key in keys}
-    for key, first_turn, pieces in _unpacked(db, where):
-        texts[key].update(enumerate(map(bytes.decode, pieces), first_turn))
+    for (key, first_turn), body in _bodies(db, keys, first_turns).items():
+        texts[key].update(enumerate(map(bytes.decode, decompress(body).split(_SEPARATOR)), first_turn))
     return texts
 
 
 def scan(db: Reader, keys: Collection[int], needles: Sequence[bytes]) -> Iterator[tuple[int, int, str]]:
     """(key, turn, text), in order, for each distinct text that has one of the folded needles, or for all if none."""
-    may_hold = signatures.may_hold(needles)
-    candidates = db.rows(
-        f"SELECT trace_key, count(*) FROM blocks WHERE {_among('trace_key', keys)} AND {may_hold} GROUP BY 1 ORDER BY 1"
-    )
-    for group in _in_groups(candidates):
-        for key, first_turn, pieces in _unpacked(db, f"{_among('trace_key', group)} AND {may_hold}"):
-            for turn, piece in enumerate(pieces, first_turn):
-                if piece and (not needles or max(map(fold_utf8(piece).find, needles)) >= 0):
+    decompress = zstandard.ZstdDecompressor().decompress
+    where = f"{_among('trace_key', keys)} AND {signatures.may_hold(needles)}"
+    candidates = sorted(db.rows(f"SELECT trace_key, first_turn FROM blocks WHERE {where}"))
+    for start in range(0, len(candidates), SCAN_BLOCKS):
+        group = candidates[start : start + SCAN_BLOCKS]
+        bodies = _bodies(db, *zip(*group, strict=True))
+        for key, first_turn in group:
+            for turn, piece in enumerate(decompress(bodies[key, first_turn]).split(_SEPARATOR), first_turn):
+                if piece and (not needles or _has_any(fold_utf8(piece), needles)):
                     yield key, turn, piece.decode()
 
 
-def _in_groups(candidates: Sequence[tuple[int, ...]]) -> Iterator[list[int]]:
-    group: list[int] = []
-    size = 0
-    for key, n_blocks in candidates:
-        group.append(key)
-        size += n_blocks
-        if size >= SCAN_BLOCKS:
-            yield group
-            group, size = [], 0
-    if group:
-        yield group
+def _has_any(folded: bytes, needles: Sequence[bytes]) -> bool:
+    return needles[0] in folded if len(needles) == 1 else any(needle in folded for needle in needles)
 
 
-def _unpacked(db: Reader, where: str) -> Iterator[tuple[int, int, list[bytes]]]:
-    decompress = zstandard.ZstdDecompressor().decompress
-    for key, first_turn, body in sorted(db.rows(f"SELECT trace_key, first_turn, body FROM blocks WHERE {where}")):
-        yield key, first_turn, decompress(body).split(_SEPARATOR)
+def _bodies(db: Reader, keys: Collection[int], first_turns: Collection[int] | None) -> dict[tuple[int, int], bytes]:
+    where = _among("trace_key", keys) + ("" if first_turns is None else f" AND {_among('first_turn', first_turns)}")
+    rows = db.rows(f"SELECT trace_key, first_turn, body FROM blocks WHERE {where}")
+    return {(key, first_turn): body for key, first_turn, body in rows}
 
 
 def _among(column: str, numbers: Collection[int]) -> str:
-    """A condition that DuckDB applies before it reads a row's body, which it does not do for `IN`."""
+    """A condition that DuckDB applies before it reads a body. It does not do so for `IN`, or without `try`."""
     wanted = set(numbers)
     if not wanted:
         return "false"

@@ -28,8 +28,7 @@ def may_hold(needles: Sequence[bytes]) -> str:
     """A condition on `signature` that is true wherever the text has one of these folded needles."""
     if not needles or min(map(len, needles)) < _GRAM:
         return "true"
-    # DuckDB moves a condition into the scan, and so leaves other blocks unread, only if it cannot fail: hence `try`.
-    return f"try({' OR '.join(map(_has_bits, needles))})"
+    return f"({' OR '.join(map(_has_bits, needles))})"
 
 
 def _has_bits(needle: bytes) -> str:
