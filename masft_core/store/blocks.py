@@ -76,9 +76,12 @@ def _has_any(folded: bytes, needles: Sequence[bytes]) -> bool:
 
 
 def _bodies(db: Reader, keys: Collection[int], first_turns: Collection[int] | None) -> dict[tuple[int, int], bytes]:
-    where = _among("trace_key", keys) + ("" if first_turns is None else f" AND {_among('first_turn', first_turns)}")
+    where, wanted = _among("trace_key", keys), None if first_turns is None else set(first_turns)
+    # With conditions on two columns, DuckDB reads every body in the range of keys.
+    if wanted is not None and len(set(keys)) == 1:
+        where += f" AND {_among('first_turn', wanted)}"
     rows = db.rows(f"SELECT trace_key, first_turn, body FROM blocks WHERE {where}")
-    return {(key, first_turn): body for key, first_turn, body in rows}
+    return {(key, first_turn): body for key, first_turn, body in rows if wanted is None or first_turn in wanted}
 
 
 def _among(column: str, numbers: Collection[int]) -> str:
