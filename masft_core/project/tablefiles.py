@@ -1,6 +1,5 @@
 """Tables as CSV, JSONL, Parquet and xlsx."""
 
-import csv
 import io
 import re
 from collections.abc import Iterable, Iterator
@@ -90,21 +89,23 @@ def _rows(tables: Iterable[pa.Table]) -> Iterator[tuple[Any, ...]]:
             yield from zip(*(column.to_pylist() for column in batch.columns), strict=True)
 
 
-def _csv_cell(value: Any) -> Any:
+def _csv_cell(value: Any) -> str:
+    """Quoted as the `csv` module does it, which looks at one character at a time and is slow on transcripts."""
     if isinstance(value, list | tuple):
         value = ";".join(map(str, value))
-    return guard_formula(value) if isinstance(value, str) else value
+    if not isinstance(value, str):
+        return "" if value is None else str(value)
+    text = guard_formula(value)
+    if "\n" in text or "," in text or '"' in text or "\r" in text:
+        return '"' + text.replace('"', '""') + '"'
+    return text
 
 
 def _write_csv(names: list[str], rows: Iterable[Iterable[Any]], out: IO[bytes], *, bom: bool) -> None:
     if bom:
         out.write(b"\xef\xbb\xbf")
-    text = io.TextIOWrapper(out, encoding="utf-8", newline="")
-    try:
-        csv.writer(text).writerows(map(_csv_cell, row) for row in chain([names], rows))
-        text.flush()
-    finally:
-        text.detach()
+    # A lone empty cell is quoted, or its line would be read as no row.
+    out.writelines((",".join(map(_csv_cell, row)) or '""').encode() + b"\r\n" for row in chain([names], rows))
 
 
 def _with_long_cells_split(table: pa.Table) -> pa.Table:
