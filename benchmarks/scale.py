@@ -1,6 +1,6 @@
 """100,000 reviewed traces and a million labels, against a tenth of that (see `large_study`).
 
-Lists, charts and agreement are timed right after somebody has saved a tag, so no cached result answers them. They are
+Lists, charts and agreement are timed right after somebody has saved a tag, so each is worked out anew. They are
 the operations that those pages call, in this process. Opening and tagging are requests to a real server.
 """
 
@@ -11,6 +11,7 @@ import statistics
 import tempfile
 from collections.abc import Callable
 from functools import partial
+from itertools import product
 from pathlib import Path
 
 from benchmarks import large_study
@@ -24,10 +25,13 @@ from masft_core.project.workspace import Workspace
 from tests.support import LEAD, Server, apply, label_change
 
 BLIND, COLLEAGUE = map(Actor, large_study.TEAM[:2])
+PEOPLE = {"lead": LEAD, "blind annotator": BLIND}
+LOOK_AHEAD = "find the next trace (in the background)"
 PAGE_RUNS, REQUEST_RUNS = 3, 60
 PAGE_TARGET, REQUEST_TARGET = 10, 1.5
 
 Figures = dict[str, float]
+Runs = dict[str, list[float]]
 
 
 def list_page(session: Session) -> None:
@@ -60,45 +64,45 @@ def queue_of(session: Session) -> list[str]:
     return random.Random(0).sample(queue, len(queue))
 
 
-def time_pages(folder: Path) -> tuple[Figures, list[str]]:
-    workspace, figures = Workspace(folder), {}
-    colleague = workspace.session(COLLEAGUE)
-    theirs = queue_of(colleague)
-    for who, actor in (("lead", LEAD), ("blind annotator", BLIND)):
-        for name, page in PAGES.items():
-            visit, runs = partial(page, workspace.session(actor)), []
-            first = seconds(visit)
-            for _ in range(PAGE_RUNS):
-                apply(colleague, tag(theirs.pop()))
-                runs.append(seconds(visit))
-            figures[f"{name}, {who}"] = statistics.median(runs)
-            if (name, actor) in (("list", LEAD), ("charts", LEAD)):
-                figures[f"{name}, {who}, first after a start"] = first
-    queue = queue_of(workspace.session(BLIND))
-    workspace.close()
-    return figures, queue
+def time_pages(workspaces: list[Workspace]) -> list[Figures]:
+    """The projects take turns, so that a busy moment slows both alike."""
+    colleagues = [workspace.session(COLLEAGUE) for workspace in workspaces]
+    queues = list(map(queue_of, colleagues))
+    runs: list[Runs] = [{} for _ in workspaces]
+    for (who, actor), (name, page), number in product(PEOPLE.items(), PAGES.items(), range(1 + PAGE_RUNS)):
+        for workspace, colleague, queue, taken in zip(workspaces, colleagues, queues, runs, strict=True):
+            apply(colleague, tag(queue.pop()))
+            time = seconds(partial(page, workspace.session(actor)))
+            if number:
+                taken.setdefault(f"{name}, {who}", []).append(time)
+            elif actor == LEAD:
+                taken[f"{name}, {who}, first after a start"] = [time]
+    return list(map(medians, runs))
+
+
+def medians(runs: Runs) -> Figures:
+    return {name: statistics.median(times) for name, times in runs.items()}
 
 
 def time_requests(servers: list[Server], queues: list[list[str]]) -> list[Figures]:
-    """The servers take turns, so that a busy moment slows both alike."""
-    runs: list[dict[str, list[float]]] = [{} for _ in servers]
+    runs: list[Runs] = [{} for _ in servers]
     for number in range(REQUEST_RUNS):
         for server, queue, taken in zip(servers, queues, runs, strict=True):
             place = {"trace_id": queue[number]}
             for name, route, body in (
                 ("open a trace", "review", place),
-                ("find the next trace (in the background)", "review/queue", place),
+                (LOOK_AHEAD, "review/queue", place),
                 ("tag", "changes", {"changes": [tag(queue[number])]}),
             ):
                 taken.setdefault(name, []).append(seconds(partial(post, server, route, body, named(BLIND.name))))
-    return [{name: statistics.median(times) for name, times in taken.items()} for taken in runs]
+    return list(map(medians, runs))
 
 
 def compare(small: Figures, large: Figures, target: float) -> None:
     for name, before in small.items():
-        print(
-            f"{name:42}{before * 1000:9,.1f} ms{large[name] * 1000:9,.1f} ms  {at_most(large[name] / before, target)}"
-        )
+        ratio = large[name] / before
+        verdict = f"{ratio:6.2f}× as long" if name == LOOK_AHEAD else at_most(ratio, target)
+        print(f"{name:42}{before * 1000:9,.1f} ms{large[name] * 1000:9,.1f} ms  {verdict}", flush=True)
 
 
 def main() -> None:
@@ -115,10 +119,13 @@ def main() -> None:
                 large_study.build(original, size)
             shutil.copytree(original, folder)
         print(f"{'Medians, by reviewed traces':42}{sizes[0]:12,}{sizes[1]:12,}", flush=True)
-        (small, small_queue), (large, large_queue) = map(time_pages, folders)
-        compare(small, large, PAGE_TARGET)
+        workspaces = list(map(Workspace, folders))
+        queues = [queue_of(workspace.session(BLIND)) for workspace in workspaces]
+        compare(*time_pages(workspaces), PAGE_TARGET)
+        for workspace in workspaces:
+            workspace.close()
         with Server(folders[0]) as first, Server(folders[1]) as second:
-            compare(*time_requests([first, second], [small_queue, large_queue]), REQUEST_TARGET)
+            compare(*time_requests([first, second], queues), REQUEST_TARGET)
             print("The server's peak memory:")
             report_memory("opening and tagging", first, second)
             for server in (first, second):

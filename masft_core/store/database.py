@@ -79,6 +79,16 @@ def key_filter(keys: Sequence[int] | None) -> str:
     return f"{within} AND trace_key IN (SELECT unnest(string_split('{','.join(map(str, keys))}', ','))::BIGINT)"
 
 
+def within_trace(key: int, *columns: str) -> str:
+    """A condition on one trace's rows whose text columns equal one parameter each.
+
+    DuckDB tries a condition on a single text column against every row of the table, before it looks at the key.
+    A comparison that spans several columns waits for the few rows that the key leaves.
+    """
+    marks = ", ".join("?" * len(columns))
+    return f"{key_filter([key])} AND [trace_key::VARCHAR, {', '.join(columns)}] = ['{int(key)}', {marks}]"
+
+
 class Reader:
     """Queries, either on their own or inside a transaction."""
 

@@ -7,7 +7,7 @@ from typing import Any
 import orjson
 
 from masft_core.model import now
-from masft_core.store.database import Reader, Transaction, key_filter
+from masft_core.store.database import Reader, Transaction, within_trace
 
 
 def record(tx: Transaction, actor: str, action: str, details: Any, trace_key: int = 0, op_id: str = "") -> None:
@@ -25,7 +25,7 @@ def record_many(tx: Transaction, actor: str, action: str, events: Iterable[tuple
 
 
 def has(db: Reader, trace_key: int, actor: str, op_id: str) -> bool:
-    sql = f"SELECT 1 FROM history WHERE {key_filter([trace_key])} AND op_id = ? AND actor = ? LIMIT 1"
+    sql = f"SELECT 1 FROM history WHERE {within_trace(trace_key, 'op_id', 'actor')} LIMIT 1"
     return bool(db.rows(sql, [op_id, actor]))
 
 

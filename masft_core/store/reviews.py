@@ -8,7 +8,7 @@ from typing import Any
 import orjson
 
 from masft_core.model import Attribution, Label, Review, Span
-from masft_core.store.database import Reader, Transaction, key_filter
+from masft_core.store.database import Reader, Transaction, key_filter, within_trace
 
 SPAN_COLUMNS = ("start_turn", "start_offset", "end_turn", "end_offset")
 _PLAIN_FIELDS = (
@@ -51,10 +51,14 @@ def _label(record: dict[str, Any]) -> Label:
 def read(
     db: Reader, trace_ids: Mapping[int, str], review_id: str | None = None, *, whole: bool = True
 ) -> dict[str, Review]:
-    """The reviews of these traces (ids by key), by review id. Unless `whole`, without labels and attributions."""
+    """The reviews of these traces (ids by key), by review id. Unless `whole`, without labels and attributions.
+
+    A `review_id` picks one review of a single trace.
+    """
     where, params = key_filter(list(trace_ids)), []
     if review_id:
-        where, params = f"{where} AND review_id = ?", [review_id]
+        [key] = trace_ids
+        where, params = within_trace(key, "review_id"), [review_id]
     reviews = {
         record["review_id"]: Review(
             trace_id=trace_ids[record["trace_key"]],
@@ -104,11 +108,11 @@ def put_header(tx: Transaction, key: int, review: Review, stored: Mapping[str, A
     if stored is None:
         tx.insert("reviews", [{"trace_key": key, **record}])
     elif changed := {name: value for name, value in record.items() if value != stored[name]}:
-        tx.update("reviews", changed, f"{key_filter([key])} AND review_id = ?", [review.review_id])
+        tx.update("reviews", changed, within_trace(key, "review_id"), [review.review_id])
 
 
 def put_label(tx: Transaction, key: int, review_id: str, label: Label) -> None:
-    where, params = f"{key_filter([key])} AND review_id = ? AND label_id = ?", [review_id, label.label_id]
+    where, params = within_trace(key, "review_id", "label_id"), [review_id, label.label_id]
     seen = f"SELECT 'labels' FROM labels WHERE {where} UNION ALL SELECT 'tombstones' FROM tombstones WHERE {where}"
     for (table,) in tx.rows(seen, params * 2):
         tx.delete(table, where, params)
@@ -118,13 +122,13 @@ def put_label(tx: Transaction, key: int, review_id: str, label: Label) -> None:
 def delete_label(tx: Transaction, key: int, review_id: str, label_id: str, deleted_at: str) -> None:
     """Leaves a tombstone, so that an older export cannot bring the label back."""
     for table in ("labels", "tombstones"):
-        tx.delete(table, f"{key_filter([key])} AND review_id = ? AND label_id = ?", [review_id, label_id])
+        tx.delete(table, within_trace(key, "review_id", "label_id"), [review_id, label_id])
     tx.insert(
         "tombstones", [{"trace_key": key, "review_id": review_id, "label_id": label_id, "deleted_at": deleted_at}]
     )
 
 
 def set_attributions(tx: Transaction, key: int, review_id: str, attributions: Sequence[Attribution]) -> None:
-    tx.delete("attributions", f"{key_filter([key])} AND review_id = ?", [review_id])
+    tx.delete("attributions", within_trace(key, "review_id"), [review_id])
     owner = {"trace_key": key, "review_id": review_id}
     tx.insert("attributions", [owner | attribution_record(item) for item in attributions])
