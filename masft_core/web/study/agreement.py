@@ -88,7 +88,8 @@ def attribution(question: Question) -> None:
         measure = MEASURES[row.measure]
         with column.container(border=True, gap=None):
             st.metric(measure.title, measure.text(row.value), help=measure.meaning if row.n else row.reason)
-            st.caption(f"{measure.interval(row.ci_low, row.ci_high) or 'No interval'}, n = {row.n:,}")
+            interval = measure.interval(row.ci_low, row.ci_high) or "No interval"
+            st.caption(f"{interval}, n = {row.n:,}", help=row.note if pd.notna(row.note) else None)
     st.caption("Shares of the pairs of reviews that both name a primary cause, with 95% intervals.")
     _disputes(*question.ask(agreement.disputes, ATTRIBUTION, "all"))
 

@@ -17,7 +17,8 @@ class Measure:
         return f"{value:.2f}".replace("-0.00", "0.00").replace("-", "−") if self.beyond_chance else f"{value:.0%}"
 
     def interval(self, low: float, high: float) -> str:
-        return "" if math.isnan(low) else f"{self.text(low)} to {self.text(high)}"
+        """Empty if there is none, or if it has no width: "100% to 100%" of six pairs would read as certainty."""
+        return f"{self.text(low)} to {self.text(high)}" if high - low > 1e-9 else ""
 
     def band(self, value: float) -> str:
         """Landis and Koch's word for the figure as it is shown."""
