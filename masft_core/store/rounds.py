@@ -84,7 +84,7 @@ def unfinished(db: Reader) -> list[tuple[str, str, int]]:
 
 
 def people(db: Reader) -> list[str]:
-    """Everyone who was invited, was assigned a trace or has reviewed one."""
+    """Everyone who was invited, was assigned a trace or has reviewed one. A credited data set is nobody here."""
     sql = """SELECT name FROM invitations WHERE revoked_at IS NULL UNION SELECT annotator FROM assignments
-        UNION SELECT annotator FROM reviews WHERE source = 'human' ORDER BY 1"""
+        UNION SELECT annotator FROM reviews WHERE source = 'human' AND credit = '' ORDER BY 1"""
     return [name for (name,) in db.rows(sql)]

@@ -173,3 +173,10 @@ def test_a_lead_who_owes_a_review_does_not_get_the_trace_to_adjudicate(lead, tea
     assert lead.call(adjudication_queue).empty
     finish(lead, trace_id)
     assert lead.call(adjudication_queue)["state"].tolist() == ["open"]
+
+
+def test_a_credited_data_set_is_not_offered_as_an_annotator(lead):
+    trace_id = add_trace(lead)
+    add_review(lead, trace_id, "colleague")
+    add_review(lead, trace_id, "published-labels", credit="The annotators of a data set")
+    assert lead.call(rounds.known_people) == ["colleague", "lead"]

@@ -30,7 +30,9 @@ def own_queue(item: Round) -> None:
                 open_review(to_do[0], to_do)
         _progress(Counter(entry["status"] for entry in queue))
         table = pd.DataFrame(queue)[["name", "system", "n_turns", "status"]].replace({"status": STATUSES})
-        event = st.dataframe(
+        # A queue that is done folds away, so that the lead sees the round and its next steps.
+        place = st.container() if to_do else st.expander("Nothing is left to do. Look at your traces again")
+        event = place.dataframe(
             table,
             column_config={"name": "Trace", "system": "System", "n_turns": "Turns", "status": "Status"},
             hide_index=True,
@@ -131,10 +133,10 @@ def new_round(earlier: Sequence[Round]) -> None:
     annotators = right.multiselect("Annotators", people, accept_new_options=True, placeholder="Choose or type names")
     systems, fields = session.call(rounds.pool_choices)
     pool = _pool(earlier, systems)
-    available = session.call(rounds.pool_size, pool)
+    available, everything = (session.call(rounds.pool_size, each) for each in (pool, Pool(unused=False)))
 
     columns = st.columns(3)
-    size = columns[0].number_input(f"Traces, of {available:,}", 1, value=20, key="round_size")
+    size = columns[0].number_input(f"Traces, of {available:,}", 1, value=max(1, min(20, everything)), key="round_size")
     per_trace = columns[1].number_input("Annotators a trace", 1, value=None, placeholder="All of them")
     seed = columns[2].number_input("Seed", 0, value=1, help="The same seed draws the same traces.")
     left, right = st.columns([1, 2], vertical_alignment="bottom")
