@@ -20,6 +20,8 @@ with st.container(horizontal=True, vertical_alignment="center"):
     if session.actor.lead and st.button("Add a mode", icon=":material/add:"):
         codebook_forms.add(codebook)
 
+if codebook_forms.NEXT_TAB in st.session_state:
+    st.session_state["codebook_tab"] = st.session_state.pop(codebook_forms.NEXT_TAB)
 tabs = st.tabs(["Modes", "Open codes", "Out of use", "Versions", "File"], key="codebook_tab", on_change="rerun")
 with next(tab for tab in tabs if tab.open):
     if tabs[0].open:

@@ -12,6 +12,7 @@ from masft_core.project import codebook_edits
 from masft_core.web import shell
 from masft_core.web.shell import plain
 
+NEXT_TAB = "codebook_next_tab"
 GUIDANCE = {
     "distinguish": "Telling it from its neighbours",
     "example": "Example",
@@ -47,7 +48,7 @@ def add(codebook: Codebook) -> None:
         definition = st.text_area("Definition")
         st.caption("A new mode is unknown, not absent, in the reviews that are already finished.")
         if st.form_submit_button("Add", type="primary"):
-            _save(codebook_edits.add_mode, name, definition, category)
+            _save(codebook_edits.add_mode, name, definition, category, then_show=category)
 
 
 @st.dialog("Edit", width="medium")
@@ -92,8 +93,11 @@ def _merge(codebook: Codebook, mode: Mode) -> None:
 
 
 @st.dialog("Retire")
-def _retire(_: Codebook, mode: Mode) -> None:
+def _retire(codebook: Codebook, mode: Mode) -> None:
     st.markdown(f"**{plain(mode.title)}** leaves the panel and the figures. Its labels stay, and you can restore it.")
+    merged = [other.title for other in codebook.entries if other.merged_into and codebook.current(other.id) == mode]
+    if merged:
+        st.warning(f"What was merged into it leaves the figures too: {plain(', '.join(merged))}.")
     why = _why()
     if st.button("Retire", type="primary"):
         _save(codebook_edits.retire_mode, mode.id, why)
@@ -109,10 +113,14 @@ def _why() -> str:
     return st.text_input("Why", placeholder="Optional. It is shown in the list of versions.")
 
 
-def _save(operation: Callable[..., Any], *args: Any) -> None:
+def _save(operation: Callable[..., Any], *args: Any, then_show: str | None = None) -> None:
+    """`then_show` is the category of a new entry, which the page then turns to."""
     try:
-        shell.session().call(operation, *args)
+        result = shell.session().call(operation, *args)
     except MasftError as error:
         shell.show_error(error)
-    else:
-        st.rerun()
+        return
+    if then_show is not None:
+        tab, key = ("Modes", "chosen_mode") if then_show else ("Open codes", "chosen_open_code")
+        st.session_state.update({NEXT_TAB: tab, key: result})
+    st.rerun()
