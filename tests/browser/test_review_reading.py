@@ -173,3 +173,9 @@ def test_another_taxonomy_gets_its_own_panel_and_keys(page, tmp_path):
         press(page, "2 1 f")
         [verdicts] = saved(page, server, "matrix", trace_id)
         assert (verdicts["SLOW"], verdicts["RUDE"]) == (0, 1)
+
+
+def test_the_log_of_a_run_in_which_nobody_spoke_is_not_folded(page, server):
+    log = Turn("log", "starting up\n" * 30 + "could not connect", kind="log")
+    open_review(page, server, new_trace(server, "died early", [log]))
+    expect(row(page, 0)).to_contain_text("could not connect")

@@ -43,7 +43,9 @@ export class Folds {
   #natural(n) {
     const { kind, text } = this.#trace.turns[n];
     if (this.allOpen) return 0;
-    if (QUIET_KINDS.has(kind) || (this.#trace.repeats.has(n) && text.length > SHORT_REPEAT)) return "folded";
+    // Of a run that died before any agent spoke, the log is all there is to read.
+    if (QUIET_KINDS.has(kind) && this.#trace.agents.length) return "folded";
+    if (this.#trace.repeats.has(n) && text.length > SHORT_REPEAT) return "folded";
     return reach(text, 0, LONG) < text.length ? "clipped" : 0;
   }
 
