@@ -38,8 +38,8 @@ def draw(name: str, selection: Selection, file_format: str, bom: bool, button: D
 
     if file_format == "xlsx" and name in ("turns", "traces"):
         st.warning(f"Excel cuts any cell at {XLSX_CELL:,} characters. The other formats keep long texts whole.")
-    for note in export.notes:
-        st.info(shell.plain(note), icon=":material/info:")
+    if export.notes:
+        st.info("  \n".join(map(shell.plain, export.notes)), icon=":material/info:")
     st.caption(
         shell.count(rows, "row") + (f", of which these are the first {PREVIEW_ROWS}" if rows > PREVIEW_ROWS else "")
     )

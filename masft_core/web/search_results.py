@@ -5,7 +5,7 @@ import math
 
 import streamlit as st
 
-from masft_core.project.search import Hit, SearchKind, search
+from masft_core.project.search import SNIPPET_MARGIN, Hit, SearchKind, search
 from masft_core.project.selection import Selection
 from masft_core.web import shell
 from masft_core.web.review import QUEUE
@@ -65,4 +65,5 @@ def _marked(hit: Hit) -> str:
     before, match, after = (
         html.escape(part) for part in (hit.snippet[:start], hit.snippet[start:end], hit.snippet[end:])
     )
-    return f'<p class="masft-snippet">{"…" if hit.snippet_start else ""}{before}<mark>{match}</mark>{after}</p>'
+    opening, closing = "…" * bool(hit.snippet_start), "…" * (len(hit.snippet) - end >= SNIPPET_MARGIN)
+    return f'<p class="masft-snippet">{opening}{before}<mark>{match}</mark>{after}{closing}</p>'

@@ -21,8 +21,8 @@ def draw_actions(chosen: pd.DataFrame) -> None:
 def _edit(chosen: pd.DataFrame) -> None:
     st.caption(f"{shell.count(len(chosen), 'trace')}. A field left empty stays as it is. The turns never change.")
     name = st.text_input("Name", chosen["name"].iloc[0]) if len(chosen) == 1 else ""
-    system = st.text_input("System")
-    outcome = st.selectbox("Outcome", OUTCOMES, index=None)
+    system = st.text_input("System", placeholder=_as_it_is(chosen["system"]))
+    outcome = st.selectbox("Outcome", OUTCOMES, index=None, placeholder=_as_it_is(chosen["outcome"]))
     left, right = st.columns(2)
     key = left.text_input("Metadata key").strip()
     value = right.text_input("Value", help="An empty value removes the key.")
@@ -31,6 +31,10 @@ def _edit(chosen: pd.DataFrame) -> None:
         ids = chosen["trace_id"].tolist()
         shell.session().call(edit_traces, ids, name=name.strip(), system=system.strip(), outcome=outcome, meta=meta)
         st.rerun()
+
+
+def _as_it_is(values: pd.Series) -> str:
+    return str(values.iloc[0]) if values.nunique() == 1 else "Several"
 
 
 @st.dialog("Delete traces?")
