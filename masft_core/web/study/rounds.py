@@ -133,10 +133,10 @@ def new_round(earlier: Sequence[Round]) -> None:
     annotators = right.multiselect("Annotators", people, accept_new_options=True, placeholder="Choose or type names")
     systems, fields = session.call(rounds.pool_choices)
     pool = _pool(earlier, systems)
-    available, everything = (session.call(rounds.pool_size, each) for each in (pool, Pool(unused=False)))
+    available = session.call(rounds.pool_size, pool)
 
     columns = st.columns(3)
-    size = columns[0].number_input(f"Traces, of {available:,}", 1, value=max(1, min(20, everything)), key="round_size")
+    size = columns[0].number_input(f"Traces, of {available:,}", 1, value=max(1, min(20, available)), key="round_size")
     per_trace = columns[1].number_input("Annotators a trace", 1, value=None, placeholder="All of them")
     seed = columns[2].number_input("Seed", 0, value=1, help="The same seed draws the same traces.")
     left, right = st.columns([1, 2], vertical_alignment="bottom")
