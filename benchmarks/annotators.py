@@ -1,7 +1,7 @@
 """Twenty signed-in annotators who each tag once a second during an import, against one annotator on an idle server.
 
 The import is a zip of real AG2 runs, each copied several times with one word changed. It is made once by
-`masft import` beside the server, and once as an upload in Chromium, which runs inside the server's process. A save is
+`masft import` beside the server, and once as an upload in Chromium. A save is
 timed from the moment it was due. At the end the server is killed, and every acknowledged label is looked for.
 """
 

@@ -1,7 +1,6 @@
 """The Traces tab of the Import page."""
 
 import tempfile
-import time
 from collections.abc import Sequence
 from dataclasses import asdict
 from pathlib import Path
@@ -13,7 +12,8 @@ from streamlit.runtime.uploaded_file_manager import UploadedFile
 from masft_core.errors import MasftError
 from masft_core.formats.files import preview_turns
 from masft_core.formats.registry import FORMATS
-from masft_core.project.importing import ImportOptions, ImportReport, import_traces
+from masft_core.project.import_process import import_apart
+from masft_core.project.importing import ImportOptions, ImportReport
 from masft_core.web import shell
 from masft_core.web.review import QUEUE
 
@@ -112,21 +112,18 @@ def _preview(uploads: Sequence[UploadedFile], path: str, pattern: str) -> None:
 
 
 def _run(uploads: Sequence[UploadedFile], path: str, options: ImportOptions) -> ImportReport:
-    bar, last = st.progress(0.0, "Importing …"), 0.0
+    bar = st.progress(0.0, "Importing …")
 
     def progress(share: float, name: str) -> None:
-        nonlocal last
-        if time.monotonic() - last > 0.2:
-            last = time.monotonic()
-            bar.progress(min(share, 1.0), shell.plain(f"Importing {name}"))
+        bar.progress(min(share, 1.0), shell.plain(f"Importing {name}"))
 
     if path:
-        return import_traces(shell.session(), [Path(path).expanduser()], options, progress)
+        return import_apart(shell.session(), [Path(path).expanduser()], options, progress)
     with tempfile.TemporaryDirectory(prefix="masft-upload-") as folder:
         saved = save_uploads(uploads, Path(folder))
         # A folder's strays are skipped, while a file that was picked by hand is refused with the reason.
         is_folder = any("/" in upload.name for upload in uploads)
-        return import_traces(shell.session(), [Path(folder)] if is_folder else saved, options, progress, Path(folder))
+        return import_apart(shell.session(), [Path(folder)] if is_folder else saved, options, progress, Path(folder))
 
 
 def save_uploads(uploads: Sequence[UploadedFile], folder: Path) -> list[Path]:

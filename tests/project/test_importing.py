@@ -3,7 +3,11 @@ import json
 import pytest
 
 from masft_core import MasftError, Project
+from masft_core.project.import_process import import_apart
+from masft_core.project.importing import ImportOptions
 from masft_core.project.path_pattern import PathPattern
+from masft_core.project.session import FolderSession
+from tests.support import Server
 
 
 def write_trace(path, text="hello", **fields):
@@ -78,3 +82,14 @@ def test_labels_in_files_arrive_once_and_can_be_left_out(project, corpus):
     assert project.import_traces(folder, labels=False)["reviews_added"].sum() == 0
     assert [project.import_traces(folder)["reviews_added"].sum() for _ in range(2)] == [31, 0]
     assert len(project.table("labels")) == 50
+
+
+def test_a_server_imports_through_a_child_process(tmp_path):
+    path, told = write_trace(tmp_path / "in/a.json"), []
+    with Server(tmp_path / "served") as server, FolderSession(server.folder) as session:
+        report = import_apart(session, [path], ImportOptions(system="Given"), lambda *step: told.append(step), tmp_path)
+        with pytest.raises(MasftError, match="path pattern"):
+            import_apart(session, [path], ImportOptions(path_pattern="*"), print)
+        assert Project(server.folder).table("traces")["system"].tolist() == ["Given"]
+    assert [(row.file, row.status) for row in report.rows] == [("in/a.json", "added")]
+    assert told[0][1] == "in/a.json"
