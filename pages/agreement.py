@@ -34,7 +34,7 @@ selection = replace(selection_bar(whose=False, counting=False), source=source)
 question = views.Question(selection, after_reveal, shell.session().call(get_codebook))
 with st.spinner("Comparing reviews …"):
     overview = question.ask(agreement_overview)
-basis = f"{count(overview.shared_traces, 'shared trace')} and {count(len(overview.finished), 'annotator')}."
+basis = f"{count(overview.shared_traces, 'shared trace')} and {count(overview.compared, 'annotator')}."
 when = "as they stand now, so not all are independent" if after_reveal else "as they stood before any reveal"
 late = (
     f" Left out, as finished only after a reveal: {count(overview.not_blind, 'review')}." if overview.not_blind else ""

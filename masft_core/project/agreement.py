@@ -25,6 +25,8 @@ class Overview:
     finished: dict[str, int]
     """Finished reviews by annotator."""
     shared_traces: int
+    compared: int
+    """How many annotators share a trace with another."""
     repeated_traces: int
     """Shared traces whose labels look copied from another trace, if they are enough to matter."""
     not_blind: int
@@ -53,6 +55,7 @@ def agreement_overview(ctx: Context, selection: Selection, after_reveal: bool) -
     return Overview(
         finished=panels.finished,
         shared_traces=panels.trace_count,
+        compared=len(set(panels.rater)),
         repeated_traces=repeated if repeated >= SUSPECT_SHARE * panels.trace_count else 0,
         not_blind=labelset.not_blind,
     )

@@ -156,10 +156,6 @@ def _notes(name: str, labelset: LabelSet) -> list[str]:
             "The table is empty, because there is no review yet"
             + (" that you may see." if labelset.hidden_traces else ".")
         )
-    if labelset.hidden_traces:
-        notes.append(
-            f"Other people's labels are left out on {labelset.hidden_traces:,} trace(s) that you have not finished."
-        )
     return notes
 
 
