@@ -20,10 +20,6 @@ def seconds(work: Callable[[], object]) -> float:
     return time.perf_counter() - start
 
 
-def median_seconds(work: Callable[[], object], repeats: int = 5) -> float:
-    return statistics.median(seconds(work) for _ in range(repeats))
-
-
 def cpu_seconds(work: Callable[[], object]) -> float:
     """Of this process with all its threads, and of the children that it waited for."""
 

@@ -1,0 +1,1 @@
+"""Tables in, tables out: verdicts, statistics, agreement and interaction."""

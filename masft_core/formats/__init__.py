@@ -1,0 +1,1 @@
+"""Files in, traces out: containers and decoding, then one module for each format."""

@@ -51,13 +51,6 @@ def apply_changes(ctx: Context, changes: Sequence[Change]) -> list[dict[str, Any
     return group_commit.commit(ctx.store.labels, lambda tx: [_answer(ctx, tx, change, quote) for change in changes])
 
 
-@operation()
-def current_round(ctx: Context, trace_id: str) -> str:
-    """The round that the actor's work on a trace belongs to."""
-    key = traces.key_of(ctx.store, trace_id)
-    return policy.sight(ctx, [key]).round_of(key)
-
-
 def _read_quotes(ctx: Context, changes: Sequence[Change]) -> Quoter:
     """Transcripts never change, so they are read before the write lock is taken. What fails here fails again later."""
     quote = cache(partial(_quote, ctx))

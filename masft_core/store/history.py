@@ -29,10 +29,6 @@ def has(db: Reader, trace_key: int, actor: str, op_id: str) -> bool:
     return bool(db.rows(sql, [op_id, actor]))
 
 
-def last_change(db: Reader) -> str:
-    return db.value("SELECT coalesce(max(made_at), '') FROM history")
-
-
 def length(db: Reader) -> int:
     return db.value("SELECT count(*) FROM history")
 

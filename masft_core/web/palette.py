@@ -15,7 +15,6 @@ GREY = "#8A8F98"
 SERIES = (BLUE, ORANGE, GREEN, PURPLE, VERMILION, SKY)
 PATTERNS = ("", "/", ".", "x", "-", "|")
 """Plotly's fill patterns, which tell series apart once the colours repeat."""
-OUTCOME_COLOURS = {"success": BLUE, "failure": VERMILION, "unknown": GREY}
 
 
 def series_colour(place: int) -> str:

@@ -37,5 +37,6 @@ export function connect(project, annotator) {
   };
 }
 
+/** The letter stops a spreadsheet from reading an exported id as a number. */
 export const newId = () =>
-  Array.from(crypto.getRandomValues(new Uint8Array(10)), (byte) => byte.toString(16).padStart(2, "0")).join("");
+  `x${Array.from(crypto.getRandomValues(new Uint8Array(10)), (byte) => byte.toString(16).padStart(2, "0")).join("")}`;
