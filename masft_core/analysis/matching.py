@@ -36,7 +36,7 @@ class Matcher:
         pieces = [] if kind == "regex" else self._pieces() if kind == "fuzzy" else [self._query]
         self.needles = [piece.encode(errors="surrogatepass") for piece in pieces]
         """Every text with a match has one of these once it is folded. A regular expression has none."""
-        self._pattern = _compiled(query) if kind == "regex" else re.compile("|".join(map(re.escape, pieces)))
+        self._pattern: Any = _compiled(query) if kind == "regex" else re.compile("|".join(map(re.escape, pieces)))
 
     def _pieces(self) -> Sequence[str]:
         """A passage with few typos leaves at least one of these parts of the query whole."""
@@ -50,7 +50,7 @@ class Matcher:
         if self._kind == "fuzzy":
             return list(self._near(fold(text)))
         if self._kind == "literal":
-            return [(*match.span(), 100.0) for match in self._pattern.finditer(fold(text))]
+            return [(match.start(), match.end(), 100.0) for match in self._pattern.finditer(fold(text))]
         try:
             found = self._pattern.finditer(text, timeout=REGEX_SECONDS, concurrent=True)
             return [(match.start(), match.end(), 100.0) for match in found if match.end() > match.start()]
