@@ -107,7 +107,8 @@ def test_others_labels_are_hidden_until_the_review_is_finished(page, server):
     with page.expect_response("**/api/review") as answer:
         open_review(page, server, trace_id, label=label.label_id, compare=1)
     assert "annotator-2" not in answer.value.text()
-    press(page, "c")
+    with page.expect_response("**/api/review"):
+        press(page, "c")
     expect(page.locator(".mr-notice")).to_contain_text("hidden until you finish")
     expect(page.locator("mark, .mr-bar")).to_have_count(0)
 
@@ -164,3 +165,19 @@ def test_a_lead_adjudicates_beside_everyones_lanes(page, server):
     with FolderSession(server.folder) as session:
         [flag] = session.call(open_flags)
     assert (flag["mode_id"], flag["note"]) == (mode_id("FM-2.6"), "what counts as an action?")
+
+
+def test_finishing_while_a_refused_reveal_is_on_its_way_still_lifts_the_blind(page, server):
+    trace_id = new_trace(server, "slow reveal", TURNS)
+    open_review(page, server, trace_id)
+    held = []
+    page.route("**/api/review", lambda route: held.append((route, route.fetch())), times=1)
+    press(page, "c")
+    while not held:
+        page.wait_for_timeout(20)
+    with page.expect_response("**/api/changes"):
+        press(page, "f")
+    page.get_by_role("tab", name="Others").click()
+    route, refusal = held[0]
+    route.fulfill(response=refusal)
+    expect(page.get_by_role("button", name="Show others' labels")).to_be_visible()

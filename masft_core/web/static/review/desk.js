@@ -27,7 +27,7 @@ export class Desk {
   #listeners = new Map();
   #closing = new AbortController();
   #loadedAt = 0;
-  #revealing = false;
+  #revealing = null;
 
   /** `view` is the server's answer, asked for at `time`. */
   constructor(view, time, { call, outbox, annotator }) {
@@ -130,11 +130,18 @@ export class Desk {
 
   /** Asks again for the review and for others' labels. With `reveal`, the server records that those were seen. */
   async refresh({ reveal = false } = {}) {
-    if (this.#revealing && !reveal) return;
-    this.#revealing = reveal;
+    if (reveal) {
+      this.#revealing = this.#ask(true, true).finally(() => (this.#revealing = null));
+      return this.#revealing;
+    }
+    // A reveal on its way must not be undone by a later answer, and may be too early to show the latest change.
+    const revealed = this.#revealing && (await this.#revealing.then(() => this.view.others !== null));
+    return this.#ask(revealed || this.comparing, false);
+  }
+
+  async #ask(compare, reveal) {
     const time = performance.now();
     const { trace_id, round } = this.review.address;
-    const compare = reveal || this.comparing;
     try {
       const view = await this.call("review", { trace_id, round, adjudicate: this.adjudicating, compare, bare: true });
       if (this.signal.aborted || time < this.#loadedAt) return;
@@ -143,8 +150,6 @@ export class Desk {
       this.emit("proposals");
     } catch (error) {
       if (reveal) this.say(error.message);
-    } finally {
-      if (reveal) this.#revealing = false;
     }
   }
 
