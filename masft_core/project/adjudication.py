@@ -9,7 +9,7 @@ from masft_core.analysis.agreement.disagreements import WEIGHTS, disagreements, 
 from masft_core.analysis.agreement.panels import Panels
 from masft_core.project.labelsets import load_labelset
 from masft_core.project.operations import Context, operation
-from masft_core.project.reviewstore import basis
+from masft_core.project.reviewstore import is_stale
 from masft_core.project.selection import EVERYTHING, Selection
 from masft_core.store import rounds
 
@@ -57,10 +57,7 @@ def _adjudications(reviews: pd.DataFrame) -> pd.DataFrame:
     def state(status: str, details: str, finished_at: str, current: list[tuple[str, str]]) -> str:
         if status != "finished":
             return "started"
-        rests_on = orjson.loads(details).get("rests_on")
-        # One that came from a spreadsheet does not say what it rests on, so only the times can tell.
-        changed = any(at > finished_at for _, at in current) if rests_on is None else rests_on != basis(current)
-        return "stale" if changed else "done"
+        return "stale" if is_stale(orjson.loads(details), finished_at, current) else "done"
 
     states = [
         state(final.status, final.details, final.finished_at, versions.get((final.trace_id, final.round), []))

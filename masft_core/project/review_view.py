@@ -10,7 +10,7 @@ from masft_core.model import Attribution, Label, Review, Source
 from masft_core.project.operations import Context, operation
 from masft_core.project.review_queue import where_to_resume
 from masft_core.project.review_text import first_window
-from masft_core.project.reviewstore import TraceReviews, basis, read_reviews
+from masft_core.project.reviewstore import TraceReviews, is_stale, read_reviews
 from masft_core.store import reading, remarks, traces
 
 LIKELIEST_TURNS = 3
@@ -107,6 +107,7 @@ def _as_adjudicator(ctx: Context, trace_id: str, request: Request) -> Standing:
     finished = [review for review in everyone if (review.source, review.status) == ("human", "finished")]
     round_name = _busiest_round(finished) if request.round is None else request.round
     originals = [review for review in finished if review.round == round_name]
+    versions = [(review.review_id, review.updated_at) for review in originals]
     adjudications = [review for review in everyone if (review.source, review.round) == ("adjudicated", round_name)]
     own = next((review for review in adjudications if review.annotator == ctx.actor.name), None)
     return Standing(
@@ -116,15 +117,9 @@ def _as_adjudicator(ctx: Context, trace_id: str, request: Request) -> Standing:
         found.suggestions,
         originals + [review for review in adjudications if review is not own],
         may_compare=True,
-        stale=own is not None and own.status == "finished" and _is_stale(own, originals),
+        stale=own is not None and own.status == "finished" and is_stale(own.details, own.finished_at, versions),
         notice="" if originals else "Nobody has finished a review of this trace in this round.",
     )
-
-
-def _is_stale(adjudication: Review, originals: list[Review]) -> bool:
-    if "rests_on" not in adjudication.details:  # it came from a spreadsheet
-        return any(review.updated_at > adjudication.finished_at for review in originals)
-    return adjudication.details["rests_on"] != basis((review.review_id, review.updated_at) for review in originals)
 
 
 def _everyone(found: TraceReviews) -> list[Review]:

@@ -1,6 +1,6 @@
 """Whole reviews: reading those of one trace under the policy, and storing those of machines and files."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 from masft_core.errors import NotAllowedError
@@ -75,8 +75,13 @@ def write_reviews(ctx: Context, tx: Transaction, keys: dict[str, int], whole: Se
 
 
 def basis(versions: Iterable[tuple[str, str]]) -> str:
-    """What an adjudication rests on, from (review id, updated_at) of its round's finished human reviews.
-
-    It is stale once this differs from its `details["rests_on"]`.
-    """
+    """What an adjudication rests on, from (review id, updated_at) of its round's finished human reviews."""
     return " ".join(sorted(f"{review_id}@{updated_at}" for review_id, updated_at in versions))
+
+
+def is_stale(details: Mapping[str, str], finished_at: str, versions: Iterable[tuple[str, str]]) -> bool:
+    """Whether the reviews behind a finished adjudication have changed since. `versions` is as for `basis`."""
+    if (rests_on := details.get("rests_on")) is None:
+        # One that came from a spreadsheet does not say what it rests on, so only the times can tell.
+        return any(updated_at > finished_at for _, updated_at in versions)
+    return rests_on != basis(versions)
