@@ -4,11 +4,9 @@ import streamlit as st
 
 from masft_core.errors import MasftError
 from masft_core.web import host, identity
+from masft_core.web.queue import QUEUE
 from masft_core.web.review_routes import FILES, MODULES, MODULES_PATH, remember_list
 from masft_core.web.text import plain
-
-QUEUE = "review_queue"
-"""The session state's key for the ids of the list that the user came from."""
 
 _KEY = "masft_review"
 

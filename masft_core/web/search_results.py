@@ -8,7 +8,7 @@ import streamlit as st
 from masft_core.project.search import SNIPPET_MARGIN, Hit, SearchKind, search
 from masft_core.project.selection import Selection
 from masft_core.web import shell
-from masft_core.web.review import QUEUE
+from masft_core.web.queue import QUEUE
 
 KINDS: dict[SearchKind, str] = {"literal": "Exact", "regex": "Regex", "fuzzy": "Allow typos"}
 MOST_HITS = 1_000

@@ -11,6 +11,7 @@ from masft_core.errors import MasftError, NotAllowedError
 from masft_core.project.operations import Session
 from masft_core.project.traces import count_traces
 from masft_core.web import host, identity
+from masft_core.web.queue import QUEUE
 from masft_core.web.routes import UNEXPECTED
 from masft_core.web.text import count, plain
 
@@ -99,7 +100,7 @@ def demo_banner() -> None:
         st.markdown("**This is the demo.** Its traces are synthetic and its labels are model-labelled. Try anything.")
         if server.may_leave_demo and st.button("Start on my own traces", type="primary", icon=":material/upload:"):
             server.leave_demo()
-            st.session_state.pop("review_queue", None)
+            st.session_state.pop(QUEUE, None)
             st.switch_page("pages/import.py")
 
 

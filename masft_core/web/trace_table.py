@@ -7,7 +7,7 @@ import streamlit as st
 
 from masft_core.project.catalogue import NOT_STARTED
 from masft_core.web import filters, shell, trace_editing
-from masft_core.web.review import QUEUE
+from masft_core.web.queue import open_review
 
 STATUS = {NOT_STARTED: "Not started", "in_progress": "In progress", "finished": "Finished", "skipped": "Skipped"}
 ROWS_A_PAGE = 200
@@ -20,11 +20,6 @@ ORDERS = {
     "Longest first": ("n_turns", False),
     "Shortest first": ("n_turns", True),
 }
-
-
-def _open(table: pd.DataFrame, trace_id: str) -> None:
-    st.session_state[QUEUE] = table["trace_id"].tolist()
-    st.switch_page("pages/review.py", query_params={"trace": trace_id})
 
 
 def draw(table: pd.DataFrame) -> None:
@@ -51,7 +46,7 @@ def draw(table: pd.DataFrame) -> None:
         st.info("Suspicion comes from machine suggestions. A lead can make them, and allow them, on the Assist page.")
     if start:
         waiting = table[table["status"].isin([NOT_STARTED, "in_progress"])]
-        _open(table, (table if waiting.empty else waiting)["trace_id"].iloc[0])
+        open_review((table if waiting.empty else waiting)["trace_id"].iloc[0], table["trace_id"].tolist())
 
     slot, pages = st.container(), math.ceil(len(table) / ROWS_A_PAGE)
     number = st.pagination(pages) if pages > 1 else 1
@@ -59,7 +54,7 @@ def draw(table: pd.DataFrame) -> None:
     with slot:
         chosen = _grid(shown)
     if click := st.session_state.get("open_trace"):
-        _open(table, shown["trace_id"].iloc[click.row])
+        open_review(shown["trace_id"].iloc[click.row], table["trace_id"].tolist())
     with actions:
         trace_editing.draw_actions(shown.iloc[chosen])
 

@@ -15,7 +15,7 @@ from masft_core.formats.registry import FORMATS
 from masft_core.project.import_process import import_apart
 from masft_core.project.importing import ImportOptions, ImportReport
 from masft_core.web import shell
-from masft_core.web.review import QUEUE
+from masft_core.web.queue import open_review
 
 PLACES = ("Files and zips", "A folder", "A path on the server")
 PREVIEW_BYTES = 300_000
@@ -162,8 +162,7 @@ def _show(report: ImportReport) -> None:
             )
     trace_ids = list(dict.fromkeys(row.trace_id for row in report.rows if row.trace_id))
     if trace_ids and st.button("Review what was imported", type="primary", icon=":material/play_arrow:"):
-        st.session_state[QUEUE] = trace_ids
-        st.switch_page("pages/review.py", query_params={"trace": trace_ids[0]})
+        open_review(trace_ids[0], trace_ids)
     problems_first = sorted(report.rows, key=lambda row: (row.status != "refused", row.status != "skipped"))
     headings = {
         "file": "File",

@@ -6,8 +6,8 @@ import pandas as pd
 import streamlit as st
 
 from masft_core.web import shell
+from masft_core.web.queue import open_review
 from masft_core.web.shell import count
-from masft_core.web.study.queue import open_review
 
 MAX_ROWS = 1000
 _GROUPS = {"To do": ["open", "started", "stale"], "Settled": ["done"], "Agreed": ["agreed"]}

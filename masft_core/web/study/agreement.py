@@ -13,9 +13,9 @@ from masft_core.project.selection import Selection
 from masft_core.web import shell
 from masft_core.web.charts import show_chart
 from masft_core.web.figures import agreement as figures
+from masft_core.web.queue import open_review
 from masft_core.web.shell import count, plain
 from masft_core.web.study.measures import MEASURES, ON_SPANS, ON_VERDICTS
-from masft_core.web.study.queue import open_review
 
 UNITS = {"trace": "Traces", "turn": "Turns", "span": "Spans"}
 MAX_CONFUSIONS = 15
