@@ -8,6 +8,7 @@ import streamlit as st
 
 from masft_core.analysis.interaction import SHAPES, profile
 from masft_core.model import Turn
+from masft_core.plurals import count
 from masft_core.project.explore import REPORTS
 from masft_core.project.interaction import SAMPLE, trace_choices
 from masft_core.project.selection import Selection
@@ -18,7 +19,6 @@ from masft_core.web.exploring import say, show_table, stop
 from masft_core.web.figures import interaction as figures
 from masft_core.web.figures.base import Chart, percent
 from masft_core.web.filters import selection_bar
-from masft_core.web.text import count
 
 LONGEST_SHOWN = 5_000
 

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Literal
 
 from masft_core.formats.files import FileResult, ReadOptions, read_paths
+from masft_core.plurals import count
 from masft_core.project.intake import Delivery, take_in
 from masft_core.project.operations import Session
 from masft_core.project.path_pattern import PathPattern
@@ -156,7 +157,7 @@ def import_traces(
         batches.finish()
     if unmatched:
         report.warnings.append(
-            f"The path pattern does not match {len(unmatched)} file(s), such as {unmatched[0]}. "
+            f"The path pattern does not match {count(len(unmatched), 'file')}, such as {unmatched[0]}. "
             "They were imported without its metadata."
         )
     return report

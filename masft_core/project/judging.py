@@ -15,6 +15,7 @@ from masft_core.assist.llm.questions import Asker, BadAnswerError, NoReplyError
 from masft_core.assist.llm.tasks import Case, Estimate, ModelTask, Usage
 from masft_core.errors import MasftError, NotAllowedError
 from masft_core.model import Review
+from masft_core.plurals import count
 from masft_core.project.operations import OWNER, Context, Session, operation
 from masft_core.project.reviewstore import save_reviews
 from masft_core.project.selection import EVERYTHING, Selection
@@ -77,9 +78,9 @@ class Plan:
         bound = "up to about" if isinstance(self.task, AttributionMethod) else "about"
         extras = " with their reference data" if self.task.with_reference else ""
         return (
-            f"The text of {len(self.trace_ids):,} {'trace' if len(self.trace_ids) == 1 else 'traces'}{extras} goes to "
+            f"The text of {count(len(self.trace_ids), 'trace')}{extras} goes to "
             f"{self.task.endpoint.destination()}: {bound} {self.estimate.tokens:,} tokens in "
-            f"{self.estimate.requests:,} {'request' if self.estimate.requests == 1 else 'requests'}.{done}"
+            f"{count(self.estimate.requests, 'request')}.{done}"
         )
 
 

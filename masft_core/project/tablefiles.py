@@ -12,6 +12,7 @@ import orjson
 import pyarrow as pa
 
 from masft_core.errors import MasftError
+from masft_core.plurals import agree
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -147,6 +148,7 @@ def _write_xlsx(names: list[str], rows: Iterable[Iterable[Any]], out: IO[bytes])
                     sheet.write(number, column, value)
     if cut:
         return [
-            f"{cut:,} cell(s) were cut at {XLSX_CELL:,} characters, Excel's limit. The other formats keep them whole."
+            agree("{n} {cell was|cells were} cut", cut)
+            + f" at {XLSX_CELL:,} characters, Excel's limit. The other formats keep every text whole."
         ]
     return []

@@ -10,6 +10,7 @@ import pyarrow.compute as pc
 
 from masft_core.codebook import Codebook, default_codebook
 from masft_core.errors import MasftError
+from masft_core.plurals import agree, count
 from masft_core.project.labelsets import LabelSet, load_labelset
 from masft_core.project.operations import Context, Session, operation
 from masft_core.project.selection import EVERYTHING, Selection, select_traces
@@ -132,25 +133,28 @@ def _exact(frame: pd.DataFrame) -> pa.Table:
 def _notes(name: str, labelset: LabelSet) -> list[str]:
     reviews, notes = labelset.reviews, []
     unfinished = reviews[reviews["status"] != "finished"]
+    pending = int(unfinished["n_labels"].sum())
     if name == "matrix" and len(unfinished):
         notes.append(
-            f"{len(unfinished):,} unfinished or skipped review(s) with {unfinished['n_labels'].sum():,} label(s) "
-            "are left out, because the matrix holds finished reviews only. Their labels are in the labels table."
+            f"{count(len(unfinished), 'unfinished or skipped review')} with {count(pending, 'label')} "
+            + agree("{is|are} left out, because the matrix holds finished reviews only. ", len(unfinished))
+            + "The labels table has every label."
         )
     if name == "matrix" and (unreviewed := len(labelset.traces) - reviews["trace_id"].nunique()):
-        notes.append(f"{unreviewed:,} trace(s) are left out, because they have no review.")
-    if name == "labels" and unfinished["n_labels"].sum():
-        notes.append(
-            f"{unfinished['n_labels'].sum():,} label(s) belong to reviews that are not finished. They are included "
-            "(see the status column), but count in no figure and are left out of the matrix until then."
+        notes.append(agree("{n} {trace is|traces are} left out, because {it has|they have} no review.", unreviewed))
+    if name == "labels" and pending:
+        note = (
+            "{n} {label belongs to a review that is|labels belong to reviews that are} not finished. "
+            "{It is|They are} included (see the status column), but {counts|count} in no figure and {is|are} left out "
+            "of the matrix until then."
         )
+        notes.append(agree(note, pending))
     if name == "labels" and (clean := int(((reviews["status"] == "finished") & (reviews["n_labels"] == 0)).sum())):
-        notes.append(f"{clean:,} finished review(s) have no labels, so they show only in reviews and matrix.")
+        note = "{n} finished {review has|reviews have} no labels, so {it shows|they show} only in reviews and matrix."
+        notes.append(agree(note, clean))
     if waiting := int(reviews["awaits_labels"].sum()):
-        notes.append(
-            f"{waiting:,} review(s) were imported without all their labels, so their modes are unknown. "
-            "Import the labels table that belongs to them."
-        )
+        note = "{n} {review was|reviews were} imported without all {its|their} labels. Import the labels table."
+        notes.append(agree(note, waiting))
     if name != "matrix" and reviews.empty:
         notes.append(
             "The table is empty, because there is no review yet"

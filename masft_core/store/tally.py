@@ -9,6 +9,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from masft_core.model import now
+from masft_core.plurals import count
 from masft_core.store.database import Reader, Transaction
 from masft_core.store.files import TALLY_FILE
 
@@ -32,7 +33,7 @@ def describe_loss(labels: Reader, tallied: int) -> str:
         return ""
     last = labels.value("SELECT max(made_at) FROM history")
     since = f", made after {readable_time(last)}," if last else ""
-    return f"{lost:,} saved {'change' if lost == 1 else 'changes'}{since} cannot be read back"
+    return f"{count(lost, 'saved change')}{since} cannot be read back"
 
 
 def readable_time(stamp: str) -> str:

@@ -10,6 +10,7 @@ from typing import Any
 import pandas as pd
 import streamlit as st
 
+from masft_core.plurals import count
 from masft_core.project.evidence import PAGE, Focus, find_evidence
 from masft_core.project.selection import Selection
 from masft_core.project.traces import get_codebook
@@ -18,7 +19,6 @@ from masft_core.web.charts import show_chart
 from masft_core.web.figures.base import Chart
 from masft_core.web.figures.naming import focus_of
 from masft_core.web.review_routes import remember_list
-from masft_core.web.text import count
 
 Url = Callable[..., str]
 

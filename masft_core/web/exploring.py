@@ -8,6 +8,7 @@ import pandas as pd
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
+from masft_core.plurals import count
 from masft_core.project.evidence import Focus
 from masft_core.project.explore import REPORTS, Basis, describe_basis
 from masft_core.project.selection import Selection
@@ -15,7 +16,6 @@ from masft_core.web import findings, shell
 from masft_core.web.evidence import explore, open_evidence
 from masft_core.web.figures.base import Chart
 from masft_core.web.filters import selection_bar
-from masft_core.web.text import count
 
 NO_REVIEWS = (
     "Figures count finished reviews only. Finish one on the Review page, import labels, "

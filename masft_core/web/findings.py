@@ -5,12 +5,12 @@ import pandas as pd
 from masft_core.analysis.comparison import SUCCESS
 from masft_core.analysis.intervals import ALPHA
 from masft_core.codebook import Codebook
+from masft_core.plurals import count
 from masft_core.project.explore import Basis
 from masft_core.web.figures.base import percent, significance
 from masft_core.web.figures.cooccurrence import is_linked
 from masft_core.web.figures.naming import titles
 from masft_core.web.figures.systems import points
-from masft_core.web.text import count
 
 
 def coverage(basis: Basis) -> str:

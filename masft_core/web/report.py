@@ -11,6 +11,7 @@ from plotly.offline import get_plotlyjs
 from masft_core.analysis.intervals import ALPHA
 from masft_core.errors import MasftError
 from masft_core.model import now
+from masft_core.plurals import count
 from masft_core.project.explore import REPORTS, Basis, describe_basis
 from masft_core.project.interaction import SAMPLE
 from masft_core.project.operations import Session
@@ -18,7 +19,6 @@ from masft_core.project.selection import Selection
 from masft_core.web import findings
 from masft_core.web.figures import cooccurrence, distribution, systems
 from masft_core.web.figures.base import Chart
-from masft_core.web.text import count
 
 Report = Callable[..., pd.DataFrame]
 

@@ -8,12 +8,13 @@ from urllib.parse import urlencode
 import streamlit as st
 
 from masft_core.errors import MasftError, NotAllowedError
+from masft_core.plurals import count
 from masft_core.project.operations import Session
 from masft_core.project.traces import count_traces
 from masft_core.web import host, identity
 from masft_core.web.queue import QUEUE
 from masft_core.web.routes import UNEXPECTED
-from masft_core.web.text import count, plain
+from masft_core.web.text import plain
 
 __all__ = ["count", "empty_state", "page_header", "plain", "require_lead", "require_traces", "review_url", "session"]
 

@@ -8,8 +8,3 @@ def plain(text: str) -> str:
     escaped = re.sub(r"[!-/:-@\[-`{-~]", r"\\\g<0>", " ".join(str(text).split()))
     # Streamlit finds emoji and icon codes after the escapes are gone, so an invisible character must break them.
     return re.sub(r"\\:(?=[\w\\]\S*\\:)", "\\\\:\u2060", escaped)
-
-
-def count(number: int, noun: str) -> str:
-    """As in "1 trace" and "1,200 traces"."""
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"

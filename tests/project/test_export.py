@@ -73,7 +73,7 @@ def test_a_bom_is_offered_for_excel(session):
 def test_xlsx_says_when_it_cuts_a_cell(session):
     add_trace(session, turns=["x" * 40_000])
     [note] = write_table(export_table(session, "turns").parts, "xlsx", io.BytesIO())
-    assert "1 cell(s) were cut" in note
+    assert "1 cell was cut" in note
 
 
 def test_two_modes_on_one_span_are_two_rows(session):

@@ -199,7 +199,7 @@ def test_reviews_are_unknown_until_their_labels_or_matrix_arrive(laptops):
     here, there, ids = laptops
     fill(here, ids)
     [report] = load(there, export(here, ["reviews"]))
-    assert "3 review(s) have labels that have not arrived" in report.warnings[0]
+    assert "3 reviews have labels that have not arrived" in report.warnings[0]
     assert verdicts(there, ids[0]) == {}
     assert any("without all their labels" in note for note in export_table(there.session(), "matrix").notes)
     load(there, export(here, ["matrix"]))
@@ -314,5 +314,5 @@ def test_an_edit_to_the_exported_file_is_not_taken_silently(laptops):
     here, _, ids = laptops
     finish(here.session(KIM), ids[0], "FM-1.1")
     [report] = load(here, {"labels": export(here)["labels"].replace(b'"note":""', b'"note":"new"')})
-    assert "differ from the same version" in report.warnings[0]
+    assert "differs from the same version" in report.warnings[0]
     assert not changes([report])

@@ -122,7 +122,7 @@ def test_other_columns(study):
         "2,b,https://example.org/y,GSM8K,250,,no,no\n"
     )
     assert report.key == "case"
-    assert told(report, "open codes", "Flattery") and told(report, "credited to “sheet”")
+    assert told(report, "an open code", "Flattery") and told(report, "credited to “sheet”")
     assert [mode.name for mode in study.labelset.codebook.open_codes] == ["Flattery"]
     assert set(study.labelset.reviews["memo"]) == {"Went in circles.", ""}
     assert set(study.labelset.reviews["source"]) == {"human"}
@@ -167,7 +167,7 @@ def test_a_corrected_sheet_updates_its_own_reviews_only(study):
     report = study.load(corrected, annotator="annotator-1")
     assert study.verdicts("a") == {"FM-1.1": 0, "FM-1.2": 1, "FM-1.3": 1}
     assert (study.verdicts("c")["FM-1.1"], study.verdicts("c")["FM-2.1"]) == (0, 1)
-    assert told(report, "were changed", "line 2") and told(report, "stay as they are", "line 4")
+    assert told(report, "was changed", "line 2") and told(report, "stays as it is", "line 4")
     assert (report.reviews_updated, report.labels_added, report.labels_deleted) == (1, 1, 1)
     assert study.load(corrected, annotator="annotator-1").reviews_updated == 0
 

@@ -15,6 +15,7 @@ from masft_core.analysis.agreement.measures import Tally
 from masft_core.analysis.agreement.panels import Panels
 from masft_core.analysis.intervals import ratio
 from masft_core.codebook import Codebook
+from masft_core.plurals import count
 
 Row = dict[str, Any]
 
@@ -107,7 +108,7 @@ class Report:
         for place, scope in enumerate(self.scopes):
             names, traces = self._coverage(marks, place)
             n = counts[0, place, 0]
-            reason = f"{_count(n, 'span')} marked in {_count(traces, 'shared trace')}: there is nothing to compare."
+            reason = f"{count(n, 'span')} marked in {count(traces, 'shared trace')}: there is nothing to compare."
             basis = _Basis(scope, "span", names, n, traces, reason if traces else self._nothing_shared(names, "span"))
             rows += [basis.row("overlap_f1", overlap[:, place]), basis.row("unitizing_alpha", alpha[:, place])]
         return rows
@@ -126,7 +127,7 @@ class Report:
             both = ~np.isnan(distance)
             trace = self.panels.trace[self.panels.panel[first[both]]]
             totals = self.bootstrap.totals(trace, np.stack([distance[both] <= tolerance, both[both]], axis=-1))
-            reason = f"In none of {_count(self.panels.trace_count, 'shared trace')} did two annotators name {what}."
+            reason = f"In none of {count(self.panels.trace_count, 'shared trace')} did two annotators name {what}."
             names = self._names(np.r_[first[both], second[both]])
             basis = _Basis(ALL, "trace", names, len(trace), len(np.unique(trace)), reason)
             rows.append(basis.row(f"attribution_{name}", ratio(totals[:, 0], totals[:, 1])))
@@ -216,7 +217,7 @@ class Report:
         cause = f"Every verdict is “{'present' if present else 'absent'}”"
         return (
             f"{'No pair used both verdicts' if present and absent else cause} ({present:,.0f} present and "
-            f"{absent:,.0f} absent, on {_count(traces, 'trace')}), so agreement cannot be told from chance."
+            f"{absent:,.0f} absent, on {count(traces, 'trace')}), so agreement cannot be told from chance."
         )
 
     def _nothing_shared(self, names: list[str], unit: str) -> str:
@@ -226,7 +227,3 @@ class Report:
             f"No finished trace in common: 0 traces on which two annotators {judged} in the same round. "
             f"Finished reviews: {counts or 'none'}."
         )
-
-
-def _count(number: float, noun: str) -> str:
-    return f"{number:,.0f} {noun}{'' if number == 1 else 's'}"

@@ -55,7 +55,8 @@ class Transcript:
         if len(found) != 1:
             found = self._occurrences(label.quote, None)
             if len(found) == 1 and label.span:
-                remarks.warn("{n} quote(s) were not at their stated place and were re-anchored", f"line {line}")
+                kind = "{n} {quote was|quotes were} not at {its|their} stated place and {was|were} re-anchored"
+                remarks.warn(kind, f"line {line}")
         if not found:
             raise RowError("the quote does not occur in the trace.")
         if len(found) > 1:

@@ -12,10 +12,10 @@ from masft_core.project.label_import.values import STAND_IN, UNDATED, Incoming, 
 _IN_EVERY_TABLE = ("status", "codebook", "modes_covered", "unsure", "has_spans", "updated_at", "finished_at")
 _IN_REVIEWS_ONLY = ("outcome", "memo", "credit", "details")
 
-OLDER = "{n} review(s) have a later version in this project, whose changes stay"
+OLDER = "{n} {review has|reviews have} a later version in this project, whose changes stay"
 EDITED = (
-    "{n} review(s) differ from the same version in this project, as after an edit to the exported file. "
-    "The project's version stays; make such changes on the review page"
+    "{n} {review differs|reviews differ} from the same version in this project, as after an edit to the exported "
+    "file. The project's version stays; make such changes on the review page"
 )
 
 

@@ -21,14 +21,16 @@ _ORDER = ("reviews", "labels", "attributions", "matrix", "sheet", "label list")
 _TRACES_AT_ONCE = 200
 
 AWAITS_LABELS = (
-    "{n} review(s) have labels that have not arrived. They count as unknown in every mode, and shares are too low, "
-    "until you import the labels table (or the matrix) of the same export"
+    "{n} {review has|reviews have} labels that have not arrived. {It counts|They count} as unknown in every mode, "
+    "and shares are too low, until you import the labels table (or the matrix) of the same export"
 )
-AWAITS_ATTRIBUTIONS = "{n} review(s) have attributions that have not arrived. Import the attributions table too."
+AWAITS_ATTRIBUTIONS = (
+    "{n} {review has|reviews have} attributions that have not arrived. Import the attributions table too."
+)
 AWAITS_REVIEWS = (
-    "{n} review(s) came without the reviews table. Finished reviews that found nothing are in that table only, so "
-    "if there were any, shares are too high until you import it. It also brings memos, outcomes and the state "
-    "before a reveal."
+    "{n} {review|reviews} came without the reviews table. Finished reviews that found nothing are in that table "
+    "only, so if there were any, shares are too high until you import it. It also brings memos, outcomes and the "
+    "state before a reveal."
 )
 ROUNDS_UNORDERED = "The file does not say which of an annotator's rounds came last, so the last by name counts."
 

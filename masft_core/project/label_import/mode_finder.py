@@ -120,8 +120,8 @@ class ModeFinder:
 
     def note_lacking(self, name: str) -> None:
         kind = (
-            "This project's codebook lacks {n} mode(s) that these reviews covered, so those verdicts were left out. "
-            "Load that codebook on the Codebook page and import the file again"
+            "This project's codebook lacks {n} {mode|modes} that these reviews covered, so those verdicts were "
+            "left out. Load that codebook on the Codebook page and import the file again"
         )
         if quoted(name) not in self._remarks.warnings[kind]:
             self._remarks.warn(kind, quoted(name))

@@ -34,6 +34,8 @@ _FIELDS = {
     "unsure": "unsure",
 }
 _NO_MODE = frozenset({"no", "no failure", "no failures", "clean", "ok"})
+_REPEATED = "{n} {row repeats|rows repeat} an earlier row and {counts|count} once"
+_KEPT_OPEN = "{n} {name matches|names match} no mode and {is kept as an open code|are kept as open codes}"
 
 
 class Records:
@@ -60,7 +62,7 @@ class Records:
                 if item is None:
                     item = found[identity] = self._incoming(row, review)
                 elif source.table == "reviews":
-                    self.remarks.leave_out("{n} row(s) repeat an earlier row and count once", f"line {row.line}")
+                    self.remarks.leave_out(_REPEATED, f"line {row.line}")
                 if source.table == "attributions":
                     self._add_attribution(row, item)
                 elif source.table != "reviews":
@@ -129,7 +131,7 @@ class Records:
         turn = cells.whole_number(cell(row, "turn"), "turn")
         new = Attribution(cell(row, "agent") or None, turn, cell(row, "reason"), rank, cells.score(cell(row, "score")))
         if new in earlier:
-            self.remarks.leave_out("{n} row(s) repeat an earlier row and count once", f"line {row.line}")
+            self.remarks.leave_out(_REPEATED, f"line {row.line}")
         elif any(other.rank == rank for other in earlier):
             raise RowError(f"an earlier row of this review has rank {rank} too.")
         else:
@@ -192,7 +194,7 @@ class Records:
                 and self.modes.named(code) not in (None, self.modes.codebook.current(found))
             ):
                 self.remarks.warn(
-                    "In {n} row(s), mode and mode_id name different modes of this project's codebook. "
+                    "In {n} {row|rows}, mode and mode_id name different modes of this project's codebook. "
                     "The id was followed, as codes can change",
                     f"line {row.line}",
                 )
@@ -217,7 +219,7 @@ class Records:
                     raise RowError(f"this project's codebook has no mode {quoted(name)}.")
                 mode = self.modes.keep_open(name)
             if mode and not mode.category and not asked:
-                self.remarks.warn("{n} name(s) match no mode and are kept as open codes", quoted(name))
+                self.remarks.warn(_KEPT_OPEN, quoted(name))
                 if close := self.modes.suggestion(name):
                     self.remarks.warn(close_name(name, close))
             target = IGNORE if mode is None else mode.code if mode.category else OPEN_CODE
@@ -233,7 +235,7 @@ class Records:
             for label, line in zip(review.labels, item.part_lines, strict=True):
                 earlier, earlier_line = first.setdefault(label.label_id, (label, line))
                 if earlier is not label and earlier == label:
-                    self.remarks.leave_out("{n} row(s) repeat an earlier row and count once", f"line {line}")
+                    self.remarks.leave_out(_REPEATED, f"line {line}")
                 elif earlier is not label:
                     self.remarks.refuse(line, f"line {earlier_line} has the same label_id.")
             review.labels = [label for label, _ in first.values()]

@@ -83,7 +83,7 @@ def _guess(source: Source, place: int, name: str, values: list[str]) -> str:
     answers = [answer for answer in map(cells.answer, values) if answer != "unsure"]
     prose = [value for value in values if cells.answer(value) == "prose"]
     if not name and not all(map(_NOT_PROSE.fullmatch, values)):
-        source.remarks.warn("{n} column(s) have no header and were left out", f"column {place + 1}")
+        source.remarks.warn("{n} {column has|columns have} no header and {was|were} left out", f"column {place + 1}")
     if is_index(name) or column_key(name) in _ABOUT_THE_TRACE or not values:
         return IGNORE
     if column_key(name).removesuffix("s") in _FREE_TEXT:
@@ -104,7 +104,8 @@ def _describe_columns(source: Source) -> None:
         if column.suggestion:
             warn(close_name(column.name, column.suggestion))
         if column.target == OPEN_CODE and not source.modes.asked(column.name):
-            warn("{n} column(s) match no mode and are kept as open codes", quoted(column.name))
+            kind = "{n} {column matches|columns match} no mode and {is kept as an open code|are kept as open codes}"
+            warn(kind, quoted(column.name))
     for mode, names in by_mode.items():
         if len(names) > 1:
             warn(f"{' and '.join(names)} all count as {mode.title}, which is present if any of them says so.")
@@ -176,7 +177,7 @@ class _Answers:
             answer = self.meaning[row.cells[place]]
             if answer == "prose":
                 self.remarks.warn(
-                    "{n} cell(s) hold something other than yes or no, and count as unknown",
+                    "{n} {cell holds|cells hold} something other than yes or no, and {counts|count} as unknown",
                     f"line {row.line} under {quoted(source.header[place])} ({quoted(row.cells[place])})",
                 )
                 review.memo = f"{review.memo}\n{source.header[place]}: {row.cells[place].strip()}".lstrip()
@@ -194,7 +195,7 @@ class _Answers:
             known[mode] = None if mode in first.refused_modes else verdict if known[mode] is None else known[mode]
         outcome = "The modes on which they disagree count as unknown" if clashes else "Each counts once"
         self.remarks.warn(
-            f"{{n}} row(s) repeat the trace and annotator of an earlier row. {outcome}",
+            "{n} {row repeats|rows repeat} the trace and annotator of an earlier row. " + outcome,
             f"line {line} repeats line {first.line}",
         )
 
@@ -209,8 +210,8 @@ class _Answers:
             answers = {self.meaning[text] for text in texts}
             if {"yes", "blank"} <= answers and "no" not in answers and not self.blank_is_absent:
                 self.remarks.warn(
-                    "{n} column(s) have ticks but no noes. A blank is unknown, so these modes will show 100%. "
-                    "If a blank means absent, import it again and say so (--blank absent)",
+                    "{n} {column has|columns have} ticks but no noes. A blank is unknown, so {this mode|these modes} "
+                    "will show 100%. If a blank means absent, import it again and say so (--blank absent)",
                     quoted(self.source.header[place]),
                 )
 

@@ -149,7 +149,7 @@ class Source:
             return given
         stem = cells.tidy(PurePath(self.name).stem) or "imported"
         self.remarks.warn(
-            f"{{n}} row(s) name no annotator, so they are credited to {quoted(stem)}, after the file. "
-            "Give an annotator (--annotator) to choose the name."
+            "{n} {row names|rows name} no annotator, so {it is|they are} credited to "
+            f"{quoted(stem)}, after the file. Give an annotator (--annotator) to choose the name."
         )
         return stem

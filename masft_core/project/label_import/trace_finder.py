@@ -111,13 +111,15 @@ class TraceFinder:
         found = self.candidates(key, system)
         if not found and name and len(found := self.candidates(name, system)) == 1 and key.strip():
             remarks.warn(
-                "{n} row(s) were matched by name, because no trace has their id. Check that these are the same runs",
+                "{n} {row was|rows were} matched by name, because no trace has {its|their} id. "
+                "Check that these are the same runs",
                 f"line {line} {quoted(name)}",
             )
         if len(found) == 1:
             return found[0]
         fault = "several traces (use the trace id, or add a system column)" if found else "no trace"
         remarks.leave_out(
-            f"{{n}} row(s) match {fault} and were left out", f"line {line} {quoted(key or name)}".removesuffix(" “”")
+            "{n} {row matches|rows match} " + fault + " and {was|were} left out",
+            f"line {line} {quoted(key or name)}".removesuffix(" “”"),
         )
         return None

@@ -8,11 +8,12 @@ from masft_core.project import awaited
 from masft_core.project.label_import.values import STAND_IN, UNDATED, Batch, Incoming
 
 KEPT = (
-    "{n} review(s) are already in this project, from the app or an export, and differ from the file. They stay as "
-    "they are. To keep both, import the file under another annotator's name or round"
+    "{n} {review is|reviews are} already in this project, from the app or an export, and {differs|differ} from the "
+    "file. {It stays as it is|They stay as they are}. To keep both, import the file under another annotator's name "
+    "or round"
 )
-CORRECTED = "{n} review(s) from an earlier import were changed to agree with this file"
-EMPTY = "{n} row(s) hold no verdict and were left out"
+CORRECTED = "{n} {review|reviews} from an earlier import {was|were} changed to agree with this file"
+EMPTY = "{n} {row holds|rows hold} no verdict and {was|were} left out"
 NO_NOES = (
     "It lists what is present, but not what was looked for: it has ticks but no noes. Other modes are unknown, so "
     "the listed ones will show 100%. If a mode that is not listed is absent, import it again and say so "

@@ -6,6 +6,7 @@ from typing import Literal
 
 from masft_core.codebook import Mode
 from masft_core.model import Review
+from masft_core.plurals import agree
 
 Table = Literal["reviews", "labels", "attributions", "matrix", "label list", "sheet"]
 
@@ -101,7 +102,7 @@ class Batch:
 
 @dataclass(slots=True)
 class Remarks:
-    """Findings by kind, each told once with its first few places. `{n}` in a kind is their number."""
+    """Findings by kind, each told once with its first few places. A kind is a template for `agree`."""
 
     warnings: dict[str, list[str]] = field(default_factory=lambda: defaultdict(list))
     refusals: dict[str, list[str]] = field(default_factory=lambda: defaultdict(list))
@@ -121,7 +122,7 @@ class Remarks:
     def add_to(self, report: LabelReport) -> None:
         report.rows_left_out += self.left_out
         for kind, places in self.warnings.items():
-            text = kind.replace("{n}", f"{len(places):,}", 1)
+            text = agree(kind, len(places))
             report.warnings.append(f"{text}: {some(places)}." if places[0] else text)
         causes = [f"Line{'s' * (len(at) > 1)} {some(at)}: {cause}" for cause, at in self.refusals.items()]
         more = [f"{len(causes) - _EXAMPLES:,} more causes are not shown."] * (len(causes) > _EXAMPLES)

@@ -9,11 +9,11 @@ import plotly.graph_objects as go
 
 from masft_core.analysis.agreement.report import ALL, scopes
 from masft_core.codebook import Codebook
+from masft_core.plurals import count
 from masft_core.web import palette
 from masft_core.web.figures import naming
 from masft_core.web.figures.base import CLEAR, Cell, blank_figure, heatmap, named_axis, safe, wrapped
 from masft_core.web.study.measures import MEASURES, Measure
-from masft_core.web.text import count
 
 
 def scope_titles(codebook: Codebook) -> dict[str, str]:

@@ -9,9 +9,9 @@ import pandas as pd
 from masft_core.analysis.cooccurrence import FEW
 from masft_core.analysis.intervals import ALPHA
 from masft_core.codebook import Codebook
+from masft_core.plurals import count
 from masft_core.web.figures.base import Cell, Chart, heatmap, hover, percent, safe, significance
 from masft_core.web.figures.naming import click, interval_of, titles
-from masft_core.web.text import count
 
 MEASURES = {
     "Count": "The number of traces with both.",

@@ -8,6 +8,7 @@ import pandas as pd
 
 from masft_core.analysis.locations import PARTS
 from masft_core.codebook import Codebook
+from masft_core.plurals import count
 from masft_core.web import palette
 from masft_core.web.figures.base import (
     Bar,
@@ -23,7 +24,6 @@ from masft_core.web.figures.base import (
     wrapped,
 )
 from masft_core.web.figures.naming import click, interval_of, share_of, titles
-from masft_core.web.text import count
 
 MOST_AGENTS = 20
 _PART_NAMES = ("first", "second", "middle", "fourth", "last")

@@ -7,6 +7,7 @@ import pandas as pd
 
 from masft_core.analysis.interaction import Profile, seconds
 from masft_core.model import Turn
+from masft_core.plurals import count
 from masft_core.web import palette
 from masft_core.web.figures.base import (
     Bar,
@@ -19,7 +20,6 @@ from masft_core.web.figures.base import (
     safe,
     wrapped,
 )
-from masft_core.web.text import count
 
 MOST_DRAWN = 14
 _KINDS = {

@@ -9,6 +9,7 @@ from masft_core.analysis.comparison import SUCCESS
 from masft_core.analysis.cooccurrence import FEW
 from masft_core.analysis.intervals import ALPHA
 from masft_core.codebook import Codebook
+from masft_core.plurals import count
 from masft_core.web import palette
 from masft_core.web.figures.base import (
     Bar,
@@ -25,7 +26,6 @@ from masft_core.web.figures.base import (
     wrapped,
 )
 from masft_core.web.figures.naming import click, interval_of, share_of, titles
-from masft_core.web.text import count
 
 
 def success_bars(table: pd.DataFrame, by: str) -> Chart:

@@ -5,9 +5,9 @@ from typing import Any
 import pandas as pd
 import streamlit as st
 
+from masft_core.plurals import count
 from masft_core.web import shell
 from masft_core.web.queue import open_review
-from masft_core.web.shell import count
 
 MAX_ROWS = 1000
 _GROUPS = {"To do": ["open", "started", "stale"], "Settled": ["done"], "Agreed": ["agreed"]}

@@ -8,13 +8,14 @@ import streamlit as st
 
 from masft_core.analysis.agreement.comparison import ATTRIBUTION
 from masft_core.codebook import Codebook
+from masft_core.plurals import count
 from masft_core.project import agreement
 from masft_core.project.selection import Selection
 from masft_core.web import shell
 from masft_core.web.charts import show_chart
 from masft_core.web.figures import agreement as figures
 from masft_core.web.queue import open_review
-from masft_core.web.shell import count, plain
+from masft_core.web.shell import plain
 from masft_core.web.study.measures import MEASURES, ON_SPANS, ON_VERDICTS
 
 UNITS = {"trace": "Traces", "turn": "Turns", "span": "Spans"}

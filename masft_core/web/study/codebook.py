@@ -10,10 +10,11 @@ import streamlit as st
 
 from masft_core.codebook import Codebook, Mode, editing
 from masft_core.codebook.editing import Difference
+from masft_core.plurals import count
 from masft_core.project import codebook_edits
 from masft_core.web import palette, shell
 from masft_core.web.queue import open_review
-from masft_core.web.shell import count, plain
+from masft_core.web.shell import plain
 from masft_core.web.study import codebook_forms as forms
 
 MAX_QUOTE = 500

@@ -8,11 +8,12 @@ import streamlit as st
 
 from masft_core.errors import MasftError
 from masft_core.model import OUTCOMES
+from masft_core.plurals import count
 from masft_core.project import rounds
 from masft_core.project.rounds import Design, Pool, Round
 from masft_core.web import shell
 from masft_core.web.queue import open_review
-from masft_core.web.shell import count, plain
+from masft_core.web.shell import plain
 
 STATUSES = {"waiting": "Waiting", "in_progress": "In progress", "finished": "Finished", "skipped": "Skipped"}
 _SUGGESTIONS_HELP = "Detectors' and judges' findings show while people label. That is faster, and less independent."
