@@ -48,12 +48,7 @@ if not overview.shared_traces:
     advice = f"Two annotators must finish the same trace in the same round.  \nFinished reviews: {finished}."
     shell.empty_state("No finished trace in common", advice, "rounds")
     st.stop()
-if overview.repeated_traces:
-    st.warning(
-        f"**These figures may mean little.** On {overview.repeated_traces:,} of the {overview.shared_traces:,} traces, "
-        "every annotator's imported labels are identical to those on another trace. They look copied.",
-        icon=":material/content_copy:",
-    )
+shell.caution(overview.cautions)
 
 for tab, view in zip(st.tabs(list(VIEWS), key="agreement_tab", on_change="rerun"), VIEWS.values(), strict=True):
     if tab.open:

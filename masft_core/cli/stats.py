@@ -6,7 +6,7 @@ from typing import Any
 from masft_core.cli import arguments
 from masft_core.cli.output import print_json, print_table, records, say
 from masft_core.project.operations import Session
-from masft_core.project.reports import REPORT_MODULES, ReportUsageError, run_report
+from masft_core.project.reports import REPORT_MODULES, ReportUsageError, report_cautions, run_report
 
 # Each report takes those that its operation has an argument for.
 OPTIONS: dict[str, dict[str, Any]] = {
@@ -32,14 +32,17 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace, session: Session) -> int:
+    selection, options = arguments.selection(args), {name: getattr(args, name) for name in OPTIONS}
     try:
-        frame = run_report(session, args.report, arguments.selection(args), {n: getattr(args, n) for n in OPTIONS})
+        frame = run_report(session, args.report, selection, options)
     except ReportUsageError as error:
         args.usage_error(str(error))
     if args.json:
         print_json(records(frame))
     else:
         print_table(list(frame.columns), records(frame))
+    for caution in report_cautions(session, args.report, selection, options):
+        say(caution)
     if frame.empty:
         say("The report has no rows: nothing that it counts matches these filters.")
     return 0

@@ -10,6 +10,7 @@ from masft_core.analysis.agreement.comparison import ATTRIBUTION, UNITS, Compari
 from masft_core.analysis.agreement.disagreements import repeated_blocks
 from masft_core.analysis.agreement.report import as_frame
 from masft_core.errors import MasftError
+from masft_core.project.cautions import partial_imports
 from masft_core.project.labelsets import load_labelset
 from masft_core.project.operations import Context, operation
 from masft_core.project.selection import EVERYTHING, Selection
@@ -27,9 +28,8 @@ class Overview:
     shared_traces: int
     compared: int
     """How many annotators share a trace with another."""
-    repeated_traces: int
-    """Shared traces whose labels look copied from another trace, if they are enough to matter."""
     not_blind: int
+    cautions: list[str]
 
 
 @operation()
@@ -51,13 +51,18 @@ def agreement_report(
 def agreement_overview(ctx: Context, selection: Selection, after_reveal: bool) -> Overview:
     comparison = _compare(ctx, selection, after_reveal)
     panels, labelset = comparison.panels, comparison.labelset
-    repeated = repeated_blocks(panels)
+    repeated, cautions = repeated_blocks(panels), partial_imports(labelset)
+    if repeated and repeated >= SUSPECT_SHARE * panels.trace_count:
+        cautions.append(
+            f"These figures may mean little. On {repeated:,} of the {panels.trace_count:,} traces, every annotator's "
+            "imported labels are identical to those on another trace. They look copied."
+        )
     return Overview(
         finished=panels.finished,
         shared_traces=panels.trace_count,
         compared=len(set(panels.rater)),
-        repeated_traces=repeated if repeated >= SUSPECT_SHARE * panels.trace_count else 0,
         not_blind=labelset.not_blind,
+        cautions=cautions,
     )
 
 

@@ -12,7 +12,7 @@ import pyarrow as pa
 
 from masft_core.errors import MasftError
 from masft_core.project import importing, tables
-from masft_core.project.reports import run_report
+from masft_core.project.reports import report_cautions, run_report
 from masft_core.project.search import Hit, search
 from masft_core.project.selection import Selection
 from masft_core.project.session import FolderSession
@@ -111,9 +111,11 @@ class Project:
 
     def stats(self, report: str, **options: Any) -> pd.DataFrame:
         """A report of `masft stats`, with that command's flags as keywords: `stats("outcomes", by="system")`."""
-        filters = {name: options.pop(name) for name in FILTERS if name in options}
+        selection = _selection({name: options.pop(name) for name in FILTERS if name in options})
         with self._session() as session:
-            return run_report(session, report, _selection(filters), options)
+            frame = run_report(session, report, selection, options)
+            _warn(report_cautions(session, report, selection, options))
+        return frame
 
 
 def _paths(paths: PathLike | Iterable[PathLike]) -> list[Path]:

@@ -19,6 +19,8 @@ class Awaited:
     attributions: int = 0
     memo_version: str | None = None
     """While the row of the reviews table is missing: the version that the memo, outcome and details are from."""
+    alone: bool = False
+    """Whether it came with neither the reviews table nor the matrix, which alone hold reviews that found nothing."""
 
 
 def read(details: dict[str, str], updated_at: str) -> Awaited:

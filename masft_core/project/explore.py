@@ -9,6 +9,7 @@ from masft_core.analysis import comparison, cooccurrence, distribution, location
 from masft_core.analysis.grouping import NO_VALUE, fields_of
 from masft_core.codebook import Codebook
 from masft_core.errors import NotFoundError
+from masft_core.project.cautions import partial_imports
 from masft_core.project.interaction import interaction_report, traffic_report, volume_report
 from masft_core.project.operations import Context, operation
 from masft_core.project.population import load_population
@@ -33,8 +34,7 @@ class Basis:
     annotators: int
     credits: tuple[str, ...]
     hidden_traces: int
-    awaiting_labels: int
-    """Reviews that were imported without their labels."""
+    cautions: list[str]
     fields: dict[str, tuple[str, ...]]
     """The fields that make few enough groups to draw, with their values."""
 
@@ -61,7 +61,7 @@ def describe_basis(ctx: Context, selection: Selection) -> Basis:
         annotators=reviews["annotator"].nunique(),
         credits=tuple(sorted(set(reviews["credit"].unique()) - {""})),
         hidden_traces=found.labelset.hidden_traces,
-        awaiting_labels=int(found.labelset.reviews["awaits_labels"].sum()),
+        cautions=partial_imports(found.labelset),
         fields=fields,
     )
 

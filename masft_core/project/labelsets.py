@@ -21,7 +21,7 @@ __all__ = ["LabelSet", "Selection", "load_labelset"]
 REVIEW_COLUMNS = [
     "review_id", "trace_id", "annotator", "source", "round", "codebook", "modes_covered", "status", "outcome", "memo",
     "unsure", "has_spans", "n_labels", "credit", "details", "updated_at", "finished_at", "revealed_at",
-    "before_reveal", "deleted_labels", "n_attributions", "awaits_labels",
+    "before_reveal", "deleted_labels", "n_attributions", "awaits_labels", "came_alone",
 ]  # fmt: skip
 LABEL_COLUMNS = [
     "label_id", "review_id", "trace_id", "annotator", "source", "mode", "mode_id", "start_turn", "start_offset",
@@ -133,7 +133,7 @@ def _with_counts(kept: Frames) -> pd.DataFrame:
     size = len(kept.reviews)
     n_labels = np.bincount(kept.labels["review_row"].to_numpy(), minlength=size)
     n_attributions = np.bincount(kept.attributions["review_row"].to_numpy(), minlength=size)
-    unknown, texts = np.zeros(size, dtype=bool), kept.reviews["details"]
+    (unknown, alone), texts = np.zeros((2, size), dtype=bool), kept.reviews["details"]
     if len(rows := np.flatnonzero(texts.str.contains(f'"{awaited.DETAIL}":', regex=False))):
         shown, versions = texts.tolist(), kept.reviews["updated_at"].tolist()
         for row in rows:
@@ -141,11 +141,13 @@ def _with_counts(kept: Frames) -> pd.DataFrame:
             lacking = awaited.read(details, versions[row])
             n_labels[row] = lacking.labels or n_labels[row]
             n_attributions[row] = lacking.attributions or n_attributions[row]
-            unknown[row] = lacking.verdicts
+            unknown[row], alone[row] = lacking.verdicts, lacking.alone
             details.pop(awaited.DETAIL, None)
             shown[row] = orjson.dumps(details).decode()
         texts = pd.Series(shown, dtype="str")
-    return kept.reviews.assign(details=texts, n_labels=n_labels, n_attributions=n_attributions, awaits_labels=unknown)
+    return kept.reviews.assign(
+        details=texts, n_labels=n_labels, n_attributions=n_attributions, awaits_labels=unknown, came_alone=alone
+    )
 
 
 def _assemble(codebook: Codebook, chosen: pd.DataFrame, kept: Frames, selection: Selection) -> LabelSet:

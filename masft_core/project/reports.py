@@ -18,6 +18,7 @@ REPORT_MODULES = {
     "agreement": "agreement",
     **dict.fromkeys(["attribution", "scoreboard"], "scoreboard"),
 }
+_WITHOUT_LABELS = ("outcomes", "interaction", "traffic", "volume")
 
 
 class ReportUsageError(MasftError):
@@ -35,3 +36,14 @@ def run_report(session: Session, name: str, selection: Selection, options: dict[
     if missing := [item.name for item in accepted if item.default is item.empty and item.name not in given]:
         raise ReportUsageError(f"The {name} report needs the option “{missing[0]}”.")
     return session.call(report, selection, **given)
+
+
+def report_cautions(session: Session, name: str, selection: Selection, options: dict[str, Any]) -> list[str]:
+    """What a reader should know before trusting that report."""
+    from masft_core.project.cautions import label_cautions
+
+    if name == "agreement":
+        from masft_core.project.agreement import agreement_overview
+
+        return session.call(agreement_overview, selection, bool(options.get("after_reveal"))).cautions
+    return [] if name in _WITHOUT_LABELS else session.call(label_cautions, selection)

@@ -11,6 +11,7 @@ import pyarrow.compute as pc
 from masft_core.codebook import Codebook, default_codebook
 from masft_core.errors import MasftError
 from masft_core.plurals import agree, count
+from masft_core.project.cautions import partial_imports
 from masft_core.project.labelsets import LabelSet, load_labelset
 from masft_core.project.operations import Context, Session, operation
 from masft_core.project.selection import EVERYTHING, Selection, select_traces
@@ -84,7 +85,7 @@ def whole_table(ctx: Context, name: str, selection: Selection) -> tuple[pa.Table
     labelset = load_labelset(ctx, selection)
     if name == "matrix":
         return _exact(_matrix(labelset)), _notes(name, labelset)
-    reviews = labelset.reviews.drop(columns="awaits_labels")
+    reviews = labelset.reviews.drop(columns=["awaits_labels", "came_alone"])
     snapshots = reviews["before_reveal"] if name == "reviews" else [""] * len(reviews)
     mentions = list(zip(reviews["modes_covered"] + ";" + reviews["unsure"], snapshots, strict=True))
     own_modes = {mention: _own_modes(labelset.codebook, *mention) for mention in set(mentions)}
@@ -152,9 +153,7 @@ def _notes(name: str, labelset: LabelSet) -> list[str]:
     if name == "labels" and (clean := int(((reviews["status"] == "finished") & (reviews["n_labels"] == 0)).sum())):
         note = "{n} finished {review has|reviews have} no labels, so {it shows|they show} only in reviews and matrix."
         notes.append(agree(note, clean))
-    if waiting := int(reviews["awaits_labels"].sum()):
-        note = "{n} {review was|reviews were} imported without all {its|their} labels. Import the labels table."
-        notes.append(agree(note, waiting))
+    notes += partial_imports(labelset)
     if name != "matrix" and reviews.empty:
         notes.append(
             "The table is empty, because there is no review yet"

@@ -58,6 +58,7 @@ def open_view(title: str, caption: str) -> View:
         basis = shell.session().call(describe_basis, selection)
     if not basis.traces:
         stop("No trace passes the filters", "Loosen a filter above.")
+    shell.caution(basis.cautions)
     line = st.container(horizontal=True, vertical_alignment="bottom")
     controls = line.container(horizontal=True, width="content")
     with line.container(horizontal=True, vertical_alignment="center"):

@@ -18,8 +18,6 @@ def coverage(basis: Basis) -> str:
     text += f"{count(basis.occurrences, 'failure')} found in {basis.with_failure:,} of them."
     if not basis.judged:
         text = f"{count(basis.traces, 'trace')}, with no verdicts yet."
-    if basis.awaiting_labels:
-        text += f" Imported without their labels, and so unknown: {count(basis.awaiting_labels, 'review')}."
     return text
 
 

@@ -68,13 +68,14 @@ def html_report(
         "How the agents interact": [_table(report("interaction", by=by))],
         "Methods": map(_paragraph, methods(basis, selection, repeat, expected)),
     }
+    opening = "".join(map(_paragraph, [findings.coverage(basis), *basis.cautions]))
     body = "".join(
         f"<h2>{escape(heading)}</h2>{content}" for heading, parts in sections.items() if (content := "".join(parts))
     )
     return (
         f'<!doctype html><html lang="en"><head><meta charset="utf-8"><title>{escape(title)}</title>'
         f'<meta name="viewport" content="width=device-width"><style>{_STYLE}</style><script>{get_plotlyjs()}</script>'
-        f"</head><body><h1>{escape(title)}</h1>{_paragraph(findings.coverage(basis))}{body}</body></html>"
+        f"</head><body><h1>{escape(title)}</h1>{opening}{body}</body></html>"
     )
 
 

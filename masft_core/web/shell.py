@@ -1,6 +1,6 @@
 """What every page has: the frame, the session, and the ways to say that something is missing or wrong."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from urllib.parse import urlencode
@@ -77,6 +77,11 @@ def require_traces() -> None:
 def require_lead() -> None:
     if not session().actor.lead:
         raise NotAllowedError("This page is for study leads.")
+
+
+def caution(texts: Sequence[str]) -> None:
+    if texts:
+        st.warning("  \n".join(map(plain, texts)), icon=":material/warning:")
 
 
 def blind_notice(hidden_traces: int) -> None:

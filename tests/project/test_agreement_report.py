@@ -8,6 +8,7 @@ from masft_core.model import Span
 from masft_core.project import agreement, codebook_edits
 from masft_core.project.importing import import_traces
 from masft_core.project.operations import Actor
+from masft_core.project.reports import report_cautions
 from masft_core.project.reviewstore import read_reviews
 from masft_core.project.selection import EVERYTHING, Selection
 from tests.support import add_review, add_trace, finish, masft, mode_id
@@ -196,6 +197,7 @@ def test_an_unknown_unit_is_refused(owner):
 
 def test_copied_label_blocks_are_pointed_out(owner, corpus):
     vote(owner, traces(owner, 4), a="1100", b="1100")
-    assert owner.call(agreement.agreement_overview, EVERYTHING, False).repeated_traces == 0
+    assert owner.call(agreement.agreement_overview, EVERYTHING, False).cautions == []
     import_traces(owner, list(corpus.glob("mast_data/MAD_human_labelled_dataset.json")))
-    assert owner.call(agreement.agreement_overview, EVERYTHING, False).repeated_traces >= 10
+    [caution] = report_cautions(owner, "agreement", EVERYTHING, {})
+    assert "look copied" in caution and int(caution.split("On ")[1].split()[0]) >= 10

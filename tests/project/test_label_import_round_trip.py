@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 
 from masft_core.codebook import open_code
 from masft_core.model import OUTCOMES, SOURCES, STATUSES, Attribution, Label, Review, Span
+from masft_core.project.explore import describe_basis
 from masft_core.project.label_import import LabelOptions, import_files
 from masft_core.project.labelsets import load_labelset
 from masft_core.project.operations import Actor
@@ -204,6 +205,30 @@ def test_reviews_are_unknown_until_their_labels_or_matrix_arrive(laptops):
     assert any("without all their labels" in note for note in export_table(there.session(), "matrix").notes)
     load(there, export(here, ["matrix"]))
     assert export(there, ["matrix", "reviews"]) == export(here, ["matrix", "reviews"])
+
+
+@pytest.mark.parametrize("rest", ["reviews", "matrix"])
+@pytest.mark.parametrize("first", [["labels"], ["attributions", "labels"]])
+def test_shares_from_labels_alone_carry_a_caution_until_the_clean_reviews_arrive(laptops, first, rest):
+    here, there, ids = laptops
+    fill(here, ids)
+    for table in first:
+        load(there, export(here, [table]))
+    [caution] = there.session().call(describe_basis, Selection()).cautions
+    assert caution.startswith("2 reviews were imported without the reviews table") and "too high" in caution
+    assert caution in export_table(there.session(), "matrix").notes
+    load(there, export(here, [rest]))
+    load(there, export(here, ["labels"]))
+    assert there.session().call(describe_basis, Selection()).cautions == []
+    assert verdicts(there, ids[1]) == verdicts(here, ids[1]) != {}
+
+
+def test_labels_that_follow_their_matrix_carry_no_caution(laptops):
+    here, there, ids = laptops
+    fill(here, ids)
+    for table in ("matrix", "labels"):
+        load(there, export(here, [table]))
+        assert there.session().call(describe_basis, Selection()).cautions == []
 
 
 def test_a_whole_export_gives_no_warning(laptops):

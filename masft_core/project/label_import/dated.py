@@ -43,7 +43,8 @@ def merge_dated(review: Review, item: Incoming, table: Table, codebook: Codebook
         elif is_replaced:
             review.labels = [label for label in review.labels if label.origin == STAND_IN]
         known_memo = review.updated_at if lacking.memo_version is None else lacking.memo_version
-        lacking = Awaited(new.updated_at, attributions=item.n_attributions, memo_version=known_memo)
+        alone = lacking.alone or not review.updated_at
+        lacking = Awaited(new.updated_at, attributions=item.n_attributions, memo_version=known_memo, alone=alone)
         for name in _IN_EVERY_TABLE:
             setattr(review, name, getattr(new, name))
         if not item.n_attributions:
@@ -61,6 +62,7 @@ def merge_dated(review: Review, item: Incoming, table: Table, codebook: Codebook
         _count_labels(review, item, lacking, not from_matrix, is_newer)
     if table == "reviews":
         edited |= _merge_own_fields(review, new, lacking)
+        lacking.alone &= is_older
     elif table == "attributions" and not is_older:
         if lacking.attributions or not review.attributions:
             review.attributions = sorted(new.attributions, key=lambda attribution: attribution.rank)

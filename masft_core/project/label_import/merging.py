@@ -11,7 +11,7 @@ from masft_core.project import awaited
 from masft_core.project.label_import.anchoring import Transcript
 from masft_core.project.label_import.dated import merge_dated
 from masft_core.project.label_import.undated import CORRECTED, EMPTY, KEPT, NO_NOES, merge_undated
-from masft_core.project.label_import.values import UNDATED, Batch, Incoming, LabelReport, Remarks, quoted
+from masft_core.project.label_import.values import Batch, Incoming, LabelReport, Remarks, quoted
 from masft_core.project.operations import Context, operation
 from masft_core.project.reviewstore import write_reviews
 from masft_core.store import codebooks, history, reviews, traces, turns
@@ -104,7 +104,6 @@ def _merge(
     """The reviews that changed. `stored` is brought up to date on the way."""
     changed: dict[str, Review] = {}
     told: dict[str, tuple[_Tally, Incoming]] = {}
-    with_matrix = set()
     for tally, item in pairs:
         new, review_id = item.review, item.review.review_id
         before = stored.get(review_id) or Review(new.trace_id, new.annotator, new.source, new.round)
@@ -116,8 +115,6 @@ def _merge(
             told.setdefault(review_id, (tally, item))
         else:
             warning = merge_undated(after, item, tally.batch, codebook, stamp)
-        if tally.batch.table == "matrix" or before.updated_at == UNDATED:
-            with_matrix.add(review_id)
         if warning in (EMPTY, KEPT):
             tally.remarks.leave_out(warning, f"line {item.line}", len(item.part_lines) or 1)
             continue
@@ -131,7 +128,7 @@ def _merge(
             tally.remarks.warn(AWAITS_LABELS, f"line {item.line} by {quoted(item.review.annotator)}")
         if lacking.attributions:
             tally.remarks.warn(AWAITS_ATTRIBUTIONS)
-        if lacking.memo_version == "" and tally.batch.table == "labels" and review_id not in with_matrix:
+        if lacking.alone and tally.batch.table == "labels":
             tally.remarks.warn(AWAITS_REVIEWS)
     return list(changed.values())
 

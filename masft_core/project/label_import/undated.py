@@ -36,6 +36,9 @@ def merge_undated(review: Review, item: Incoming, batch: Batch, codebook: Codebo
     if is_new and batch.table != "matrix" and not _says_something(item, batch):
         return EMPTY
     lacking = awaited.read(review.details, review.updated_at)
+    if batch.table == "matrix" and lacking.alone:
+        lacking.alone = False
+        awaited.write(review.details, lacking)
     if batch.table == "matrix" and lacking.verdicts:
         return _settle_from_matrix(review, new, lacking, codebook)
     before = _judgement(review, codebook)
