@@ -10,14 +10,12 @@ from filelock import FileLock
 
 from masft_core.errors import MasftError, NotFoundError, StorageError
 from masft_core.project.operations import Context, operation
-from masft_core.project.workspace import ProjectInUseError, read_server_note, take_lock
+from masft_core.project.workspace import WAIT_SECONDS, once_free, read_server_note, take_lock
 from masft_core.store import backups, files, restoring
 from masft_core.store.backups import Backup
 from masft_core.store.examination import Findings, examine
 from masft_core.store.files import BACKUP_FOLDER, CONTENT_FILE, LABELS_FILE
 from masft_core.store.restoring import Restored, Source
-
-WAIT_SECONDS = 20.0
 
 
 def require_project(folder: Path) -> None:
@@ -124,16 +122,4 @@ def _refuse_if_served(folder: Path) -> None:
 
 
 def _wait_for_lock(folder: Path) -> FileLock:
-    deadline = time.monotonic() + WAIT_SECONDS
-    while True:
-        try:
-            return take_lock(folder)
-        except ProjectInUseError as error:
-            if note := read_server_note(folder):
-                raise MasftError(
-                    f"The project {folder} is being served at {note.public_url}. Nothing was changed. "
-                    "Stop that server, restore, and start it again."
-                ) from error
-            if time.monotonic() > deadline:
-                raise
-            time.sleep(0.1)
+    return once_free(take_lock, folder, "Nothing was changed. Stop that server, restore, and start it again.")

@@ -4,6 +4,7 @@ import json
 import os
 import secrets
 import sys
+import time
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
@@ -12,7 +13,7 @@ from typing import Concatenate
 
 from filelock import FileLock, Timeout
 
-from masft_core.errors import StorageError
+from masft_core.errors import MasftError, StorageError
 from masft_core.project.autobackup import AutoBackup
 from masft_core.project.operations import OWNER, Actor, Context, P, R, run
 from masft_core.store import codebooks
@@ -21,6 +22,7 @@ from masft_core.store.store import Store
 
 LOCK_FILE = "project.lock"
 SERVER_FILE = "server.json"
+WAIT_SECONDS = 20.0
 
 
 class ProjectInUseError(StorageError):
@@ -68,6 +70,22 @@ def read_server_note(folder: Path) -> ServerNote | None:
         return ServerNote(note["url"], note["public_url"], note["token"])
     except (OSError, ValueError, KeyError):
         return None
+
+
+def once_free(claim: Callable[[Path], R], folder: Path, advice: str) -> R:
+    """`claim(folder)`, waiting briefly for a command that has the project, but not for a server."""
+    deadline = time.monotonic() + WAIT_SECONDS
+    while True:
+        try:
+            return claim(folder)
+        except ProjectInUseError as error:
+            if note := read_server_note(folder):
+                raise MasftError(
+                    f"The project {folder} is already being served at {note.public_url}. {advice}"
+                ) from error
+            if time.monotonic() > deadline:
+                raise
+            time.sleep(0.1)
 
 
 class Workspace:

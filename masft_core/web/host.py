@@ -2,7 +2,6 @@
 
 import ipaddress
 import socket
-import time
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -11,10 +10,9 @@ from urllib.parse import unquote, urlsplit
 from masft_core.errors import MasftError
 from masft_core.project import team
 from masft_core.project.operations import Actor, person_name
-from masft_core.project.workspace import ProjectInUseError, Workspace, read_server_note
+from masft_core.project.workspace import Workspace, once_free
 
 NAME_COOKIE = "masft_name"
-WAIT_SECONDS = 20.0
 
 
 def _ip(name: str) -> ipaddress.IPv4Address | ipaddress.IPv6Address | None:
@@ -33,20 +31,7 @@ def _url(name: str, port: int) -> str:
 
 
 def open_for_serving(folder: Path) -> Workspace:
-    """Waits briefly for a command that has the project open, but not for another server."""
-    deadline = time.monotonic() + WAIT_SECONDS
-    while True:
-        try:
-            return Workspace(folder)
-        except ProjectInUseError as error:
-            if note := read_server_note(folder):
-                raise MasftError(
-                    f"The project {folder} is already being served at {note.public_url}. "
-                    "Use that server, or stop it first."
-                ) from error
-            if time.monotonic() > deadline:
-                raise
-            time.sleep(0.1)
+    return once_free(Workspace, folder, "Use that server, or stop it first.")
 
 
 @dataclass
