@@ -4,7 +4,7 @@ import argparse
 import os
 from pathlib import Path
 
-from masft_core.cli.output import printable, say
+from masft_core.cli.output import printable, say, still_working
 from masft_core.project import safety
 from masft_core.project.operations import Session
 
@@ -24,7 +24,8 @@ def run(args: argparse.Namespace, session: Session) -> int:
     target = Path(given).expanduser().resolve() if given else None
     if target and given.endswith(("/", os.sep)):
         target.mkdir(parents=True, exist_ok=True)
-    backup = session.call(safety.back_up, target, args.labels_only)
+    with still_working("Backing up"):
+        backup = session.call(safety.back_up, target, args.labels_only)
     held = "the whole project" if backup.whole else "the labels, without the transcripts"
     say(f"Backed up {held} (labels: {backup.labels:,}; {backup.path.stat().st_size / 1e6:,.1f} MB).")
     if not backup.sound:

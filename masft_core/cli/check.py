@@ -4,7 +4,7 @@ import argparse
 import shlex
 from pathlib import Path
 
-from masft_core.cli.output import printable, say
+from masft_core.cli.output import printable, say, still_working
 from masft_core.project import safety
 from masft_core.project.operations import Session
 from masft_core.project.workspace import read_server_note
@@ -23,7 +23,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace, session: Session) -> int:
     folder = session.folder
-    found, saved = safety.check(folder), backups.of_project(folder)
+    with still_working("Checking"):
+        found, saved = safety.check(folder), backups.of_project(folder)
     if found.sound:
         print(printable(f"No damage found in {folder}. {describe_counts(found)}".rstrip()))
         if found.outdated:

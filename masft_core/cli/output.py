@@ -5,6 +5,7 @@ import math
 import re
 import shutil
 import sys
+import threading
 import time
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -47,6 +48,24 @@ def progress_line(verb: str) -> Iterator["Callable[[float, str], None]"]:
     finally:
         if live:
             print("\r\x1b[K", end="", file=sys.stderr)
+
+
+@contextmanager
+def still_working(verb: str, every: float = 3.0) -> Iterator[None]:
+    """For work that cannot tell how far it is: says how long it has been going."""
+    done, start = threading.Event(), time.monotonic()
+
+    def tell() -> None:
+        while not done.wait(every):
+            say(f"{verb} … {time.monotonic() - start:.0f} s")
+
+    thread = threading.Thread(target=tell, daemon=True)
+    thread.start()
+    try:
+        yield
+    finally:
+        done.set()
+        thread.join()
 
 
 def _json_value(value: Any) -> Any:

@@ -4,7 +4,7 @@ import argparse
 from pathlib import Path
 
 from masft_core.cli.check import describe_backup, describe_counts, faults, import_step
-from masft_core.cli.output import printable, say
+from masft_core.cli.output import printable, say, still_working
 from masft_core.project import safety
 from masft_core.project.operations import Session
 from masft_core.store.restoring import Source
@@ -25,7 +25,8 @@ def _describe(source: Source) -> str:
 
 
 def run(args: argparse.Namespace, session: Session) -> int:
-    done = safety.restore(session.folder, args.backup and args.backup.expanduser(), args.traces_only)
+    with still_working("Restoring"):
+        done = safety.restore(session.folder, args.backup and args.backup.expanduser(), args.traces_only)
     for reason in done.passed_over:
         say(f"Passed over: {reason}")
     lines = []
