@@ -52,6 +52,7 @@ def label_queue(page, server, digits, turn):
     expect(page.get_by_text("2 of 2")).to_be_visible()
     expect(page.locator("mark")).to_have_count(0)
     press(page, "f")
+    expect(page.get_by_text("Finished with no failures. No other trace is waiting for you.")).to_be_visible()
     expect_state(page, "saved")
     page.close()
 

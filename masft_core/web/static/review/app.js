@@ -148,6 +148,7 @@ export class App {
     const queue = await desk.call("review/queue", { trace_id: desk.trace.id, list: this.#list }).catch(() => null);
     if (!queue || desk !== this.desk) return null;
     queue.previous = this.#trail.at(-1) ?? queue.previous;
+    desk.isLast = !queue.next || queue.all_done;
     desk.emit("queue", queue);
     // Opening a trace with others' labels records a reveal, so that is never done in advance.
     if (queue.next && !this.#task.adjudicate && !this.#task.compare)

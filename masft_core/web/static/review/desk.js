@@ -24,6 +24,8 @@ export class Desk {
   hiddenAgents = new Set();
   hiddenKinds = new Set();
   comparing = false;
+  /** True once it is known that no other trace of the queue needs this annotator. */
+  isLast = false;
   #listeners = new Map();
   #closing = new AbortController();
   #loadedAt = 0;

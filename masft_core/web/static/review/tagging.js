@@ -155,13 +155,8 @@ export class Tagging {
     const verb = { finished: "finish", skipped: "skip", in_progress: "reopen" }[status];
     if (!review.commit(`${verb} the review`, changes)) return;
     const done = review.labels.size ? "Finished." : "Finished with no failures.";
-    desk.say(
-      {
-        finished: `${done} Press n for the next trace.`,
-        skipped: "Skipped. Press n for the next trace.",
-        in_progress: "Reopened.",
-      }[status],
-    );
+    const onward = desk.isLast ? "No other trace is waiting for you." : "Press n for the next trace.";
+    desk.say({ finished: `${done} ${onward}`, skipped: `Skipped. ${onward}`, in_progress: "Reopened." }[status]);
     await desk.outbox.settled();
     desk.refresh();
   }
