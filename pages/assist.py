@@ -12,6 +12,7 @@ from masft_core.project.detecting import Progress, count_selected, run_detectors
 from masft_core.project.traces import get_codebook
 from masft_core.web import assist_model, shell
 from masft_core.web.filters import selection_bar
+from masft_core.web.scoreboard_views import scoreboard_link
 
 METHODS = {
     "ranker": "Ranks turns by position, structure, wording and detector findings, and suggests the top three.",
@@ -73,7 +74,7 @@ with attribution_tab:
     if st.button(f"Attribute {shell.count(count, 'trace')}", key="assist_rank", type="primary", disabled=not count):
         with progress_bar() as progress:
             st.success(run_offline(session, method, failed, progress).summary())
-        st.page_link("pages/scoreboard.py", label="Go to Scoreboard", icon=":material/arrow_forward:")
+        scoreboard_link(attribution=True)
     if not count:
         st.caption("None of the selected traces is known to have failed.")
 

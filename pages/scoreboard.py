@@ -15,7 +15,8 @@ session = shell.session()
 selection = selection_bar(whose=False)
 shared = st.toggle("Only traces that every machine was run on")
 
-modes_tab, attribution_tab = st.tabs(["Failure modes", "Attribution"], key="scoreboard_tab")
+first = "Attribution" if "attribution" in st.query_params else None
+modes_tab, attribution_tab = st.tabs(["Failure modes", "Attribution"], default=first, key="scoreboard_tab")
 with modes_tab:
     scoreboard_views.modes(session.call(scoreboard_report, selection, shared), session.call(get_codebook))
 with attribution_tab:

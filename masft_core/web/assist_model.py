@@ -8,12 +8,14 @@ from pathlib import Path
 import streamlit as st
 
 from masft_core.assist.llm.endpoint import KEY_VARIABLE, SMALLEST_CONTEXT, Endpoint, configured_url
+from masft_core.assist.llm.methods import METHODS
 from masft_core.errors import MasftError
 from masft_core.project.attributing import failed_only
 from masft_core.project.judging import WORKERS, ModelRun, Plan, make_task, plan_run
 from masft_core.project.operations import Session
 from masft_core.project.selection import Selection
 from masft_core.web import shell
+from masft_core.web.scoreboard_views import scoreboard_link
 
 JOBS = {
     "judge": "Label failure modes",
@@ -119,7 +121,7 @@ def _outcome(session: Session, run: ModelRun) -> None:
     with st.container(border=True):
         with st.container(horizontal=True, vertical_alignment="center"):
             st.markdown(shell.plain(run.summary()), width="stretch")
-            st.page_link("pages/scoreboard.py", label="Scoreboard", icon=":material/scoreboard:")
+            scoreboard_link(attribution=run.plan.task.name in METHODS)
             if st.button("Dismiss", type="tertiary"):
                 _runs.pop(session.folder, None)
                 st.rerun()

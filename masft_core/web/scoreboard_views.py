@@ -1,4 +1,4 @@
-"""The Scoreboard page's two tabs."""
+"""The Scoreboard page's two tabs, and the link to them."""
 
 import pandas as pd
 import streamlit as st
@@ -95,3 +95,9 @@ def attributions(overall: pd.DataFrame, grouped: pd.DataFrame) -> None:
         **{title: rows.apply(score_text, axis=1, measure=name) for name, title in ACCURACIES.items()},
     }
     st.dataframe(pd.DataFrame(table), hide_index=True, height="content")
+
+
+def scoreboard_link(*, attribution: bool) -> None:
+    """To the tab that scores what has just been run."""
+    tab = {"attribution": "1"} if attribution else None
+    st.page_link("pages/scoreboard.py", label="Go to Scoreboard", icon=":material/arrow_forward:", query_params=tab)

@@ -27,6 +27,9 @@ def test_from_running_each_machine_to_its_score(server, page):
         page.get_by_role("tab", name="Decisive turn").click()
         press("Attribute 1 trace")
         expect(page.get_by_text("Traces attributed: 1.")).to_be_visible()
+        page.get_by_role("link", name="Go to Scoreboard").click()
+        expect(page.get_by_text("ranker · up to 10 turns").first).to_be_visible()
+        page.goto(f"{server.url}/assist")
 
         page.get_by_role("tab", name="Language model").click()
         page.get_by_role("textbox", name="Base URL").fill(chat.url)
@@ -45,7 +48,5 @@ def test_from_running_each_machine_to_its_score(server, page):
         press("Send")
         expect(page.get_by_text("answered for 1 of 1 traces")).to_be_visible()
 
-        page.get_by_role("link", name="Scoreboard").first.click()
+        page.get_by_role("link", name="Go to Scoreboard").click()
         expect(page.get_by_text("100%, n = 1", exact=True).first).to_be_visible()
-        page.get_by_role("tab", name="Attribution").click()
-        expect(page.get_by_text("ranker · up to 10 turns").first).to_be_visible()
