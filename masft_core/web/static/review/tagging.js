@@ -49,8 +49,9 @@ export class Tagging {
     const agent = place.agent ?? (span && desk.trace.agentOf(span.start_turn));
     const label = twin ?? { label_id: newId(), mode_id: mode.id, span, agent };
     if (!desk.mayWrite()) return;
-    desk.aim(null);
     if (!twin) desk.review.commit(`tag ${badgeOf(mode)}`, [...first, putLabel(desk, label)]);
+    // Dropping the selection makes the browser lay the page out, which the request should not wait for.
+    desk.aim(null);
     if (span && !touches(span, desk.cursor)) desk.moveCursor(span.end_turn);
     desk.activate(label.label_id);
     desk.say(twin ? `That is tagged ${badgeOf(mode)} already.` : `Tagged ${placeOf(span)} as ${badgeOf(mode)}.`);

@@ -97,7 +97,6 @@ export class Transcript {
   redraw(anchor) {
     this.#tags = [...this.#desk.review.labels.values()];
     this.#proposals = this.#desk.shownProposals;
-    anchor ??= this.#window.anchor;
     for (const row of this.rows.values()) row.update(this.#tags, this.#proposals);
     this.#draw(anchor);
   }
