@@ -73,7 +73,7 @@ def test_from_the_demo_to_a_csv_of_ones_own_labels(page, tmp_path):
 
         page.goto(f"{server.url}/export")
         expect(page.get_by_role("button", name="annotator-1")).to_be_visible()
-        expect(page.get_by_text("reviews that are not finished")).to_be_visible()
+        expect(page.get_by_text("1 label belongs to a review that is not finished")).to_be_visible()
         with page.expect_download() as download:
             page.get_by_role("button", name="Download labels.csv").click()
         [row] = csv.DictReader(io.StringIO(download.value.path().read_text("utf-8")))
