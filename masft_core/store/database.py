@@ -3,7 +3,7 @@
 import threading
 import uuid
 from collections import Counter
-from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, Self, TypeVar
@@ -273,13 +273,6 @@ class Database(Reader):
         with self._cursor() as cursor:
             cursor.begin()
             yield Transaction(cursor)
-
-    def batches(self, sql: str, params: Params = (), size: int = 2048) -> Generator[list[tuple[Any, ...]], None, None]:
-        """A large result, a part at a time."""
-        with self._cursor() as cursor:
-            cursor.execute(sql, params)
-            while batch := cursor.fetchmany(size):
-                yield batch
 
     def tables(self) -> list[str]:
         sql = "SELECT table_name FROM duckdb_tables() WHERE database_name = current_database() ORDER BY 1"

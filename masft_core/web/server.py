@@ -7,14 +7,10 @@ import threading
 import webbrowser
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
-from pathlib import Path
-from typing import Any
 
 import streamlit as st
 from starlette.middleware import Middleware
-from starlette.responses import Response
-from starlette.routing import BaseRoute, Mount
-from starlette.staticfiles import StaticFiles
+from starlette.routing import BaseRoute
 
 from masft_core.errors import MasftError
 from masft_core.project import team
@@ -22,17 +18,8 @@ from masft_core.project.workspace import default_folder
 from masft_core.web import access_routes, export_routes, host, review_document, review_routes
 from masft_core.web.guard import Guard
 
-STATIC_PATH = "/masft-static"
 SWITCH_SECONDS = 0.0002
 """A save gives up the GIL dozens of times. Beside an import it would wait Python's usual 5 ms each time."""
-
-
-class _Static(StaticFiles):
-    def file_response(self, *args: Any, **kwargs: Any) -> Response:
-        response = super().file_response(*args, **kwargs)
-        # The browser checks back each time, so that it never mixes modules from before and after an upgrade.
-        response.headers["Cache-Control"] = "no-cache"
-        return response
 
 
 ROUTES: list[BaseRoute] = [
@@ -40,7 +27,6 @@ ROUTES: list[BaseRoute] = [
     *export_routes.ROUTES,
     *review_document.ROUTES,
     *review_routes.ROUTES,
-    Mount(STATIC_PATH, _Static(directory=Path(__file__).with_name("static"))),
 ]
 MIDDLEWARE = [Middleware(Guard)]
 

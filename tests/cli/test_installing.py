@@ -6,6 +6,7 @@ import subprocess
 import sys
 import zipfile
 
+from masft_core.web.review_routes import MODULES_PATH
 from tests.support import ROOT, Server
 
 
@@ -23,7 +24,7 @@ def test_the_wheel_serves_the_demo_outside_the_checkout(tmp_path):
     server = Server(tmp_path / "project", "--demo")
     server.cwd = site
     with server:
-        assert server.request("GET", "/masft-static/review/main.js")[0] == 200
+        assert server.request("GET", f"{MODULES_PATH}/main.js")[0] == 200
         assert b"model-a" in server.request("GET", "/api/export?table=reviews")[1]
 
 

@@ -17,12 +17,20 @@ from masft_core.errors import NotAllowedError
 from masft_core.project import operations, team
 from masft_core.project.session import FolderSession
 from masft_core.web import navigation
+from masft_core.web.review_routes import MODULES_PATH
 from masft_core.web.server import ROUTES
 from tests.support import Server, add_review, add_trace, label_change
 
 OURS = [(min(route.methods - {"HEAD"}), route.path) for route in ROUTES if isinstance(route, Route)]
 PAGES = [f"/{name}" for entries in navigation.SECTIONS.values() for name, _ in entries]
-STREAMLITS = ["/", "/_stcore/host-config", "/_stcore/metrics", "/media/a.csv", "/app/static/a", "/masft-static/app.css"]
+STREAMLITS = [
+    "/",
+    "/_stcore/host-config",
+    "/_stcore/metrics",
+    "/media/a.csv",
+    "/app/static/a",
+    f"{MODULES_PATH}/main.js",
+]
 EVERY = [*OURS, *(("GET", path) for path in PAGES + STREAMLITS), ("PUT", "/_stcore/upload_file/a/b")]
 
 # Anything that is not listed here must be for leads. Adding a name means having checked it against the policy.
