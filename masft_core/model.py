@@ -29,6 +29,11 @@ def stable_id(*parts: object) -> str:
     return "x" + digest[:19]  # the letter stops a spreadsheet from reading it as a number
 
 
+def is_label_id(text: str) -> bool:
+    """One word, since exports list deleted labels with spaces between."""
+    return len(text.split()) == 1 and len(text) <= 100
+
+
 @dataclass(slots=True)
 class Turn:
     """One thing said or done. Its number is its place in the trace, from 0."""

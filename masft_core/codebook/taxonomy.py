@@ -8,6 +8,7 @@ from functools import cached_property
 from masft_core.errors import NotFoundError
 
 OPEN_PREFIX = "OC-"
+OPEN_ID_PREFIX = "open:"
 
 
 def plain_words(text: str) -> str:
@@ -61,7 +62,7 @@ class Mode:
 def open_code(name: str, definition: str = "") -> Mode:
     """An open code. Its id follows from its name, so the same code made in two projects merges."""
     slug = plain_words(name).replace(" ", "-") or name.strip().encode().hex()
-    return Mode(id=f"open:{slug}", code=OPEN_PREFIX + slug, name=name.strip(), definition=definition)
+    return Mode(id=OPEN_ID_PREFIX + slug, code=OPEN_PREFIX + slug, name=name.strip(), definition=definition)
 
 
 @dataclass(frozen=True)

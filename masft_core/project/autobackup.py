@@ -7,7 +7,7 @@ from collections.abc import Callable
 from datetime import UTC, datetime
 
 from masft_core.errors import StorageError
-from masft_core.store import backups, tally
+from masft_core.store import backups, history
 from masft_core.store.backups import Backup
 from masft_core.store.store import Store
 
@@ -61,7 +61,7 @@ class AutoBackup:
         last = earlier[0] if earlier else None
         if last and 0 <= (datetime.now(UTC) - datetime.fromisoformat(last.made_at)).total_seconds() < interval:
             return
-        if last and (last.project_id, last.changes) == (store.project_id, tally.count_changes(store.labels)):
+        if last and (last.project_id, last.changes) == (store.project_id, history.length(store.labels)):
             return
         if not backups.worth_making(store.labels):
             return

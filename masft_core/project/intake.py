@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
 from masft_core.codebook import Codebook, Mode, default_codebook
-from masft_core.codebook.taxonomy import OPEN_PREFIX
+from masft_core.codebook.taxonomy import OPEN_ID_PREFIX, OPEN_PREFIX
 from masft_core.model import Annotation, Label, Reading, Review, Trace, now, stable_id
 from masft_core.project.operations import Context, operation
 from masft_core.project.reviewstore import write_reviews
@@ -164,7 +164,7 @@ def _add_annotation(plan: _Plan, codebook: Codebook, trace_id: str, annotation: 
         return
     for mode_id in annotation.verdicts.keys() - codebook.by_id.keys():
         name = annotation.mode_names.get(mode_id) or default_codebook().current(mode_id).name
-        plan.open_codes[mode_id] = Mode(mode_id, OPEN_PREFIX + mode_id.removeprefix("open:"), name)
+        plan.open_codes[mode_id] = Mode(mode_id, OPEN_PREFIX + mode_id.removeprefix(OPEN_ID_PREFIX), name)
     plan.reviews[review.review_id] = review
     plan.new_reviews.append(review)
     receipt.reviews_added += 1

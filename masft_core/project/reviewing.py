@@ -10,7 +10,7 @@ import orjson
 
 from masft_core.codebook import Codebook, open_code
 from masft_core.errors import MasftError, NotAllowedError, StorageError
-from masft_core.model import OUTCOMES, STATUSES, Attribution, Label, Review, Span, now
+from masft_core.model import OUTCOMES, STATUSES, Attribution, Label, Review, Span, is_label_id, now
 from masft_core.project import policy
 from masft_core.project.operations import Context, operation
 from masft_core.project.reviewstore import basis
@@ -149,7 +149,7 @@ def _put_label(edit: Edit) -> Write:
         origin=get(given, "origin", str, ""),
         updated_at=edit.stamp,
     )
-    if len(label.label_id.split()) != 1 or len(label.label_id) > 100:
+    if not is_label_id(label.label_id):
         raise MasftError("A label's id must be one word of at most 100 characters.")
     edit.codebook.current(label.mode_id)
     if span := _span(given):

@@ -53,8 +53,7 @@ def check(folder: Path) -> Findings:
     except StorageError:
         return _check_copy(folder)
     try:
-        if (folder / files.INCOMING_FOLDER).exists():
-            files.finish_swap(folder)
+        files.finish_swap(folder)
         return examine(folder / LABELS_FILE, folder / CONTENT_FILE)
     finally:
         lock.release()

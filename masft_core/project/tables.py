@@ -18,6 +18,7 @@ from masft_core.project.selection import EVERYTHING, Selection, select_traces
 from masft_core.project.table_names import TABLES
 from masft_core.project.traces import trace_chunks
 from masft_core.store import traces, turns
+from masft_core.store.reviews import modes_in_snapshot
 
 TURNS_SCHEMA = pa.schema(
     [
@@ -103,10 +104,7 @@ def whole_table(ctx: Context, name: str, selection: Selection) -> tuple[pa.Table
 
 def _own_modes(codebook: Codebook, codes: str, snapshot: str) -> str:
     """As JSON, the id and name behind each code that means something else, or nothing, in the default codebook."""
-    named, ids = set(codes.split(";")), set()
-    if snapshot:
-        state = orjson.loads(snapshot)
-        ids = {*state["modes_covered"].split(), *state["unsure"].split(), *(row["mode_id"] for row in state["labels"])}
+    named, ids = set(codes.split(";")), modes_in_snapshot(orjson.loads(snapshot)) if snapshot else set()
     usual = {mode.code: mode.id for mode in default_codebook().entries}
     own = {
         mode.code: [mode.id, mode.name]

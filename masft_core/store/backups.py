@@ -11,7 +11,7 @@ from pathlib import Path
 
 from masft_core.errors import MasftError, StorageError
 from masft_core.model import now
-from masft_core.store import checks, files, tally, versions
+from masft_core.store import checks, files, history, versions
 from masft_core.store.database import Database
 
 MANIFEST = "backup.json"
@@ -45,7 +45,7 @@ def write(target: Path, labels: Database, content: Database | None = None) -> Ba
             for path, source in copies.items():
                 source.copy_to(path)
             with Database(Path(scratch, files.LABELS_FILE), mode="read") as copy:
-                counts = tally.count_changes(copy), copy.value("SELECT count(*) FROM labels")
+                counts = history.length(copy), copy.value("SELECT count(*) FROM labels")
                 sound = not (versions.is_current(copy) and checks.label_faults(copy))
                 backup = Backup(target, made_at, versions.read_stamp(copy)[1], bool(content), *counts, sound)
             partial = Path(scratch, "backup.zip")

@@ -78,6 +78,8 @@ def swap_in(folder: Path, staged: Path) -> Path | None:
 def finish_swap(folder: Path) -> Path | None:
     """Each step can be repeated: while a staged file waits, the one in its place is the old one."""
     incoming = folder / INCOMING_FOLDER
+    if not incoming.exists():
+        return None
     aside = None
     if (incoming / _ASIDE_NOTE).exists():
         aside = folder / ASIDE_FOLDER / (incoming / _ASIDE_NOTE).read_text("utf-8")

@@ -6,7 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from masft_core.errors import StorageError
-from masft_core.store import files, tally, versions
+from masft_core.store import files, history, tally, versions
 from masft_core.store.database import DamageError, Database
 
 
@@ -18,7 +18,7 @@ def _probe(path: Path) -> int:
     """Open it without changing a byte. Returns how many saved changes it holds, if it is the labels."""
     with Database(path, "2GB", "read") as database:
         versions.read_stamp(database)
-        return tally.count_changes(database) if path.name == files.LABELS_FILE else 0
+        return history.length(database) if path.name == files.LABELS_FILE else 0
 
 
 def recover(folder: Path) -> Path | None:

@@ -42,8 +42,7 @@ def has_content(source: Source) -> bool:
 
 def restore(folder: Path, named: Source | None, shelf: Path, traces_only: bool) -> Restored:
     """From the source named, or else the newest sound backup on the shelf. The caller holds the project's lock."""
-    if (folder / files.INCOMING_FOLDER).exists():
-        files.finish_swap(folder)
+    files.finish_swap(folder)
     before = examine(folder / LABELS_FILE, folder / CONTENT_FILE)
     found, unreadable = backups.survey(shelf)
     restored = Restored(passed_over=[] if named else unreadable)

@@ -42,6 +42,11 @@ def attribution_record(attribution: Attribution) -> dict[str, Any]:
     return {name: getattr(attribution, name) for name in attribution.__slots__}
 
 
+def modes_in_snapshot(state: Mapping[str, Any]) -> set[str]:
+    """The ids of the modes that a decoded `before_reveal` mentions."""
+    return {*state["modes_covered"].split(), *state["unsure"].split(), *(row["mode_id"] for row in state["labels"])}
+
+
 def _label(record: dict[str, Any]) -> Label:
     span = [record.pop(name) for name in SPAN_COLUMNS]
     related = tuple(map(int, record.pop("related_turns").split()))

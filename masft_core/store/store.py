@@ -5,7 +5,7 @@ import uuid
 from pathlib import Path
 
 from masft_core.errors import StorageError
-from masft_core.store import backups, checks, files, recovery, tally, versions
+from masft_core.store import backups, checks, files, history, recovery, tally, versions
 from masft_core.store.database import Database
 from masft_core.store.files import BACKUP_FOLDER, CONTENT_FILE, LABELS_FILE
 
@@ -56,7 +56,7 @@ class Store:
             if database not in present:
                 self._start(database.path, project_id)
         self._upgrade()
-        self.labels.after_commit = tally.Tally(self.folder, tally.count_changes(self.labels)).note
+        self.labels.after_commit = tally.Tally(self.folder, history.length(self.labels)).note
         backups.clear_scratch(self.folder)
         return project_id
 
@@ -91,7 +91,7 @@ class Store:
 
     def _help_from_backups(self) -> str:
         for newest in backups.of_project(self.folder)[:1]:
-            if (more := newest.changes - tally.count_changes(self.labels)) > 0:
+            if (more := newest.changes - history.length(self.labels)) > 0:
                 return f"A backup holds {more:,} of them: `masft restore {backups.keep_for_good(newest)}`."
         return "No backup holds them."
 

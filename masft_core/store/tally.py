@@ -10,12 +10,9 @@ from pathlib import Path
 
 from masft_core.model import now
 from masft_core.plurals import count
+from masft_core.store import history
 from masft_core.store.database import Reader, Transaction
 from masft_core.store.files import TALLY_FILE
-
-
-def count_changes(labels: Reader) -> int:
-    return labels.value("SELECT count(*) FROM history")
 
 
 def read_tally(folder: Path) -> int:
@@ -28,7 +25,7 @@ def read_tally(folder: Path) -> int:
 
 def describe_loss(labels: Reader, tallied: int) -> str:
     """What the database lacks, or "" if nothing."""
-    lost = tallied - count_changes(labels)
+    lost = tallied - history.length(labels)
     if lost <= 0:
         return ""
     last = labels.value("SELECT max(made_at) FROM history")

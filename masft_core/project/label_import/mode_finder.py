@@ -7,13 +7,13 @@ from collections.abc import Iterable, Mapping
 from rapidfuzz import fuzz, process
 
 from masft_core.codebook import Codebook, Mode, default_codebook, open_code, plain_words
+from masft_core.codebook.taxonomy import OPEN_ID_PREFIX, OPEN_PREFIX
 from masft_core.errors import MasftError
 from masft_core.project.label_import import cells
 from masft_core.project.label_import.values import ANNOTATOR, IGNORE, MEMO, OPEN_CODE, Remarks, quoted, some
 
 _NUMBERED = re.compile(r"(fm|mode|failure mode)?[\W_]*(\d{1,2})[.,_ -](\d{1,2})(?!\d)[\W_]*(.*)", re.I | re.S)
 _TRAILING_NUMBER = re.compile(r"\s*[(\[](?:fm\W?)?\d{1,2}\.\d{1,2}[)\]]$", re.I)
-_OPEN_ID = "open:"
 _CLOSE = 80
 
 
@@ -111,8 +111,8 @@ class ModeFinder:
         """An exported id, if the project has that mode or it is an open code, which is then added."""
         if mode_id in self.codebook.by_id or mode_id in self.open_codes:
             return mode_id
-        if mode_id.startswith(_OPEN_ID) and len(mode_id.split()) == 1:
-            plain = open_code(mode_id.removeprefix(_OPEN_ID).replace("-", " "))
+        if mode_id.startswith(OPEN_ID_PREFIX) and len(mode_id.split()) == 1:
+            plain = open_code(mode_id.removeprefix(OPEN_ID_PREFIX).replace("-", " "))
             self.open_codes[mode_id] = Mode(mode_id, plain.code, name or plain.name)
             return mode_id
         same = self.codebook.find(name)
@@ -144,8 +144,10 @@ class ModeFinder:
                 mode_id = own[code]
             elif mode := usual.find(code):
                 mode_id = self.exported(mode.id, mode.name)
+            elif code.startswith(OPEN_PREFIX):
+                mode_id = self.exported(OPEN_ID_PREFIX + code.removeprefix(OPEN_PREFIX), "")
             else:
-                mode_id = self.exported(_OPEN_ID + code.removeprefix("OC-"), "") if code.startswith("OC-") else None
+                mode_id = None
             if mode_id:
                 ids.append(mode_id)
             else:

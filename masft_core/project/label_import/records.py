@@ -8,7 +8,7 @@ import orjson
 
 from masft_core.codebook import Mode
 from masft_core.formats.sheets import Row
-from masft_core.model import OUTCOMES, STATUSES, Attribution, Label, Review, Span, stable_id
+from masft_core.model import OUTCOMES, STATUSES, Attribution, Label, Review, Span, is_label_id, stable_id
 from masft_core.project import awaited
 from masft_core.project.label_import import cells
 from masft_core.project.label_import.mode_finder import close_name, number_in
@@ -22,7 +22,7 @@ from masft_core.project.label_import.values import (
     RowError,
     quoted,
 )
-from masft_core.store.reviews import SPAN_COLUMNS, attribution_record, label_record
+from masft_core.store.reviews import SPAN_COLUMNS, attribution_record, label_record, modes_in_snapshot
 
 _SUPPORTS = ("exact", "fuzzy", "unsupported")
 _SPAN_KEYS = [(name.replace("_", ""), name) for name in SPAN_COLUMNS]
@@ -113,7 +113,7 @@ class Records:
         try:
             sound = state["status"] in STATUSES and state["outcome"] in (None, *OUTCOMES)
             sound &= all(_has_shape(record, shape) for name, shape in shapes.items() for record in state[name])
-            ids = {*state["modes_covered"].split(), *state["unsure"].split(), *(r["mode_id"] for r in state["labels"])}
+            ids = modes_in_snapshot(state)
         except (KeyError, TypeError, AttributeError):
             sound = False
         if not sound:
@@ -170,7 +170,7 @@ class Records:
             if not label.label_id or len(mode_ids) > 1:
                 particulars = filter(None, (span, label.quote, label.agent, label.note))
                 label.label_id = stable_id(review.review_id, mode_id, *particulars)
-            elif len(label.label_id.split()) > 1 or len(label.label_id) > 100:
+            elif not is_label_id(label.label_id):
                 raise RowError("a label's id must be one word of at most 100 characters.")
             if self.source.table == "label list":
                 label.origin = f"file:{self.source.name}"
