@@ -7,9 +7,8 @@ from masft_core.model import Span
 from masft_core.project import codebook_edits as edits
 from masft_core.project.agreement import agreement_report
 from masft_core.project.labelsets import load_labelset
-from masft_core.project.operations import Actor
 from masft_core.project.traces import get_codebook
-from tests.support import LEAD, add_review, add_trace, apply, change, finish, mode_id
+from tests.support import add_review, add_trace, apply, change, finish, mode_id
 
 LOOP, RESET = mode_id("FM-1.3"), mode_id("FM-2.1")
 OTHER_TAXONOMY = b"""name = "Tools"
@@ -21,16 +20,6 @@ code = "FM-1.3"
 name = "Wrong tool"
 category = "T"
 """
-
-
-@pytest.fixture
-def lead(workspace):
-    return workspace.session(LEAD)
-
-
-@pytest.fixture
-def annotator(workspace):
-    return workspace.session(Actor("a"))
 
 
 def verdict(session, code):

@@ -26,11 +26,6 @@ def trace(workspace):
     return trace
 
 
-@pytest.fixture
-def annotator(workspace):
-    return workspace.session(Actor("annotator-1"))
-
-
 def assign(workspace, trace, name, round_name="pilot", suggestions=False):
     with workspace.store.labels.transaction() as tx:
         row = {"name": round_name, "created_at": now(), "allow_suggestions": suggestions, "design": "{}"}

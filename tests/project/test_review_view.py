@@ -5,23 +5,12 @@ import pytest
 from masft_core.errors import NotAllowedError, NotFoundError
 from masft_core.model import Attribution, Review, Span, Turn
 from masft_core.project import review_text
-from masft_core.project.operations import Actor
 from masft_core.project.policy import set_suggestions_outside_rounds
 from masft_core.project.review_queue import place_in_queue
 from masft_core.project.review_view import HIDDEN, Request, review_view
 from masft_core.project.reviewstore import read_reviews, save_reviews
 from masft_core.project.rounds import Design, own_queue, start_round
-from tests.support import LEAD, add_review, add_trace, apply, finish, label_change
-
-
-@pytest.fixture
-def lead(workspace):
-    return workspace.session(LEAD)
-
-
-@pytest.fixture
-def annotator(workspace):
-    return workspace.session(Actor("annotator-1"))
+from tests.support import add_review, add_trace, apply, finish, label_change
 
 
 def view(session, trace_id=None, **request):

@@ -15,11 +15,6 @@ def trace(workspace):
     return add_trace(workspace.session(), turns=[FAMILY, "second turn", FAMILY, ""])
 
 
-@pytest.fixture
-def annotator(workspace):
-    return workspace.session(Actor("annotator-1"))
-
-
 def own(session, trace):
     return session.call(read_reviews, trace).own
 

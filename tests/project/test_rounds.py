@@ -17,11 +17,6 @@ LOOP = "FM-1.3"
 
 
 @pytest.fixture
-def lead(workspace):
-    return workspace.session(LEAD)
-
-
-@pytest.fixture
 def team(workspace):
     return {name: workspace.session(Actor(name)) for name in "abc"}
 
