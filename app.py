@@ -13,6 +13,7 @@ def main() -> None:
         address.enter(page.url_path)
         jobs.corner(shell.session(), page.url_path)
         page.run()
+        address.leave()
 
 
 app = st.App(

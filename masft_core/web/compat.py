@@ -10,6 +10,7 @@ from importlib.resources import files
 from streamlit.delta_generator import DeltaGenerator as Container
 from streamlit.navigation.page import StreamlitPage as Page
 from streamlit.runtime.scriptrunner import get_script_run_ctx
+from streamlit.runtime.state.common import user_key_from_element_id
 from streamlit.runtime.uploaded_file_manager import UploadedFile
 
 __all__ = ["HEALTH_ROUTE", "Container", "Page", "UploadedFile"]
@@ -61,6 +62,13 @@ def came_by_history() -> bool:
     """Whether Back or Forward started this run."""
     run = get_script_run_ctx()
     return run is not None and run.is_history_navigation
+
+
+def keys_on_page() -> set[str]:
+    """The keys of the widgets whose values the browser sent for this run, whether or not the session knows them."""
+    run = get_script_run_ctx()
+    sent = run.session_state._state._new_widget_state.keys() if run else ()
+    return set(filter(None, map(user_key_from_element_id, sent)))
 
 
 def document(modules: Iterable[str]) -> str:

@@ -92,11 +92,6 @@ def test_filters_tabs_and_measures_are_in_the_address(new_page, server):
     server.stop()
     server.start()
     expect(page.get_by_test_id("stApp")).to_have_attribute("data-test-connection-state", "CONNECTED")
-    # A click is lost if it reaches the new server before that has drawn the page once.
-    for _ in range(20):
-        page.get_by_role("tab", name="Modes").click()
-        page.wait_for_timeout(1500)
-        if "tab=" not in page.url:
-            break
+    page.get_by_role("tab", name="Modes").click()
     expect(page.locator(".ytick").first).to_contain_text("FM-1.1")
     expect(page).to_have_url(re.compile("&system=alpha&measure=Lift$"))

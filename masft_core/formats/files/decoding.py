@@ -26,8 +26,10 @@ ENCODINGS = {
 }
 """Those that the Import page offers, by Python's name for each."""
 
-_AS_LIKELY = 0.75
+_AS_LIKELY = 0.65
 _WINDOWS_1252 = {0xDC00 + byte: bytes([byte]).decode("cp1252", "replace") for byte in range(128, 256)}
+_NO_EVIDENCE = re.compile(rb"\x1b|(?<![\x80-\xff])(?:[\xc2-\xf4][\x80-\xbf]{1,3})+(?![\x80-\xff]|\Z)")
+"""Terminal colours would make a log pass for binary, and the UTF-8 around a few stray bytes for some old encoding."""
 _ANSI = re.compile(r"\x1b(?:\[[0-?]{0,64}[ -/]{0,4}[@-~]|\][^\x07\x1b\n]{0,2048}(?:\x07|\x1b\\)|[()][0-B])")
 _LINE_END = re.compile(r"\r\r?\n|\r")
 
@@ -60,7 +62,7 @@ def _unasked_encoding(raw: bytes, warnings: list[str]) -> str:
     """On short files chardet often confuses the old encodings, so no text is stored by its choice among them."""
     import chardet
 
-    seen = raw.replace(b"\x1b", b" ")  # or a log with terminal colours passes for binary
+    seen = _NO_EVIDENCE.sub(lambda run: b" " * len(run[0]), raw)
     known = ["utf-8", "utf-16", *ENCODINGS]
     guesses = chardet.detect_all(seen, True, max_bytes=len(raw) + 1, include_encodings=known, compat_names=False)
     likely = [guess["encoding"] for guess in guesses if guess["confidence"] >= _AS_LIKELY * guesses[0]["confidence"]]
@@ -71,8 +73,7 @@ def _unasked_encoding(raw: bytes, warnings: list[str]) -> str:
         raise NotATraceError("It is a binary file of a kind that holds no traces.")
     if name in ENCODINGS:
         raise MasftError(
-            f"It is not UTF-8, so name its encoding. It seems to be {ENCODINGS[name]}: `--encoding {name}`. "
-            "For UTF-8 with stray bytes in it, name cp1252."
+            f"It is not UTF-8, so name its encoding. It seems to be {ENCODINGS[name]}: `--encoding {name}`."
         )
     return name
 

@@ -24,13 +24,15 @@ COUNTING = {"rule", "judged", "within"}
 """Both sets, and the names that start with `meta.`, go along from page to page."""
 DRAWER, DRAWER_PAGE = "open", "open_page"
 
-_PAGE, _QUERY, _LEFT = "masft_page", "masft_query", "masft_pages_left"
+_PAGE, _QUERY, _LEFT, _UNHEARD = "masft_page", "masft_query", "masft_pages_left", "masft_unheard"
 
 
 def enter(page: str) -> None:
     """Settle the address at the start of a run. A link, a reload and Back say it all; a menu only names the page."""
     state, before, held = st.session_state, st.session_state.get(_PAGE), current()
     state[_PAGE] = page
+    # A page that outlived its server sends its widgets to a new session, which has no `on_change` for them yet.
+    state[_UNHEARD] = dict.fromkeys(compat.keys_on_page() if before is None and not compat.came_by_history() else ())
     left = state.setdefault(_LEFT, {})
     # The review page finds its own way back to where the annotator was, and leaves any list behind.
     left[before] = {} if before == "review" else _without(held, {*filters(), DRAWER, DRAWER_PAGE, "annotator"})
@@ -41,6 +43,15 @@ def enter(page: str) -> None:
         st.query_params.from_dict(state[_QUERY] | {compat.FOR_PAGE: [f"/{page}"]})
     elif page != "review":
         _write(held)
+
+
+def leave() -> None:
+    """At the end of a run, take up the choice that a page made first after a restart of the server."""
+    unheard = st.session_state.pop(_UNHEARD, {})
+    if changed := [bound[1] for key, bound in unheard.items() if bound and st.session_state.get(key) != bound[0]]:
+        for write in changed:
+            write()
+        st.rerun()
 
 
 def current() -> Query:
@@ -179,7 +190,6 @@ def _bound(
 ) -> dict[str, Any]:
     """The arguments that make a widget show `value`, and write what is chosen into the address."""
     key = f"at_{name}"
-    st.session_state[key] = value
 
     def write() -> None:
         chosen = st.session_state[key]
@@ -187,6 +197,10 @@ def _bound(
         back_to_first = {} if name == DRAWER_PAGE else {"page": None}
         put(**back_to_first | {name: None if chosen == default else word(chosen)})
 
+    if key in (unheard := st.session_state.get(_UNHEARD, {})):
+        unheard[key] = value, write
+    else:
+        st.session_state[key] = value
     return {"key": key, "on_change": write}
 
 
