@@ -1,7 +1,7 @@
 """A synthetic study of any size, stored as if a team had worked through it.
 
-Each trace has two reviews with five labels each. Every round takes its traces in random order, as a sample does, so
-the rows of neighbouring traces lie far apart. The last round is still open, and half of its work is to do.
+By default a trace has two reviews with five labels each. Every round takes its traces in random order, as a sample
+does, so the rows of neighbouring traces lie far apart. The last round is still open, and half of its work is to do.
 """
 
 import random
@@ -19,7 +19,7 @@ from masft_core.store.labels import codebooks, reviews, rounds, traces
 
 TEAM = [f"annotator-{number}" for number in range(1, 7)]
 ROUNDS = [f"round-{number}" for number in range(1, 6)]
-TURNS, LABELS_A_REVIEW, BATCH = 10, 5, 5000
+TURNS, BATCH = 10, 5000
 TEXT = "The coder ran the tests again, and told the planner that the same three of them still fail."
 
 
@@ -34,7 +34,9 @@ def _trace(number: int) -> Trace:
     return Trace(turns, f"run-{number}", f"System {number % 5}", f"Task {number // 5}", outcome, meta, trace_id(number))
 
 
-def _add_reviews(tx: Transaction, name: str, work: Sequence[tuple[int, str, str]], rng: np.random.Generator) -> None:
+def _add_reviews(
+    tx: Transaction, name: str, work: Sequence[tuple[int, str, str]], labels_a_review: int, rng: np.random.Generator
+) -> None:
     """`work` is (trace key, trace id, annotator). Rows go in as columns, since a million objects would take minutes."""
     codebook, stamp = codebooks.latest(tx), now()
     modes = np.array([mode.id for mode in codebook.modes])
@@ -47,7 +49,7 @@ def _add_reviews(tx: Transaction, name: str, work: Sequence[tuple[int, str, str]
     causes = owners[["trace_key", "review_id"]].assign(rank=1, agent="agent-1", reason="")
     tx.insert_columns("attributions", causes.assign(turn=rng.integers(0, TURNS, len(causes))))
 
-    owners = owners.loc[owners.index.repeat(LABELS_A_REVIEW)].reset_index(drop=True)
+    owners = owners.loc[owners.index.repeat(labels_a_review)].reset_index(drop=True)
     ids, turns = pd.Series([rng.bytes(10).hex() for _ in owners.index]), rng.integers(0, TURNS, len(owners))
     label = Label("", "", Span(0, 0, 0, 40), "agent-1", TEXT[:40], updated_at=stamp)
     drawn = {"label_id": ids, "mode_id": rng.choice(modes, len(owners)), "start_turn": turns, "end_turn": turns}
@@ -58,8 +60,8 @@ def _add_reviews(tx: Transaction, name: str, work: Sequence[tuple[int, str, str]
     tx.insert_columns("history", pd.DataFrame({"trace_key": owners["trace_key"], **event, "details": details}))
 
 
-def build(folder: Path, size: int) -> None:
-    """`size` reviewed traces with ten labels each, and the traces that the open round still waits for."""
+def build(folder: Path, size: int, labels_a_review: int = 5, team: Sequence[str] = TEAM, per_trace: int = 2) -> None:
+    """`size` reviewed traces, and the traces that the open round still waits for."""
     chance, rng, share = random.Random(0), np.random.default_rng(0), size // len(ROUNDS)
     workspace = Workspace(folder)
     for start in range(0, size + share, BATCH):
@@ -71,9 +73,12 @@ def build(folder: Path, size: int) -> None:
     order = chance.sample(list(ids), len(ids))
     for number, name in enumerate(ROUNDS):
         is_open = name == ROUNDS[-1]
-        pairs = {key: chance.sample(TEAM, 2) for key in order[number * share :][: share * (1 + is_open)]}
+        pairs = {key: chance.sample(team, per_trace) for key in order[number * share :][: share * (1 + is_open)]}
         with workspace.store.labels.transaction() as tx:
             rounds.add(tx, name, False, {}, pairs)
             rounds.update(tx, name, {"ended_at": None if is_open else now()})
-            _add_reviews(tx, name, [(key, ids[key], who) for key in list(pairs)[:share] for who in pairs[key]], rng)
+        work = [(key, ids[key], who) for key in list(pairs)[:share] for who in pairs[key]]
+        for start in range(0, len(work), BATCH):
+            with workspace.store.labels.transaction() as tx:
+                _add_reviews(tx, name, work[start : start + BATCH], labels_a_review, rng)
     workspace.close()

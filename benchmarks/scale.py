@@ -1,13 +1,16 @@
 """100,000 reviewed traces and a million labels, against a tenth of that (see `large_study`).
 
-Lists, charts and agreement are timed right after somebody has saved a tag, so each is worked out anew. They are
+Lists, charts and agreement are timed right after somebody has finished a review, so each is worked out anew. They are
 the operations that those pages call, in this process. Opening and tagging are requests to a real server.
 """
 
 import argparse
+import json
 import random
 import shutil
 import statistics
+import subprocess
+import sys
 import tempfile
 from collections.abc import Callable
 from functools import partial
@@ -15,22 +18,35 @@ from itertools import product
 from pathlib import Path
 
 from benchmarks import large_study
-from benchmarks.client import at_most, named, peak_memory, post
+from benchmarks.client import at_least, at_most, named, peak_memory, post
 from benchmarks.harness import seconds
 from masft_core.project.corpus import catalogue
 from masft_core.project.reports import agreement, explore
+from masft_core.project.reports.registry import run_report
 from masft_core.project.runtime.operations import Actor, Session
 from masft_core.project.runtime.selection import EVERYTHING
 from masft_core.project.runtime.session import FolderSession
 from masft_core.project.runtime.workspace import Workspace
 from masft_core.project.study import rounds
-from tests.support import LEAD, Server, apply, label_change
+from tests.support import LEAD, Server, finish, label_change
 
 BLIND, COLLEAGUE = map(Actor, large_study.TEAM[:2])
 PEOPLE = {"lead": LEAD, "blind annotator": BLIND}
 LOOK_AHEAD = "find the next trace (in the background)"
 PAGE_RUNS, REQUEST_RUNS = 3, 60
-PAGE_TARGET, REQUEST_TARGET = 10, 1.5
+PAGE_TARGET, REQUEST_TARGET, SPEED_TARGET = 10, 1.5, 5
+FURTHER = [
+    *((name, {}) for name in ("categories", "positions", "agents", "blame", "order", "saturation", "systems")),
+    *(("agreement", {"unit": unit}) for unit in ("turn", "span", "attribution")),
+]
+OTHER = """
+import json, pathlib, sys
+from benchmarks import large_study, scale
+folder = pathlib.Path(sys.argv[1])
+if not folder.exists():
+    large_study.build(folder, int(sys.argv[2]))
+print(json.dumps(scale.time_pages([scale.Workspace(folder)])[0]))
+"""
 
 Figures = dict[str, float]
 Runs = dict[str, list[float]]
@@ -73,7 +89,7 @@ def time_pages(workspaces: list[Workspace]) -> list[Figures]:
     runs: list[Runs] = [{} for _ in workspaces]
     for (who, actor), (name, page), number in product(PEOPLE.items(), PAGES.items(), range(1 + PAGE_RUNS)):
         for workspace, colleague, queue, taken in zip(workspaces, colleagues, queues, runs, strict=True):
-            apply(colleague, tag(queue.pop()))
+            finish(colleague, queue.pop(), "FM-1.3", round=large_study.ROUNDS[-1])
             time = seconds(partial(page, workspace.session(actor)))
             if number:
                 taken.setdefault(f"{name}, {who}", []).append(time)
@@ -107,25 +123,41 @@ def compare(small: Figures, large: Figures, target: float) -> None:
         print(f"{name:42}{before * 1000:9,.1f} ms{large[name] * 1000:9,.1f} ms  {verdict}", flush=True)
 
 
+def against(checkout: Path, folder: Path, traces: int, ours: Figures) -> None:
+    """The other release builds the same study and times the same pages, by its own copy of this benchmark."""
+    done = subprocess.run(
+        [sys.executable, "-c", OTHER, folder, str(traces)], cwd=checkout, check=True, stdout=subprocess.PIPE
+    )
+    print(f"Against {checkout.name}:")
+    for name, theirs in json.loads(done.stdout).items():
+        ratio = theirs / ours[name]
+        verdict = f"{ratio:6.1f}× as fast" if "list" in name or "first" in name else at_least(ratio, SPEED_TARGET)
+        print(f"{name:42}{theirs * 1000:9,.1f} ms  {verdict}", flush=True)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--keep", type=Path, help="build the projects in this folder, and reuse those that are there")
     parser.add_argument("--traces", type=int, default=100_000)
+    parser.add_argument("--labels", type=int, default=10, help="on each trace")
+    parser.add_argument("--against", type=Path, metavar="CHECKOUT", help="also time the pages of another release")
     args = parser.parse_args()
     sizes = args.traces // 10, args.traces
     with tempfile.TemporaryDirectory() as scratch:
         folders = [Path(scratch, f"copy-{size}") for size in sizes]
         for size, folder in zip(sizes, folders, strict=True):
-            original = Path(args.keep or scratch, str(size))
+            original = Path(args.keep or scratch, f"{size}-{args.labels}")
             if not original.exists():
-                large_study.build(original, size)
+                large_study.build(original, size, args.labels // 2)
             shutil.copytree(original, folder)
         print(f"{'Medians, by reviewed traces':42}{sizes[0]:12,}{sizes[1]:12,}", flush=True)
         workspaces = list(map(Workspace, folders))
         queues = [queue_of(workspace.session(BLIND)) for workspace in workspaces]
-        compare(*time_pages(workspaces), PAGE_TARGET)
+        compare(*(pages := time_pages(workspaces)), PAGE_TARGET)
         for workspace in workspaces:
             workspace.close()
+        if args.against:
+            against(args.against, Path(args.keep or scratch, f"other-{args.traces}"), args.traces, pages[1])
         with Server(folders[0]) as first, Server(folders[1]) as second:
             compare(*time_requests([first, second], queues), REQUEST_TARGET)
             print("The server's peak memory:")
@@ -135,6 +167,10 @@ def main() -> None:
                     for page in PAGES.values():
                         page(session)
             report_memory("and a lead's list, charts and agreement", first, second)
+            with FolderSession(second.folder) as session:
+                for name, options in FURTHER:
+                    time = seconds(partial(run_report, session, name, EVERYTHING, options))
+                    print(f"{' '.join([name, *options.values()]):42}{time:10.1f} s{peak_memory(second):9,.0f} MB")
 
 
 def report_memory(name: str, *servers: Server) -> None:

@@ -18,6 +18,10 @@ SOURCES: tuple[Source, ...] = get_args(Source)
 STATUSES: tuple[Status, ...] = get_args(Status)
 PART_KINDS: tuple[PartKind, ...] = get_args(PartKind)
 MACHINE_SOURCES: tuple[Source, ...] = ("model", "detector")
+FIFTHS = 5
+"""The parts of a trace by which spans are placed."""
+AWAITED = "awaited"
+"""The key in a review's `details` for what an import has yet to bring. It is never exported."""
 
 
 def now() -> str:

@@ -9,7 +9,7 @@ from scipy import stats
 
 from masft_core.analysis.grouping import NO_VALUE, with_reason
 from masft_core.analysis.intervals import ALPHA, CONFIDENCE, false_discovery, newcombe, ratio
-from masft_core.analysis.outcomes import tally
+from masft_core.analysis.outcomes import tallies
 from masft_core.errors import MasftError, NotFoundError
 
 SUCCESS = "success"
@@ -48,8 +48,8 @@ def _effective_cells(counts: pd.DataFrame) -> np.ndarray:
 def homogeneity(measures: pd.DataFrame, groups: pd.Series, tasks: pd.Series) -> pd.DataFrame:
     """A row for each measure: could its rate be the same in every group?"""
     names, rows = _names(groups), []
-    for measure in measures:
-        counts = tally(measures[measure], groups, tasks).loc[names].query("n > 0")
+    for measure, by_group in zip(measures, tallies(measures, groups, tasks), strict=True):
+        counts = by_group.loc[names].query("n > 0")
         row: dict[str, Any] = {"measure": measure, "groups": len(counts), "n": counts["n"].sum()}
         if len(counts) > 1:
             rates = counts["count"] / counts["n"]
@@ -100,8 +100,8 @@ def compare(measures: pd.DataFrame, groups: pd.Series, tasks: pd.Series, baselin
     """A row for each measure and each group but the baseline: the group's rate minus the baseline's."""
     baseline, others = _against(groups, baseline)
     rows: dict[str, list[dict[str, Any]]] = {name: [] for name in others}
-    for measure in measures:
-        by_task, counts = _by_task(measures[measure], groups, tasks), tally(measures[measure], groups, tasks)
+    for measure, counts in zip(measures, tallies(measures, groups, tasks), strict=True):
+        by_task = _by_task(measures[measure], groups, tasks)
         for name in others:
             sides, both = counts.loc[[baseline, name]], _matched(by_task[baseline], by_task[name])
             # Pairing drops the tasks that only one side has, which is worth it only if most tasks are left.

@@ -7,7 +7,7 @@ from itertools import combinations
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
-from scipy import stats
+from scipy import special, stats
 
 from masft_core.analysis.grouping import with_reason, with_share
 from masft_core.analysis.intervals import false_discovery, ratio
@@ -26,11 +26,16 @@ def cooccurrence(
     With `strata`, lift, phi and p compare each trace only with others of its stratum. Two modes that are merely both
     common in one system then show no link. With `tasks`, p allows for runs of one task, which tend to be alike.
     """
-    layer = np.zeros(len(verdicts), int) if strata is None else pd.factorize(strata)[0]
-    values = {mode: verdicts[mode].to_numpy(float) for mode in verdicts.columns}
-    has_repeats = tasks is not None and tasks[verdicts.notna().any(axis=1)].duplicated().any()
-    task = pd.factorize(tasks)[0] if tasks is not None and has_repeats else None
-    rows = [(a, b, *_pair(values[a], values[b], layer, task, exact=strata is None)) for a, b in combinations(values, 2)]
+    known = verdicts.notna().to_numpy()
+    judged = np.any(known, axis=1)
+    layer = np.zeros(judged.sum(), int) if strata is None else pd.factorize(strata[judged])[0]
+    answers = {mode: np.nan_to_num(verdicts[mode].to_numpy(float)[judged], nan=2).astype(np.int8) for mode in verdicts}
+    task, names = pd.factorize(tasks[judged]) if tasks is not None else (layer, layer)
+    shape, repeats = (layer.max(initial=0) + 1, 3, 3), task if len(names) < len(task) else None
+    rows = [
+        (a, b, *_pair(9 * layer + (3 * answers[a] + answers[b]), shape, repeats, exact=strata is None))
+        for a, b in combinations(answers, 2)
+    ]
     table = pd.DataFrame(rows, columns=["mode_a", "mode_b", *_COUNTS, "expected", "phi", "p"])
     both, n, a, b = (table[column] for column in _COUNTS)
     table = table.assign(
@@ -51,46 +56,55 @@ def cooccurrence(
     )
 
 
-def _pair(a: NDArray, b: NDArray, layer: NDArray, task: NDArray | None, *, exact: bool) -> tuple[float, ...]:
-    cell = 2 * a + b
-    known = ~np.isnan(cell)
-    if not known.any():
+def _pair(cell: NDArray, shape: tuple[int, ...], task: NDArray | None, *, exact: bool) -> tuple[float, ...]:
+    """`cell` is each trace's place in a table of strata by a's answer by b's, where the third answer is unknown."""
+    table = np.bincount(cell, minlength=math.prod(shape)).reshape(shape)[:, :2, :2]
+    cells = table.reshape(-1, 4)
+    if not cells.any():
         return 0, 0, 0, 0, math.nan, math.nan, math.nan
-    cells = np.bincount(4 * layer[known] + cell[known].astype(int), minlength=4 * (layer.max() + 1)).reshape(-1, 4)
     neither, only_b, only_a, both = cells[cells.any(axis=1)].T.astype(float)
     n, with_a, with_b = neither + only_a + only_b + both, only_a + both, only_b + both
     expected = with_a * with_b / n
     excess = (both - expected).sum()
     spread_a, spread_b = with_a * (n - with_a) / n, with_b * (n - with_b) / n
     phi = float(ratio(excess, math.sqrt(spread_a.sum() * spread_b.sum())))
-    effect = 1.0 if task is None else _design_effect(a[known], b[known], layer[known], task[known])
+    effect = 1.0 if task is None else _design_effect(table, cell, task)
     if exact:
-        p = stats.fisher_exact((cells[0] / effect).round().astype(int).reshape(2, 2)).pvalue
+        p = _fisher(*(cells[0] / effect).round().astype(int))
     else:  # Cochran-Mantel-Haenszel, with the continuity correction
         variance = np.nansum(ratio(spread_a * spread_b, n - 1))
         p = stats.chi2.sf(ratio(max(abs(excess) - 0.5, 0) ** 2, variance * effect), 1)
     return *(int(count.sum()) for count in (both, n, with_a, with_b)), expected.sum(), phi, float(p)
 
 
-def _design_effect(a: NDArray, b: NDArray, layer: NDArray, task: NDArray) -> float:
+def _fisher(neither: int, only_b: int, only_a: int, both: int) -> float:
+    """Two-sided, as SciPy's `fisher_exact`, which on a large study takes longer than all else on the page."""
+    n, a, b = neither + only_b + only_a + both, only_a + both, only_b + both
+    # Further than this from the expected count, a chance is too small for a float (Hoeffding).
+    reach = math.sqrt(380 * min(a, b, n - a, n - b))
+    expected = a * b / max(n, 1)
+    possible = np.arange(max(0, a + b - n, int(expected - reach)), min(a, b, math.ceil(expected + reach)) + 1)
+    shared = np.append(possible, both)
+    logs = -sum(special.gammaln(cell + 1) for cell in (shared, a - shared, b - shared, n - a - b + shared))
+    chances = np.exp(logs[:-1] - logs.max())
+    return float(chances[logs[:-1] <= logs[-1] + 1e-7].sum() / chances.sum())
+
+
+def _design_effect(table: NDArray, cell: NDArray, task: NDArray) -> float:
     """How many times too small the variance of a link is if runs of one task pass for independent (Rao and Scott)."""
-    size = np.bincount(layer)
-    score = (a - ratio(np.bincount(layer, a), size)[layer]) * (b - ratio(np.bincount(layer, b), size)[layer])
-    return float(np.fmax(ratio((np.bincount(task, score) ** 2).sum(), (score**2).sum()), 1))
+    size = table.sum(axis=(1, 2))
+    off_a, off_b = (np.arange(2) - np.nan_to_num(ratio(table.sum(axis=axis)[:, 1], size))[:, None] for axis in (2, 1))
+    score = off_a[:, :, None] * off_b[:, None, :]
+    by_task = np.bincount(task, np.pad(score, ((0, 0), (0, 1), (0, 1))).ravel()[cell])
+    return float(np.fmax(ratio((by_task**2).sum(), (table * score**2).sum()), 1))
 
 
-def first_spans(labels: pd.DataFrame, modes: Sequence[str]) -> pd.DataFrame:
-    """By trace id, a column for each mode: a number that orders the start of its first span, or NaN."""
-    spans = labels[labels["start_turn"].notna()]
-    start = spans["start_turn"].astype(float) * 2**31 + spans["start_offset"].astype(float)
-    first = start.groupby([spans["trace_id"], spans["mode"]], observed=True).min()
-    return first.unstack("mode").reindex(columns=list(modes))
+def order(first: NDArray[np.float64], modes: Sequence[str]) -> pd.DataFrame:
+    """A row for each pair of modes: in how many traces each one's first span starts before the other's.
 
-
-def order(labels: pd.DataFrame, modes: Sequence[str]) -> pd.DataFrame:
-    """A row for each pair of modes: in how many traces each one's first span starts before the other's."""
-    first = first_spans(labels, modes)
-    starts = {mode: first[mode].to_numpy(float) for mode in modes}
+    `first` has, by trace and mode, a number that orders those starts, or NaN.
+    """
+    starts = dict(zip(modes, first.T, strict=True))
     rows = []
     for a, b in combinations(modes, 2):
         gap = starts[b] - starts[a]

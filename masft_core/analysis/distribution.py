@@ -5,7 +5,7 @@ import pandas as pd
 
 from masft_core.analysis.grouping import with_reason
 from masft_core.analysis.intervals import ratio, wilson
-from masft_core.analysis.outcomes import tally
+from masft_core.analysis.outcomes import tallies
 from masft_core.codebook import Codebook
 
 _NO_FAILURES = "No failure was found, so there are no shares of failures."
@@ -38,8 +38,7 @@ def _with_prevalence(table: pd.DataFrame, verdicts: pd.DataFrame, groups: pd.Ser
     """The interval is that of the independent runs that the traces are worth. `table` is as from `_count`."""
     judged, effective = verdicts.notna().any(axis=1), table["n"].to_numpy(float)
     if tasks[judged].duplicated().any():
-        tallies = (tally(verdicts.loc[judged, column], groups[judged], tasks[judged]) for column in verdicts.columns)
-        effective = np.column_stack([counts["effective"] for counts in tallies]).ravel()
+        effective = np.column_stack([counts["effective"] for counts in tallies(verdicts, groups, tasks)]).ravel()
     share = ratio(table["traces"], table["n"])
     low, high = wilson(share * effective, effective)
     return table.assign(prevalence=share, ci_low=low, ci_high=high)

@@ -5,6 +5,8 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 
@@ -21,3 +23,9 @@ def records_of(frame: pd.DataFrame) -> list[Any]:
 def indices_in(known: Iterable[Any], wanted: pd.Series) -> NDArray[np.intp]:
     """Where each wanted value stands among the known ones, or -1."""
     return pd.Index(known).get_indexer(pd.Index(wanted))
+
+
+def among(ids: Iterable[str], wanted: Iterable[str]) -> NDArray[np.bool_]:
+    """As `isin`, which in pandas converts the wanted strings one by one: a second for 200,000."""
+    found = pc.is_in(pa.array(ids, pa.large_string()), pa.array(iter(wanted), pa.large_string()))
+    return found.to_numpy(zero_copy_only=False)

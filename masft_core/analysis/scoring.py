@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from masft_core.analysis.agreement.bootstrap import Bootstrap, percentile_interval
+from masft_core.analysis.agreement.bootstrap import Bootstrap, percentile_intervals
 from masft_core.analysis.agreement.measures import cohen_kappa
 from masft_core.analysis.intervals import ratio, wilson
 from masft_core.analysis.labelset import LabelSet
@@ -71,9 +71,9 @@ def _mode_row(mode: str, counts: np.ndarray, *, pooled: bool = False) -> dict[st
     # One trace's modes are not independent, so a pooled share cannot use Wilson's interval.
     shares = {"precision": (tp, tp + fp), "recall": (tp, tp + fn)} if not pooled else {}
     for name, values in _measures(counts).items():
-        interval = wilson(*shares[name]) if name in shares else percentile_interval(values[1:])
+        interval = wilson(*shares[name]) if name in shares else tuple(percentile_intervals(values[1:]))
         # Resamples that all agree show how few the traces are, not how sure the figure is.
-        if interval is None or np.isnan(values[0]) or interval[0] == interval[1]:
+        if np.isnan(values[0]) or interval[0] == interval[1]:
             interval = (np.nan, np.nan)
         row |= {name: float(values[0]), f"baseline_{name}": float(always_present[name])}
         row |= {f"{name}_ci_low": float(interval[0]), f"{name}_ci_high": float(interval[1])}

@@ -7,7 +7,6 @@ from typing import Any
 import pandas as pd
 
 from masft_core.analysis.frames import rows_of
-from masft_core.analysis.locations import PARTS
 from masft_core.codebook import Codebook
 from masft_core.figures import palette
 from masft_core.figures.base import (
@@ -25,6 +24,7 @@ from masft_core.figures.base import (
     wrapped,
 )
 from masft_core.figures.naming import click, interval_of, share_of, titles
+from masft_core.model import FIFTHS
 from masft_core.plurals import count
 
 MOST_AGENTS = 20
@@ -183,7 +183,7 @@ def position_map(table: pd.DataFrame, codebook: Codebook) -> Chart:
         focus = click(title, modes=(row.mode,), part=row.part)
         cells.append(Cell(list(sizes).index(row.mode), row.part - 1, row.share, percent(row.share), text, focus))
     rows = [f"{whole(names[mode])} (n = {n:,})" for mode, n in sizes.items()]
-    columns = [f"{100 * part // PARTS}–{100 * (part + 1) // PARTS}%" for part in range(PARTS)]
+    columns = [f"{100 * part // FIFTHS}–{100 * (part + 1) // FIFTHS}%" for part in range(FIFTHS)]
     figure = heatmap(cells, rows, columns, "Share of traces").update_xaxes(
         title_text="How far through the trace, in turns"
     )

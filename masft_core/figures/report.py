@@ -17,7 +17,7 @@ from masft_core.project.reports.explore import Basis, describe_basis, open_code_
 from masft_core.project.reports.findings import Findings, list_findings
 from masft_core.project.reports.interaction import SAMPLE
 from masft_core.project.reports.registry import Value, run_report
-from masft_core.project.reports.sampled import Estimated, latest_estimate
+from masft_core.project.reports.sampled import Estimated
 from masft_core.project.runtime.operations import Session
 from masft_core.project.runtime.selection import Selection
 
@@ -65,17 +65,17 @@ def html_report(
     def report(name: str, **options: Value) -> pd.DataFrame:
         return run_report(session, name, selection, options)
 
-    codes, sample = session.call(open_code_counts, selection), session.call(latest_estimate, selection)
+    codes, found = session.call(open_code_counts, selection), session.call(list_findings, selection)
     sections = {
-        "Findings": _findings(session.call(list_findings, selection), quotes),
+        "Findings": _findings(found, quotes),
         "How often each failure occurs": _distribution(report, basis),
         "Open codes": [_figure(distribution.open_code_bars(codes))] if len(codes) else [],
-        "From the sample to all traces": _estimate(session, selection, basis, sample),
+        "From the sample to all traces": _estimate(session, selection, basis, found.latest),
         "Failures that come together": _cooccurrence(report, basis, within),
         f"By {by}": _groups(report, basis, by, repeat, expected),
         f"Against {baseline}": _comparison(report, basis, by, baseline),
         "How the agents interact": [_table(report("interaction", by=by))],
-        "Methods": map(_paragraph, methods(basis, selection, repeat, expected, within, sample)),
+        "Methods": map(_paragraph, methods(basis, selection, repeat, expected, within, found.latest)),
     }
     opening = "".join(map(_paragraph, [findings.coverage(basis), *basis.cautions, *basis.on_outcomes]))
     body = "".join(

@@ -2,7 +2,7 @@
 
 import threading
 import uuid
-from collections import Counter
+from collections import Counter, deque
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -21,6 +21,8 @@ T = TypeVar("T")
 Params = Sequence[Any]
 
 RESULTS_KEPT = 64
+SCRATCH = "scratch"
+"""A database in memory beside each file, for tables that can be worked out again."""
 CONFIG: dict[str, Any] = {
     "storage_compatibility_version": "v1.5.0",
     "autoinstall_known_extensions": False,
@@ -140,6 +142,20 @@ class Transaction(Reader):
     def _cursor(self) -> Iterator[duckdb.DuckDBPyConnection]:
         yield self._open_cursor
 
+    @contextmanager
+    def given(self, **tables: Any) -> Iterator[None]:
+        """Lets queries name these Arrow tables, or dicts of columns."""
+        import pyarrow as pa
+
+        for name, table in tables.items():
+            self._open_cursor.register(name, pa.table(table))
+        try:
+            yield
+        finally:
+            for name in tables:
+                with suppress(duckdb.Error):
+                    self._open_cursor.unregister(name)
+
     def execute(self, sql: str, params: Params = ()) -> None:
         """Any statement. It outdates every cached result, which `insert`, `update` and `delete` avoid."""
         self.touched.add("*")
@@ -157,15 +173,9 @@ class Transaction(Reader):
             self.insert_columns(table, {name: [row[name] for row in rows] for name in rows[0]})
 
     def insert_columns(self, table: str, columns: Mapping[str, Any]) -> None:
-        import pyarrow as pa
-
         self.touched.add(table)
-        self._open_cursor.register("incoming", pa.table(dict(columns)))
-        try:
+        with self.given(incoming=dict(columns)):
             self._open_cursor.execute(f"INSERT INTO {table} BY NAME SELECT * FROM incoming")
-        finally:
-            with suppress(duckdb.Error):
-                self._open_cursor.unregister("incoming")
 
     def update(self, table: str, values: Mapping[str, Any], where: str, params: Params = ()) -> None:
         self.touched.add(table)
@@ -183,6 +193,8 @@ class Database(Reader):
     ) -> None:
         self.path = path
         self.after_commit: Callable[[Transaction], None] | None = None
+        self.spent_tables: deque[str] = deque()
+        """Tables in `SCRATCH` that nothing uses any more. A finalizer may name one, but must not run a query."""
         self._mode = mode
         self._closed = False
         self._config = {**CONFIG, "memory_limit": memory_limit}
@@ -237,7 +249,8 @@ class Database(Reader):
         if self._mode != "create" and not self.path.exists():
             raise StorageError(f"{self.path} is missing. Run `masft check`, which says how to recover.")
         try:
-            return duckdb.connect(self.path.absolute(), read_only=self._mode == "read", config=self._config)
+            connection = duckdb.connect(self.path.absolute(), read_only=self._mode == "read", config=self._config)
+            return connection.execute(f"ATTACH IF NOT EXISTS ':memory:' AS {SCRATCH} (READ_WRITE)")
         except (duckdb.Error, UnicodeDecodeError) as error:
             raise _explain(self.path, error) from error
 
@@ -275,11 +288,17 @@ class Database(Reader):
         return entry[1]
 
     @contextmanager
-    def snapshot(self) -> Iterator[Reader]:
-        """Several queries that all see the same moment, without holding up writers."""
+    def snapshot(self) -> Iterator[Transaction]:
+        """Several queries that all see the same moment, without holding up writers. They may write to `SCRATCH`."""
         with self._cursor() as cursor:
             cursor.begin()
             yield Transaction(cursor)
+            cursor.commit()
+
+    def drop_spent_tables(self) -> None:
+        with suppress(IndexError):
+            while True:
+                self.rows(f"DROP TABLE IF EXISTS {self.spent_tables.pop()}")
 
     def tables(self) -> list[str]:
         sql = "SELECT table_name FROM duckdb_tables() WHERE database_name = current_database() ORDER BY 1"

@@ -14,7 +14,7 @@ from sklearn.metrics import cohen_kappa_score, f1_score
 from statsmodels.stats import inter_rater
 
 from masft_core.analysis.agreement import bootstrap, measures
-from masft_core.analysis.agreement.marks import Marks, Spans, trace_marks
+from masft_core.analysis.agreement.marks import Marks, Spans, trace_answers
 from masft_core.analysis.agreement.panels import Panels
 from masft_core.analysis.agreement.report import Report, as_frame
 
@@ -75,7 +75,7 @@ def test_published_unitizing_example(known):
     ]
     panels = panels_of(np.ones((1, 2, 2)))
     marks = Marks(panels, np.ones((2, 2), dtype=bool), np.array([example["length"]]), np.array(units).T)
-    rows = figures(Report(panels, SCOPES).span_rows(marks))
+    rows = figures(Report(panels, SCOPES).span_rows([marks]))
     for mode, name in (("c", "c"), ("k", "k"), ("all", "joint")):
         assert value(rows, mode, "unitizing_alpha") == pytest.approx(example["recomputed"][name])
     assert value(rows, "c", "overlap_f1") == pytest.approx(4 / 5)
@@ -96,7 +96,7 @@ def test_trace_figures_match_scikit_learn_and_statsmodels(seed, traces, team, pr
     verdicts = (random.random((traces, team, 2)) < prevalence).astype(float)
     verdicts[random.random(verdicts.shape) < 0.3 * gaps] = np.nan
     panels = panels_of(verdicts)
-    rows = figures(Report(panels, SCOPES).verdict_rows(trace_marks(panels), "trace"))
+    rows = figures(Report(panels, SCOPES).verdict_rows([trace_answers(panels)], "trace"))
     for scope, items in (("c", verdicts[..., 0]), ("all", np.vstack([verdicts[..., 0], verdicts[..., 1]]))):
         kappas = []
         for a, b in zip(*np.triu_indices(team, 1), strict=True):
@@ -154,20 +154,20 @@ def test_turn_and_span_figures_match_their_definitions(seed, traces, team):
             for start, end in observers[-1]:
                 # The second label repeats a part of the first, which must change nothing.
                 for stop in (end, start + 1):
-                    labels.append((trace * team + annotator, "c", *divmod(start, width), *divmod(stop, width)))
+                    labels.append((trace * team + annotator, 0, *divmod(start, width), *divmod(stop, width)))
                 verdicts[trace, annotator, 0] = 1
                 in_turn[annotator, trace, start // width : (end - 1) // width + 1] = 1
         sums += unitizing_by_definition(observers, turns * width)
     panels = panels_of(verdicts)
-    columns = ["review_id", "mode", "start_turn", "start_offset", "end_turn", "end_offset"]
+    columns = ["review", "mode", "start_turn", "start_offset", "end_turn", "end_offset"]
     spans, report = Spans(panels, pd.DataFrame(labels, columns=columns)), Report(panels, SCOPES)
-    by_turn = figures(report.verdict_rows(spans.by_turn(pd.Series(turns, index=panels.trace_ids)), "turn"))
+    by_turn = figures(report.verdict_rows([spans.by_turn(pd.Series(turns, index=panels.trace_ids)).answers()], "turn"))
     flat = in_turn.reshape(team, -1)
     assert value(by_turn, "c", "cohen_kappa", "a0+a1") == close_to(lambda: cohen_kappa_score(flat[0], flat[1]))
     table = inter_rater.aggregate_raters(flat.T, n_cat=2)[0]
     assert value(by_turn, "c", "fleiss_kappa") == close_to(lambda: inter_rater.fleiss_kappa(table))
     lengths = pd.DataFrame({"trace_id": np.repeat(spans.marked_trace_ids, turns), "length": width})
-    by_span = figures(report.span_rows(spans.by_character(lengths)))
+    by_span = figures(report.span_rows([spans.by_character(lengths)]))
     assert value(by_span, "c", "unitizing_alpha") == close_to(lambda: 1 - sums[0] / sums[1])
 
 
@@ -177,7 +177,7 @@ def test_the_interval_is_as_wide_as_theory_says_and_repeats(traces):
     truth = random.random((traces, 1, 2)) < 0.4
     verdicts = (truth ^ (random.random((traces, 2, 2)) < 0.1)).astype(float)
     panels = panels_of(verdicts)
-    rows, again = (as_frame(Report(panels, SCOPES).verdict_rows(trace_marks(panels), "trace")) for _ in range(2))
+    rows, again = (as_frame(Report(panels, SCOPES).verdict_rows([trace_answers(panels)], "trace")) for _ in range(2))
     assert rows.equals(again)
     row = rows[(rows["mode"] == "c") & (rows["measure"] == "cohen_kappa")].iloc[0]
     theory = inter_rater.cohens_kappa(pd.crosstab(*verdicts[..., 0].T).to_numpy())

@@ -4,7 +4,7 @@ import pytest
 from scipy import stats
 from statsmodels.stats.contingency_tables import StratifiedTable
 
-from masft_core.analysis.cooccurrence import cooccurrence, order
+from masft_core.analysis.cooccurrence import _fisher, cooccurrence
 
 
 def pairs(both, only_a, only_b, neither):
@@ -42,13 +42,9 @@ def test_the_within_test_is_cochran_mantel_haenszel():
     assert cooccurrence(verdicts, pd.Series(["x"] * 24 + ["y"] * 33 + ["z"])).iloc[0]["p"] == pytest.approx(expected)
 
 
-def test_order_compares_first_spans_down_to_the_offset():
-    rows = [
-        *[("1", "a", 9, 0), ("1", "a", 1, 500), ("1", "b", 2, 0)],
-        *[("2", "a", 3, 10), ("2", "b", 3, 4)],
-        *[("3", "a", 0, 0), ("3", "b", 0, 0)],
-        *[("4", "a", None, None), ("4", "b", 1, 0)],
-    ]
-    table = order(pd.DataFrame(rows, columns=["trace_id", "mode", "start_turn", "start_offset"]), ["a", "b", "c"])
-    assert table.iloc[0][["a_first", "b_first", "together", "n"]].tolist() == [1, 1, 1, 2]
-    assert table["reason"].notna().tolist() == [False, True, True]
+def test_the_exact_test_gives_what_scipy_does():
+    random = np.random.default_rng(0)
+    for scale in (3, 10, 300, 30_000):
+        for table in random.poisson(scale * np.array([4, 2, 2, 1]) * random.uniform(0.9, 1.1, (40, 4))):
+            assert _fisher(*table) == pytest.approx(stats.fisher_exact(table.reshape(2, 2)).pvalue, 1e-7, 1e-300)
+    assert _fisher(0, 0, 0, 0) == 1 and _fisher(50_000, 0, 0, 50_000) == 0

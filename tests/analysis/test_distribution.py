@@ -81,19 +81,6 @@ def test_tasks_match_on_id_else_on_text_and_never_on_nothing():
     assert pd.factorize(tasks_of(traces))[0].tolist() == [0, 0, 1, 1, 2, 3, 4]
 
 
-def test_an_outvoted_label_is_not_evidence():
-    labels = pd.DataFrame({"trace_id": ["t0", "t0", "t0", "t0", "t9"], "mode": ["H1", "H2", "S1", "OC-x", "H1"]})
-    assert locations.confirmed(labels, marks("10?")[0]).index.tolist() == [0]
-
-
-def test_positions_count_a_trace_once_in_each_fifth_and_skip_whole_trace_labels():
-    labels = pd.DataFrame({"trace_id": list("aaabc"), "mode": "H1", "start_turn": pd.array([0, 1, 9, 4, None])})
-    table = locations.positions(labels, pd.Series({"a": 10, "b": 5, "c": 3}), ["H1", "H2"]).set_index("mode")
-    assert table.loc["H1", "share"].tolist() == [0.5, 0, 0, 0, 1]
-    assert table.loc["H1", "median_first_position"].iloc[0] == pytest.approx((0.05 + 0.9) / 2)
-    assert table.loc["H2", "share"].isna().all()
-
-
 def test_blame_takes_the_most_named_primary_agent_and_shows_ties():
     attributions = pd.DataFrame(
         {"trace_id": list("aaabbcc"), "agent": list("xxyxyyx"), "rank": [1, 1, 1, 1, 1, 1, 2]},

@@ -1,4 +1,5 @@
-from masft_core.project.counting.labelsets import load_labelset
+from masft_core.project.counting.population import load_population
+from masft_core.project.runtime.operations import Context
 from masft_core.project.runtime.selection import Selection
 from masft_core.store.database import RESULTS_KEPT
 from tests.support import add_review, add_trace
@@ -14,10 +15,13 @@ def test_results_that_fall_out_of_use_are_dropped(workspace):
     assert content.cached(f"once {RESULTS_KEPT}", [], lambda: "new") == "old"
 
 
-def test_people_keep_their_own_label_sets_until_a_label_changes(lead, annotator):
+def test_people_keep_their_own_counts_until_a_label_changes(workspace, lead, annotator):
     trace = add_trace(lead)
     asks = [(lead, Selection()), (annotator, Selection()), (lead, Selection(rule="any"))]
-    first = [session.call(load_labelset, selection) for session, selection in asks]
-    assert all(session.call(load_labelset, asked) is kept for (session, asked), kept in zip(asks, first, strict=True))
+
+    def load():
+        return [load_population(Context(workspace.store, session.actor), selection) for session, selection in asks]
+
+    assert load() == load()
     add_review(lead, trace, "annotator-2")
-    assert [len(session.call(load_labelset, selection).reviews) for session, selection in asks] == [1, 0, 1]
+    assert [found.judged.sum() for found in load()] == [1, 0, 1]

@@ -1,6 +1,10 @@
 """A seeded bootstrap over traces, for figures that are functions of sums."""
 
+import math
+from functools import lru_cache
+
 import numpy as np
+from scipy.sparse import csc_array
 
 RESAMPLES = 1000
 MAX_BLOCKS = 1000
@@ -15,25 +19,34 @@ class Bootstrap:
     """
 
     def __init__(self, traces: int) -> None:
-        random = np.random.default_rng(SEED)
-        self.blocks = max(1, min(traces, MAX_BLOCKS))
-        self.block_of = random.permutation(traces) % self.blocks
-        draws = random.multinomial(self.blocks, np.full(self.blocks, 1 / self.blocks), size=RESAMPLES)
-        self.weights = np.vstack([np.ones(self.blocks), draws])
+        self.block_of, self.weights = _drawn(traces)
+        self.blocks = self.weights.shape[1]
 
     def totals(self, trace: np.ndarray, values: np.ndarray) -> np.ndarray:
         """The sum of `values`, whose rows belong to `trace`: first in the data as it is, then in each resample."""
-        if not len(trace):
-            return np.zeros((len(self.weights), *values.shape[1:]))
-        order = np.argsort(self.block_of[trace], kind="stable")
-        used, starts = np.unique(self.block_of[trace][order], return_index=True)
-        return np.tensordot(self.weights[:, used], np.add.reduceat(values[order], starts, dtype=float), axes=1)
+        return np.tensordot(self.weights, self.by_block(trace, values), axes=1)
+
+    def by_block(self, trace: np.ndarray, values: np.ndarray) -> np.ndarray:
+        members = csc_array(
+            (np.ones(len(trace)), self.block_of[trace], np.arange(len(trace) + 1)), (self.blocks, len(trace))
+        )
+        return (members @ values.reshape(len(trace), math.prod(values.shape[1:]))).reshape(
+            self.blocks, *values.shape[1:]
+        )
 
 
-def percentile_interval(resampled: np.ndarray) -> tuple[float, float] | None:
-    """The middle 95% of the resamples in which the figure is defined, if that is most of them."""
-    defined = resampled[~np.isnan(resampled)]
-    if 2 * len(defined) <= len(resampled):
-        return None
-    low, high = np.quantile(defined, [0.025, 0.975])
-    return float(low), float(high)
+@lru_cache(maxsize=2)
+def _drawn(traces: int) -> tuple[np.ndarray, np.ndarray]:
+    random, blocks = np.random.default_rng(SEED), max(1, min(traces, MAX_BLOCKS))
+    block_of = random.permutation(traces) % blocks
+    draws = random.multinomial(blocks, np.full(blocks, 1 / blocks), size=RESAMPLES)
+    return block_of, np.vstack([np.ones(blocks), draws])
+
+
+def percentile_intervals(resampled: np.ndarray) -> np.ndarray:
+    """For each row, the ends of the middle 95% of the resamples in which it is defined. NaN unless that is most."""
+    ordered = np.sort(resampled)
+    defined = np.count_nonzero(ordered == ordered, axis=-1, keepdims=True)
+    places = np.maximum(defined - 1, 0) * np.array([0.025, 0.975])
+    low, high = (np.take_along_axis(ordered, way(places).astype(int), -1) for way in (np.floor, np.ceil))
+    return np.where(2 * defined > resampled.shape[-1], low + (high - low) * (places % 1), np.nan)

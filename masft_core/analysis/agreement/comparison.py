@@ -1,19 +1,19 @@
 """One set of reviews, compared: its figures, its trend over rounds and the disagreements behind them."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 import pandas as pd
 
 from masft_core.analysis.agreement import disagreements
-from masft_core.analysis.agreement.marks import Marks, Spans, trace_marks
+from masft_core.analysis.agreement.marks import Marked, Marks, spans_in_parts, split_verdicts, trace_answers
 from masft_core.analysis.agreement.panels import Panels
 from masft_core.analysis.agreement.report import ALL, COLUMNS, Report, Row, as_frame, scopes
 from masft_core.analysis.frames import records_of, rows_of
-from masft_core.analysis.labelset import LabelSet
+from masft_core.codebook import Codebook
 
 UNITS = ("trace", "turn", "span")
 ATTRIBUTION, OWN = "attribution", "own"
@@ -23,21 +23,27 @@ MAX_LISTED = 200
 TurnLengths = Callable[[Sequence[str]], pd.DataFrame]
 
 
+class Compared(Marked, Protocol):
+    """The rest of what is known about the reviews."""
+
+    codebook: Codebook
+    traces: pd.DataFrame
+    """By trace id."""
+
+    def causes(self) -> pd.DataFrame: ...
+
+
 class Comparison:
-    def __init__(self, labelset: LabelSet, matrix: pd.DataFrame, turn_lengths: TurnLengths) -> None:
-        """`matrix` holds the rows of the label set's own that are to be compared."""
-        self.labelset, self._matrix, self._turn_lengths = labelset, matrix, turn_lengths
-        self.scopes = scopes(labelset.codebook)
+    def __init__(self, compared: Compared, matrix: pd.DataFrame, turn_lengths: TurnLengths) -> None:
+        """`matrix` holds the reviews that are to be compared."""
+        self._compared, self._matrix, self._turn_lengths = compared, matrix, turn_lengths
+        self.scopes = scopes(compared.codebook)
         self.panels = Panels(matrix, self.scopes[ALL])
         self._figures: dict[str, list[Row]] = {}
 
     @cached_property
-    def spans(self) -> Spans:
-        return Spans(self.panels, self.labelset.labels)
-
-    @cached_property
     def confusions(self) -> pd.DataFrame:
-        return disagreements.confusions(self.spans.by_order())
+        return pd.concat([disagreements.confusions(marks) for marks in self._marks("span")], ignore_index=True)
 
     def figures(self, unit: str) -> list[Row]:
         """The report's rows for one of `UNITS`, for `ATTRIBUTION` or for `OWN`."""
@@ -62,11 +68,11 @@ class Comparison:
             reviews = self.panels.reviews
             return self._of(reviews[reviews["annotator"].isin(annotators)]).disputes(unit, scope)
         if unit == ATTRIBUTION:
-            points = disagreements.attributions_in_dispute(self.panels, self.labelset.attributions)
+            points = disagreements.attributions_in_dispute(self.panels, self._compared.causes())
             points = points.drop_duplicates("panel")
         else:
-            marks = self.spans.by_order() if unit == "span" else self._verdict_marks(unit)
-            points = disagreements.cells_in_dispute(self.panels, marks.disputed, unit)
+            cells = [split_verdicts(self.panels)] if unit == "trace" else [m.disputed for m in self._marks(unit)]
+            points = disagreements.cells_in_dispute(self.panels, np.concatenate(cells), unit)
             points = points[points["mode"].isin(self.scopes[scope])]
         return self._described([(panel, [mode] if mode else []) for panel, mode in _first(points, "mode")]), len(points)
 
@@ -76,21 +82,22 @@ class Comparison:
         return self._described([(panel, [mode_a, mode_b]) for panel, _ in _first(points, "mode_a")]), len(points)
 
     def _of(self, matrix: pd.DataFrame) -> "Comparison":
-        return Comparison(self.labelset, matrix, self._turn_lengths)
+        return Comparison(self._compared, matrix, self._turn_lengths)
 
-    def _verdict_marks(self, unit: str) -> Marks:
-        if unit == "trace":
-            return trace_marks(self.panels)
-        return self.spans.by_turn(self.labelset.traces.set_index("trace_id")["n_turns"])
+    def _marks(self, unit: str) -> Iterator[Marks]:
+        for spans in spans_in_parts(self.panels, self._compared):
+            yield spans.by_order() if unit == "span" else spans.by_turn(self._compared.traces["n_turns"])
 
     def _score(self, unit: str, report: Report) -> list[Row]:
         if unit == ATTRIBUTION:
-            return report.attribution_rows(self.labelset.attributions)
+            return report.attribution_rows(self._compared.causes())
         if unit == OWN:
             return self._own_rows()
         if unit == "span":
-            return report.span_rows(self.spans.by_character(self._turn_lengths(self.spans.marked_trace_ids)))
-        return report.verdict_rows(self._verdict_marks(unit), unit)
+            parts = spans_in_parts(self.panels, self._compared)
+            return report.span_rows(spans.by_character(self._turn_lengths(spans.marked_trace_ids)) for spans in parts)
+        answers = [trace_answers(self.panels)] if unit == "trace" else map(Marks.answers, self._marks(unit))
+        return report.verdict_rows(answers, unit)
 
     def _own_rows(self) -> list[Row]:
         """Each annotator's last review of a trace against their one before, as if by two people."""
@@ -103,7 +110,7 @@ class Comparison:
             panels = Panels(theirs.assign(annotator=back.astype("str"), round="")[back < 2], self.scopes[ALL])
             rows += [
                 row | {"measure": _OWN_MEASURES[row["measure"]], "annotators": [name]}
-                for row in Report(panels, self.scopes).verdict_rows(trace_marks(panels), "trace")
+                for row in Report(panels, self.scopes).verdict_rows([trace_answers(panels)], "trace")
                 if row["measure"] in _OWN_MEASURES and row["traces"]
             ]
         return rows
@@ -111,14 +118,13 @@ class Comparison:
     def _described(self, points: list[tuple[int, list[str]]]) -> pd.DataFrame:
         """A row for each panel and its modes, with what each annotator said. No modes stands for the attribution."""
         reviews = self.panels.reviews[np.isin(self.panels.panel, [panel for panel, _ in points])]
-        labels, causes = (
-            frame[frame["review_id"].isin(reviews["review_id"])]
-            for frame in (self.labelset.labels, self.labelset.attributions)
-        )
+        ids, causes = reviews["review_id"].tolist(), self._compared.causes()
         turns: dict[tuple[str, str], list[tuple[int, int]]] = {}
-        for label in rows_of(labels[labels["start_turn"].notna()]):
-            turns.setdefault((label.review_id, label.mode), []).append((label.start_turn, label.end_turn))
-        primary = {cause.review_id: cause for cause in rows_of(causes[causes["rank"] == 1])}
+        for label in rows_of(self._compared.spans(reviews["review_id"])):
+            turns.setdefault((ids[label.review], self.panels.modes[label.mode]), []).append(
+                (label.start_turn, label.end_turn)
+            )
+        primary = {cause.review_id: cause for cause in rows_of(causes[causes["review_id"].isin(ids)])}
         members: dict[int, list[Row]] = {}
         for panel, review in zip(self.panels.panel[reviews.index], records_of(reviews), strict=True):
             members.setdefault(panel, []).append(review)
@@ -136,7 +142,7 @@ class Comparison:
             where = {name: members[panel][0][name] for name in ("trace_id", "round")}
             rows.append({**where, "mode": " and ".join(modes), "said": said, "turn": int(min(places, default=0))})
         table = pd.DataFrame(rows, columns=["trace_id", "round", "mode", "said", "turn"])
-        return table.join(self.labelset.traces.set_index("trace_id")[["name", "system"]], on="trace_id")
+        return table.join(self._compared.traces[["name", "system"]], on="trace_id")
 
 
 def _first(points: pd.DataFrame, column: str) -> list[tuple[int, str]]:

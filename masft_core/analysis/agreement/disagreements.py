@@ -5,7 +5,7 @@ from itertools import compress, pairwise
 import numpy as np
 import pandas as pd
 
-from masft_core.analysis.agreement.marks import Marks, Spans, overlapping, trace_marks
+from masft_core.analysis.agreement.marks import Marked, Marks, overlapping, spans_in_parts, split_verdicts
 from masft_core.analysis.agreement.panels import Panels
 from masft_core.analysis.frames import indices_in
 from masft_core.analysis.labelset import LabelSet
@@ -22,19 +22,20 @@ WEIGHTS = {
 """How much each kind of disagreement adds to a trace's score."""
 
 
-def disagreements(panels: Panels, labelset: LabelSet) -> pd.DataFrame:
+def disagreements(panels: Panels, labelset: LabelSet, marked: Marked) -> pd.DataFrame:
     """A row for each point in dispute, with the `panel`, `kind` and `mode`.
 
     `verdict`: some find the mode and others do not. `place`: those who find it mark passages that do not all overlap.
     `extent`: their passages overlap but start or end apart. `agent`, `decisive turn`: the primary causes differ.
     `outcome`: those who judge it differ. `open code`: some use one and others do not.
     """
-    spans = Spans(panels, labelset.labels)
-    spans.known &= panels.verdicts == 1
-    passages = spans.by_order()
-    apart = passages.by_cell(passages.cell[passages.misses > 0]) > 0
-    cells = {"verdict": trace_marks(panels).disputed, "place": apart, "extent": passages.disputed & ~apart}
-    parts = [cells_in_dispute(panels, disputed, kind) for kind, disputed in cells.items()]
+    parts = [cells_in_dispute(panels, split_verdicts(panels), "verdict")]
+    for spans in spans_in_parts(panels, marked):
+        spans.known &= spans.panels.verdicts == 1
+        passages = spans.by_order()
+        apart = passages.by_cell(passages.cell[passages.misses > 0]) > 0
+        cells = {"place": apart, "extent": passages.disputed & ~apart}
+        parts += [cells_in_dispute(spans.panels, disputed, kind) for kind, disputed in cells.items()]
     parts += [attributions_in_dispute(panels, labelset.attributions), _outcomes_in_dispute(panels, labelset.reviews)]
     return pd.concat([*parts, _open_codes_in_dispute(panels, labelset)], ignore_index=True)
 
@@ -65,7 +66,7 @@ def attributions_in_dispute(panels: Panels, attributions: pd.DataFrame) -> pd.Da
 
 def cells_in_dispute(panels: Panels, disputed: np.ndarray, kind: str) -> pd.DataFrame:
     panel, mode = np.nonzero(disputed)
-    return pd.DataFrame({"panel": panel, "kind": kind, "mode": pd.Index(panels.modes)[mode]})
+    return pd.DataFrame({"panel": panels.first_panel + panel, "kind": kind, "mode": pd.Index(panels.modes)[mode]})
 
 
 def ranking(panels: Panels, points: pd.DataFrame) -> pd.DataFrame:
@@ -98,7 +99,11 @@ def confusions(marks: Marks) -> pd.DataFrame:
     one, other = one[kept], other[kept]
     in_order = marks.mode[one] < marks.mode[other]
     a, b, codes = np.where(in_order, one, other), np.where(in_order, other, one), pd.Index(panels.modes)
-    found = {"panel": panels.panel[marks.review[a]], "mode_a": codes[marks.mode[a]], "mode_b": codes[marks.mode[b]]}
+    found = {
+        "panel": panels.first_panel + panels.panel[marks.review[a]],
+        "mode_a": codes[marks.mode[a]],
+        "mode_b": codes[marks.mode[b]],
+    }
     # Two annotators against a third is one passage, so count the marks of the side that has fewer.
     sides = pd.DataFrame({**found, "a": a, "b": b}).groupby(list(found)).nunique()
     return sides.min(axis=1).rename("passages").reset_index()
@@ -109,10 +114,12 @@ def repeated_blocks(panels: Panels) -> int:
 
     A block is not counted if it finds fewer than two modes, or is so common that chance would repeat it.
     """
+    spanless = panels.add_up(panels.reviews["has_spans"].to_numpy(dtype=bool)) == 0
+    if not spanless.any():
+        return 0
     votes = panels.add_up(panels.verdicts == 1)
     chance = np.prod([np.bincount(column)[column] / len(panels) for column in votes.T], axis=0)
     telling = ((votes > 0).sum(axis=1) >= 2) & (chance * len(panels) < 0.5)
-    spanless = panels.add_up(panels.reviews["has_spans"].to_numpy(dtype=bool)) == 0
     rows = np.c_[panels.rater, np.nan_to_num(panels.verdicts, nan=-1)].astype(np.int32)
     bounds = list(pairwise([*panels.first_review, len(rows)]))
     suspects = np.flatnonzero(telling & spanless)

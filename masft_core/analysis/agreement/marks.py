@@ -1,12 +1,49 @@
 """Labels as stretches on a line, which is one step long for verdicts and counts turns or characters for spans."""
 
+from collections.abc import Iterator
 from functools import cached_property
+from typing import NamedTuple, Protocol
 
 import numpy as np
 import pandas as pd
 
 from masft_core.analysis.agreement.panels import Panels, following
-from masft_core.analysis.frames import indices_in
+
+LABELS_AT_ONCE = 400_000
+
+
+class Answers(NamedTuple):
+    """What the coefficients need to know of some panels, whose items are traces or turns. A cell is as in `Marks`."""
+
+    panels: Panels
+    length: np.ndarray
+    """The items of each panel."""
+    judges: np.ndarray
+    known: np.ndarray
+    marked: np.ndarray
+    """The items that each review calls present, by mode."""
+    in_both: np.ndarray
+    """Those that both of a couple do."""
+    votes: tuple[np.ndarray, np.ndarray, np.ndarray]
+    """A cell, a number of its items, and how many judges call those present. Together they hold every item."""
+
+
+def trace_answers(panels: Panels) -> Answers:
+    judges, known = _judges(panels, ~np.isnan(panels.verdicts))
+    marked, (first, second), cell = known & (panels.verdicts == 1), panels.couples, np.flatnonzero(judges)
+    votes = cell, np.ones(len(cell)), panels.add_up(marked).ravel()[cell]
+    return Answers(panels, np.ones(len(panels), int), judges, known, marked, marked[first] & marked[second], votes)
+
+
+def split_verdicts(panels: Panels) -> np.ndarray:
+    """Whether some call a mode present and some absent, by panel and mode."""
+    return (panels.add_up(panels.verdicts == 1) > 0) & (panels.add_up(panels.verdicts == 0) > 0)
+
+
+def _judges(panels: Panels, known: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """How many judged each cell, and `known` without the cells that fewer than two did."""
+    judges = panels.add_up(known)
+    return np.where(judges >= 2, judges, 0), known & (judges >= 2).take(panels.panel, axis=0)
 
 
 class Marks:
@@ -20,9 +57,7 @@ class Marks:
         """`known` is by review and mode, `length` by panel, and `marks` has the rows review, mode, start and end."""
         self.panels = panels
         self.length = length.astype(np.int64)
-        judges = panels.add_up(known)
-        self.judges = np.where(judges >= 2, judges, 0)
-        self.known = known & (self.judges > 0)[panels.panel]
+        self.judges, self.known = _judges(panels, known)
         self.stride = int(self.length.max(initial=0)) + 1
         """Longer than any line, so that `cell * stride + position` lays all cells end to end."""
         modes = len(panels.modes)
@@ -40,11 +75,18 @@ class Marks:
         """Counts, or sums of `values`, by panel and mode."""
         return np.bincount(cell, values, minlength=self.judges.size).reshape(self.judges.shape)
 
-    @cached_property
-    def marked(self) -> np.ndarray:
-        """How much each review marks, by review and mode."""
-        owner = self.review * self.known.shape[1] + self.mode
-        return np.bincount(owner, self.end - self.start, minlength=self.known.size).reshape(self.known.shape)
+    def answers(self) -> Answers:
+        (reviews, modes), (first, second), (one, other) = self.known.shape, self.panels.couples, self.overlaps
+        marked = np.bincount(self.review * modes + self.mode, self.end - self.start, minlength=self.known.size)
+        low, high = np.sort([self.review[one], self.review[other]], axis=0)
+        slot = np.searchsorted(first * reviews + second, low * reviews + high) * modes + self.mode[one]
+        shared = np.minimum(self.end[one], self.end[other]) - self.start[other]
+        in_both = np.bincount(slot, shared, minlength=len(first) * modes)
+        (cell, length, present), judged = self.stretches, np.flatnonzero(self.judges)
+        unmarked = (self.length[:, None] - self.by_cell(cell, length)).ravel()[judged]
+        votes = np.r_[cell, judged], np.r_[length, unmarked], np.r_[present, np.zeros_like(judged)]
+        by_mode = (sums.reshape(-1, modes).astype(np.int32) for sums in (marked, in_both))
+        return Answers(self.panels, self.length, self.judges, self.known, next(by_mode), next(by_mode), votes)
 
     @cached_property
     def overlaps(self) -> tuple[np.ndarray, np.ndarray]:
@@ -81,22 +123,28 @@ def overlapping(starts: np.ndarray, ends: np.ndarray) -> tuple[np.ndarray, np.nd
     return following(np.searchsorted(starts, ends))
 
 
-def trace_marks(panels: Panels) -> Marks:
-    review, mode = np.nonzero(panels.verdicts == 1)
-    marks = np.stack([review, mode, np.zeros_like(review), np.ones_like(review)])
-    return Marks(panels, ~np.isnan(panels.verdicts), np.ones(len(panels)), marks)
+class Marked(Protocol):
+    """Where the labels of the reviews are."""
+
+    @property
+    def label_count(self) -> int: ...
+
+    def spans(self, review_ids: pd.Series) -> pd.DataFrame: ...
+
+
+def spans_in_parts(panels: Panels, marked: Marked) -> Iterator["Spans"]:
+    """A few panels at a time, so that memory does not grow with the labels."""
+    for part in panels.split(marked.label_count // LABELS_AT_ONCE + 1):
+        yield Spans(part, marked.spans(part.reviews["review_id"]))
 
 
 class Spans:
-    """The span labels of the panels' reviews."""
+    """The span labels of the panels' reviews. `labels` names each `review` and `mode` by its place in the panels."""
 
     def __init__(self, panels: Panels, labels: pd.DataFrame) -> None:
-        labels = labels[labels["start_turn"].notna()]
-        review, mode = panels.position(labels["review_id"]), indices_in(panels.modes, labels["mode"])
-        kept = (review >= 0) & (mode >= 0)
-        self.panels, self.review, self.mode = panels, review[kept], mode[kept]
+        self.panels, (self.review, self.mode) = panels, labels[["review", "mode"]].to_numpy(dtype=np.int64).T
         places = labels[["start_turn", "start_offset", "end_turn", "end_offset"]].to_numpy(dtype=np.int64)
-        self.start_turn, self.start_offset, self.end_turn, self.end_offset = places[kept].T
+        self.start_turn, self.start_offset, self.end_turn, self.end_offset = places.T
         placed = np.zeros(panels.verdicts.shape, dtype=bool)
         placed[self.review, self.mode] = True
         # A mode that is only labelled on the whole trace is somewhere, so "in no turn" would be a false reading.

@@ -1,10 +1,12 @@
 """Which reviews are compared with which. A panel is the annotators who finished one trace in one round."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import cached_property
+from itertools import pairwise
 
 import numpy as np
 import pandas as pd
+from scipy.sparse import csr_array
 
 
 def following(ends: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -22,23 +24,35 @@ class Panels:
 
     def __init__(self, matrix: pd.DataFrame, modes: Sequence[str], every_round: bool = False) -> None:
         self.modes = list(modes)
-        self.annotators: list[str] = sorted(matrix["annotator"].unique())
+        self.finished = {str(name): n for name, n in sorted(matrix["annotator"].value_counts().items())}
+        self.annotators = list(self.finished)
         """Everyone with a finished review, whether or not it can be compared."""
-        self.finished = {str(name): n for name, n in matrix["annotator"].value_counts().items()}
-        keys = _in_company(_keys(matrix).drop_duplicates(["panel", "rater"], keep="last"))
-        if not every_round:
+        keys = _in_company(_keys(matrix))
+        if not every_round and "finished_at" in keys:
             keys["closed"] = keys.groupby("panel")["finished_at"].transform("max")
             keys = _in_company(keys.sort_values(["closed", "panel"]).drop_duplicates(["trace", "rater"], keep="last"))
         keys = keys.sort_values(["panel", "rater"])
         self.reviews = matrix.iloc[keys.index].reset_index(drop=True)
-        self.verdicts: np.ndarray = self.reviews[self.modes].to_numpy(dtype=float)
+        self.verdicts: np.ndarray = np.ascontiguousarray(self.reviews[self.modes], dtype=np.float32)
         self.rater: np.ndarray = keys["rater"].to_numpy()
         _, self.first_review, self.panel = np.unique(keys["panel"].to_numpy(), return_index=True, return_inverse=True)
         traces, self.trace = np.unique(keys["trace"].to_numpy()[self.first_review], return_inverse=True)
-        self.trace_count = len(traces)
+        self.trace_count, self.first_panel = len(traces), 0
 
     def __len__(self) -> int:
         return len(self.first_review)
+
+    def split(self, parts: int) -> Iterator["Panels"]:
+        """Runs of whole panels, which keep the numbers of their annotators and traces."""
+        starts = np.r_[self.first_review, len(self.panel)]
+        for low, high in pairwise(np.linspace(0, len(self), parts + 1).astype(int)):
+            part, rows = Panels.__new__(Panels), slice(starts[low], starts[high])
+            part.modes, part.annotators, part.finished = self.modes, self.annotators, self.finished
+            part.reviews = self.reviews.iloc[rows].reset_index(drop=True)
+            part.verdicts, part.rater, part.panel = self.verdicts[rows], self.rater[rows], self.panel[rows] - low
+            part.first_review, part.trace = starts[low:high] - starts[low], self.trace[low:high]
+            part.trace_count, part.first_panel = self.trace_count, low
+            yield part
 
     @cached_property
     def trace_ids(self) -> pd.Index:
@@ -56,9 +70,12 @@ class Panels:
 
     def add_up(self, by_review: np.ndarray) -> np.ndarray:
         """Sums by panel."""
-        if not len(self):
-            return by_review.astype(np.int64)
-        return np.add.reduceat(by_review, self.first_review, dtype=np.int64)
+        members = (
+            np.ones(len(self.panel), np.int32),
+            np.arange(len(self.panel)),
+            np.r_[self.first_review, len(self.panel)],
+        )
+        return csr_array(members, shape=(len(self), len(self.panel))) @ by_review
 
     def primary_attributions(self, attributions: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
         """Each review's blamed agent, as a number, and decisive turn; NaN where it names none."""
@@ -70,13 +87,19 @@ class Panels:
 
 
 def _keys(matrix: pd.DataFrame) -> pd.DataFrame:
+    """With `finished_at` only if somebody reviewed a trace more than once, since times are slow to rank."""
+
     def ranks(column: str) -> np.ndarray:
         return pd.factorize(matrix[column].fillna(""), sort=True)[0].astype(np.int64)
 
-    trace, rounds = ranks("trace_id"), ranks("round")
-    panel = trace * (rounds.max(initial=0) + 1) + rounds
-    keys = {"trace": trace, "panel": panel, "rater": ranks("annotator"), "finished_at": ranks("finished_at")}
-    return pd.DataFrame(keys).sort_values("finished_at", kind="stable")
+    trace, rounds = matrix["by_id"].to_numpy(np.int64) if "by_id" in matrix else ranks("trace_id"), ranks("round")
+    keys = pd.DataFrame(
+        {"trace": trace, "panel": trace * (rounds.max(initial=0) + 1) + rounds, "rater": ranks("annotator")}
+    )
+    if not keys.duplicated(["trace", "rater"]).any():
+        return keys
+    keys = keys.assign(finished_at=ranks("finished_at")).sort_values("finished_at", kind="stable")
+    return keys.drop_duplicates(["panel", "rater"], keep="last")
 
 
 def _in_company(keys: pd.DataFrame) -> pd.DataFrame:

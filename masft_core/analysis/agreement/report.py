@@ -1,17 +1,20 @@
 """The rows of the agreement report."""
 
-from collections.abc import Iterator, Sequence
+import math
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from itertools import combinations
+from itertools import combinations, compress
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy.sparse import csc_array
 
 from masft_core.analysis.agreement import measures, unitizing
-from masft_core.analysis.agreement.bootstrap import Bootstrap, percentile_interval
-from masft_core.analysis.agreement.marks import Marks
+from masft_core.analysis.agreement.bootstrap import Bootstrap, percentile_intervals
+from masft_core.analysis.agreement.marks import Answers, Marks
 from masft_core.analysis.agreement.measures import Tally
+from masft_core.analysis.agreement.pairs import Couples, pairs
 from masft_core.analysis.agreement.panels import Panels
 from masft_core.analysis.intervals import ratio
 from masft_core.codebook import Codebook
@@ -59,18 +62,22 @@ class _Basis:
 
     def row(self, measure: str, values: np.ndarray, note: str | None = None) -> Row:
         """`values` holds the figure and then its resamples."""
+        low, high = percentile_intervals(values[1:])
+        return self.row_of(measure, values[0], low, high, note)
+
+    def row_of(self, measure: str, value: float, low: float, high: float, note: str | None = None) -> Row:
         row: Row = {"mode": self.mode, "unit": self.unit, "measure": measure, "annotators": self.annotators}
         row |= {"n": round(self.n), "traces": self.traces}
-        if np.isnan(values[0]):
+        if math.isnan(value):
             return row | {"reason": self.reason}
         notes = [note] if note else []
-        if self.traces >= 2 and (interval := percentile_interval(values[1:])):
-            row["ci_low"], row["ci_high"] = interval
-            if interval[1] - interval[0] < 1e-9:
+        if self.traces >= 2 and not math.isnan(low):
+            row["ci_low"], row["ci_high"] = low, high
+            if high - low < 1e-9:
                 notes.append("An interval without width means too little variation to resample, not certainty.")
         else:
             notes.append("Too few traces for an interval.")
-        return row | {"value": values[0], "note": " ".join(notes) or None}
+        return row | {"value": value, "note": " ".join(notes) or None}
 
 
 class Report:
@@ -81,32 +88,32 @@ class Report:
         self.bootstrap = Bootstrap(panels.trace_count)
         self.member = np.array([[code in codes for codes in scopes.values()] for code in panels.modes], dtype=float)
 
-    def verdict_rows(self, marks: Marks, unit: str) -> list[Row]:
+    def verdict_rows(self, parts: Iterable[Answers], unit: str) -> list[Row]:
         """Figures on present-or-absent verdicts, where an item is one mode on one trace or on one turn."""
-        pair_rows, mean_kappa, pairs_used = self._pairs(marks, unit)
-        tally = Tally.of(self._pooled(self._tally_sums(marks)))
+        sums, couples, known = zip(
+            *((self._tally_sums(each), Couples.of(each), each.known) for each in parts), strict=True
+        )
+        pair_rows, mean_kappa, pairs_used = self._pairs(couples, unit)
+        tally, coverage = Tally.of(self._resampled(sums)), self._coverage(known)
         values = {measure.__name__: measure(tally) for measure in GROUP_MEASURES}
         rows = []
-        for place, scope in enumerate(self.scopes):
-            names, traces = self._coverage(marks, place)
+        for place, (scope, (names, traces)) in enumerate(zip(self.scopes, coverage, strict=True)):
             absent, present = tally.answers[0, place]
             reason = self._no_variation(names, unit, traces, absent, present)
             basis = _Basis(scope, unit, names, tally.items[0, place], traces, reason)
-            rows.append(basis.row("mean_cohen_kappa", mean_kappa[:, place], pairs_used[place]))
+            rows.append(basis.row("mean_cohen_kappa", mean_kappa[place], pairs_used[place]))
             rows += [basis.row(name, figures[:, place]) for name, figures in values.items()]
             rows += pair_rows[place]
         return rows
 
-    def span_rows(self, marks: Marks) -> list[Row]:
-        """Figures on passages. `marks` counts characters."""
-        chances = marks.judges.ravel()[marks.cell] - 1
-        spans = [marks.by_cell(marks.cell, values) for values in (None, chances - marks.misses, chances)]
-        counts = self._totals(self.panels.trace, np.stack(spans, axis=-1))
-        alpha = unitizing.unitizing_alpha(self._totals(self.panels.trace, unitizing.disagreements(marks)))
+    def span_rows(self, parts: Iterable[Marks]) -> list[Row]:
+        """Figures on passages. The marks count characters."""
+        sums, known = zip(*((self._span_sums(marks), marks.known) for marks in parts), strict=True)
+        counts = self._resampled(sums)
+        alpha = unitizing.unitizing_alpha(counts[..., 3:])
         overlap = ratio(counts[..., 1], counts[..., 2])
         rows = []
-        for place, scope in enumerate(self.scopes):
-            names, traces = self._coverage(marks, place)
+        for place, (scope, (names, traces)) in enumerate(zip(self.scopes, self._coverage(known), strict=True)):
             n = counts[0, place, 0]
             reason = f"{count(n, 'span')} marked in {count(traces, 'shared trace')}: there is nothing to compare."
             basis = _Basis(scope, "span", names, n, traces, reason if traces else self._nothing_shared(names, "span"))
@@ -133,79 +140,68 @@ class Report:
             rows.append(basis.row(f"attribution_{name}", ratio(totals[:, 0], totals[:, 1])))
         return rows
 
-    def _pooled(self, by_mode: np.ndarray) -> np.ndarray:
-        """From sums by resample and mode to sums by resample and scope."""
-        return self.member.T @ by_mode
+    def _resampled(self, by_block: Sequence[np.ndarray]) -> np.ndarray:
+        """From each part's sums by block and mode to sums by resample and scope."""
+        return np.tensordot(self.bootstrap.weights, self.member.T @ np.sum(by_block, axis=0), axes=1)
 
-    def _totals(self, trace: np.ndarray, by_mode: np.ndarray) -> np.ndarray:
-        return self._pooled(self.bootstrap.totals(trace, by_mode))
+    def _span_sums(self, marks: Marks) -> np.ndarray:
+        chances = marks.judges.ravel()[marks.cell] - 1
+        spans = [marks.by_cell(marks.cell, values) for values in (None, chances - marks.misses, chances)]
+        sums = np.concatenate([np.stack(spans, axis=-1), unitizing.disagreements(marks)], axis=-1)
+        return self.bootstrap.by_block(marks.panels.trace, sums)
 
-    def _tally_sums(self, marks: Marks) -> np.ndarray:
-        """The sums of a `Tally` by resample and mode. Items are first counted by how many said present of how many."""
-        cell, length, present = marks.stretches
-        judged = np.flatnonzero(marks.judges)
-        unmarked = (marks.length[:, None] - marks.by_cell(cell, length)).ravel()[judged]
-        cell, length, present = np.r_[cell, judged], np.r_[length, unmarked], np.r_[present, np.zeros_like(judged)]
-        base = len(self.panels.annotators) + 1
-        pattern, votes = pd.factorize(marks.judges.ravel()[cell] * base + present)
-        panel, mode = np.divmod(cell, len(self.panels.modes))
-        shape = (self.bootstrap.blocks, len(self.panels.modes), len(votes))
-        slot = (self.bootstrap.block_of[self.panels.trace[panel]] * shape[1] + mode) * shape[2] + pattern
-        items = np.bincount(slot, length, minlength=int(np.prod(shape))).reshape(shape)
+    def _tally_sums(self, answers: Answers) -> np.ndarray:
+        """The sums of a `Tally` by block and mode. Items are first counted by how many said present of how many."""
+        (cell, length, present), base, modes = answers.votes, len(self.panels.annotators) + 1, len(self.panels.modes)
+        pattern, votes = pd.factorize(answers.judges.ravel()[cell] * base + present)
+        shape = (self.bootstrap.blocks, modes, len(votes))
+        slots = (self.bootstrap.block_of[answers.panels.trace][:, None] * modes + np.arange(modes)) * len(votes)
+        items = np.bincount(slots.ravel()[cell] + pattern, length, minlength=math.prod(shape)).reshape(shape)
         judges, present = np.divmod(votes, base)
-        sums = items @ measures.item_sums(np.stack([judges - present, present], axis=-1))
-        return np.tensordot(self.bootstrap.weights, sums, axes=1)
+        return items @ measures.item_sums(np.stack([judges - present, present], axis=-1))
 
-    def _pairs(self, marks: Marks, unit: str) -> tuple[list[list[Row]], np.ndarray, list[str | None]]:
+    def _pairs(self, couples: Sequence[Couples], unit: str) -> tuple[list[list[Row]], np.ndarray, list[str | None]]:
         """By scope: a row for each pair's kappa, the mean of those that are defined, and a note if some are not."""
+        total, defined = np.zeros((2, len(self.scopes), len(self.bootstrap.weights)))
+        sharing, figures = np.zeros(len(self.scopes), dtype=int), {}
+        for pair in pairs(self.panels, couples, self.member, self.bootstrap):
+            is_defined = pair.kappa == pair.kappa
+            total += np.where(is_defined, pair.kappa, 0)
+            defined += is_defined
+            sharing += pair.traces > 0
+            columns = [pair.traces, pair.items, pair.present, pair.kappa[:, 0], percentile_intervals(pair.kappa[:, 1:])]
+            figures[pair.raters] = np.column_stack(columns).tolist()
         rows: list[list[Row]] = [[] for _ in self.scopes]
-        total, defined = np.zeros((2, len(self.bootstrap.weights), len(self.scopes)))
-        sharing = np.zeros(len(self.scopes), dtype=int)
-        for names, trace, tables in self._pair_tables(marks):
-            if not len(trace):
-                reason = self._nothing_shared(names, unit)
-                for place, scope in enumerate(self.scopes):
-                    rows[place].append(_Basis(scope, unit, names, 0, 0, reason).row("cohen_kappa", np.array([np.nan])))
-                continue
-            pooled = self._totals(trace, tables).reshape(-1, len(self.scopes), 2, 2)
-            kappa = measures.cohen_kappa(pooled)
-            total += np.nan_to_num(kappa)
-            defined += ~np.isnan(kappa)
-            traces = np.count_nonzero(tables.sum(axis=-1) @ self.member, axis=0)
-            sharing += traces > 0
-            for place, scope in enumerate(self.scopes):
-                table = pooled[0, place]
-                reason = self._no_variation(names, unit, traces[place], *(table.sum(axis=0) + table.sum(axis=1)))
-                basis = _Basis(scope, unit, names, table.sum(), int(traces[place]), reason)
-                rows[place].append(basis.row("cohen_kappa", kappa[:, place]))
+        nothing = [[0, 0, 0, np.nan, np.nan, np.nan]] * len(self.scopes)
+        for raters in combinations(range(len(self.panels.annotators)), 2):
+            names = [self.panels.annotators[rater] for rater in raters]
+            for place, (traces, items, present, value, low, high) in enumerate(figures.get(raters, nothing)):
+                reason = (
+                    self._no_variation(names, unit, int(traces), 2 * items - present, present)
+                    if math.isnan(value)
+                    else ""
+                )
+                basis = _Basis(self.scopes[place], unit, names, items, int(traces), reason)
+                rows[place].append(basis.row_of("cohen_kappa", value, low, high))
         notes = [
-            f"The mean of {used:.0f} of {pairs} pairs; kappa is undefined for the rest." if used < pairs else None
-            for used, pairs in zip(defined[0], sharing, strict=True)
+            f"The mean of {used:.0f} of {shared} pairs; kappa is undefined for the rest." if used < shared else None
+            for used, shared in zip(defined[:, 0], sharing, strict=True)
         ]
         return rows, ratio(total, defined), notes
 
-    def _pair_tables(self, marks: Marks) -> Iterator[tuple[list[str], np.ndarray, np.ndarray]]:
-        """For each pair of annotators: their traces, and by trace and mode the items marked by neither, one or both."""
-        panels, reviews, modes = self.panels, len(marks.known), len(self.panels.modes)
-        first, second = panels.couples
-        one, other = marks.overlaps
-        low, high = np.sort([marks.review[one], marks.review[other]], axis=0)
-        slot = np.searchsorted(first * reviews + second, low * reviews + high) * modes + marks.mode[one]
-        shared = np.minimum(marks.end[one], marks.end[other]) - marks.start[other]
-        in_both = np.bincount(slot, shared, minlength=len(first) * modes).reshape(len(first), modes)
-        couples = pd.DataFrame({"a": panels.rater[first], "b": panels.rater[second]}).groupby(["a", "b"]).indices
-        for pair in combinations(range(len(panels.annotators)), 2):
-            couple = couples.get(pair, np.zeros(0, dtype=int))
-            a, b, both = first[couple], second[couple], in_both[couple]
-            only_a, only_b = marks.marked[a] - both, marks.marked[b] - both
-            neither = marks.length[panels.panel[a], None] - only_a - only_b - both
-            tables = np.stack([neither, only_b, only_a, both], axis=-1) * (marks.known[a] & marks.known[b])[..., None]
-            yield [panels.annotators[rater] for rater in pair], panels.trace[panels.panel[a]], tables
-
-    def _coverage(self, marks: Marks, scope: int) -> tuple[list[str], int]:
-        """The annotators and the number of traces behind a scope's figures."""
-        reviews = np.flatnonzero(marks.known[:, self.member[:, scope] > 0].any(axis=1))
-        return self._names(reviews), int(np.count_nonzero(np.bincount(self.panels.trace[self.panels.panel[reviews]])))
+    def _coverage(self, known: Sequence[np.ndarray]) -> list[tuple[list[str], int]]:
+        """For each scope, the annotators and the number of traces behind its figures."""
+        panels, judged = self.panels, np.concatenate(known)
+        by_rater, by_trace = (
+            (csc_array((np.ones(len(owner), bool), owner, np.arange(len(owner) + 1)), (size, len(owner))) @ judged)
+            @ self.member
+            for owner, size in (
+                (panels.rater, len(panels.annotators)),
+                (panels.trace[panels.panel], panels.trace_count),
+            )
+        )
+        names = [list(compress(panels.annotators, took_part)) or panels.annotators for took_part in by_rater.T]
+        return list(zip(names, np.count_nonzero(by_trace, axis=0).tolist(), strict=True))
 
     def _names(self, reviews: np.ndarray) -> list[str]:
         raters = np.flatnonzero(np.bincount(self.panels.rater[reviews]))

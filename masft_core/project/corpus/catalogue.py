@@ -5,15 +5,16 @@ from itertools import compress
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
-from masft_core.codebook import Codebook, Mode
 from masft_core.model import MACHINE_SOURCES
+from masft_core.project.counting.ledgers import chosen_by, counted_for, ledger_of
 from masft_core.project.runtime import policy
 from masft_core.project.runtime.operations import Context, operation
 from masft_core.project.runtime.selection import EVERYTHING, Selection, select_traces
 from masft_core.store.content import structures
-from masft_core.store.labels import frames, traces
+from masft_core.store.counting import queries
+from masft_core.store.counting.queries import Counted
+from masft_core.store.labels import traces
 from masft_core.store.labels.traces import META_PREFIX
 
 MAX_META_VALUES = 1_000
@@ -69,8 +70,7 @@ def filter_choices(ctx: Context) -> Choices:
         }
 
     systems, meta = ctx.store.labels.cached("trace choices", ["traces"], of_traces)
-    view = policy.sight(ctx)
-    reviewers = policy.visible_rows(view, frames.reviewers(ctx.store))
+    reviewers = queries.authors(ledger_of(ctx))
     names = reviewers[["source", "annotator"]].drop_duplicates()
     live = traces.ids_by_key(ctx.store)
     return Choices(
@@ -95,7 +95,7 @@ def hidden_traces(ctx: Context, selection: Selection = EVERYTHING) -> int:
         # One who works alone misses nothing, until they ask for a machine's figures.
         keys = select_traces(ctx, selection)["trace_key"]
         return replace(view, alone=False).count_hidden(key for key in keys if not view.gets_suggestions(key))
-    return view.count_hidden(select_traces(ctx, selection)["trace_key"])
+    return view.count_hidden(select_traces(ctx, selection)["trace_key"].tolist())
 
 
 @operation()
@@ -107,43 +107,20 @@ def list_traces(
     `modes` lists the codes that the actor tagged; with `others`, those of every person whom they may see.
     With `mode_ids`, only traces that list one of those modes are kept.
     """
-    view = policy.sight(ctx)
-    table = select_traces(ctx, selection)
-    table["status"] = _own_statuses(view, table)
-
-    tagged = frames.overview(ctx.store)
-    is_machine = tagged["source"].isin(MACHINE_SOURCES)
-    is_listed = ~is_machine if others else (tagged["annotator"] == ctx.actor.name) & (tagged["source"] == "human")
-    by_people = policy.visible_rows(view, tagged[is_listed & tagged["trace_key"].isin(table["trace_key"])])
-    if others:
-        policy.record_overview(ctx, view, by_people)
-    # Read last, so that it has every open code that the labels have.
-    codebook = ctx.codebook
-    modes, present = _modes_present(codebook, table, by_people)
-    table["modes"] = _listed([mode.code if mode.category else f"“{mode.name}”" for mode in modes], present)
-
-    # The chance that at least one suggested mode is right, were they independent.
-    suggested = policy.visible_rows(view, tagged[is_machine])
-    best = suggested.fillna({"score": 0.5}).groupby(["trace_key", "mode_id"])["score"].max()
-    table["suspicion"] = table["trace_key"].map(1 - (1 - best).groupby("trace_key").prod())
-    if mode_ids:
-        table = table[np.any(present[:, [modes.index(codebook.current(wanted)) for wanted in mode_ids]], axis=1)]
+    chosen = chosen_by(ctx, replace(selection, judged_outcomes=False))
+    counted = counted_for(ctx, EVERYTHING, chosen, machines=False) if others else Counted(ledger_of(ctx), chosen.rows)
+    codebook, table = counted.ledger.rule.codebook, chosen.table.copy(deep=False)
+    tagged, suspected = queries.labelled(counted, None if others else ctx.actor.name), queries.suspicion(counted)
+    # The modes are worked out once for each distinct set of entries. The last set is that of no review.
+    sets, kinds = np.full(len(table), -1), pd.factorize(tagged["entries"])
+    sets[tagged["row"].to_numpy(int)] = kinds[0]
+    now = [codebook.current(mode_id) for mode_id in codebook.by_id]
+    titles = {mode.code: mode.code if mode.category else f"“{mode.name}”" for mode in now}
+    codes = [mode.code for mode in now]
+    listed = [sorted(set(compress(codes, map(int, entries)))) for entries in [*kinds[1].tolist(), ""]]
+    table["status"] = _own_statuses(policy.sight(ctx), table)
+    table["modes"] = pd.array(["  ".join(map(titles.__getitem__, each)) for each in listed], dtype="str").take(sets)
+    table["suspicion"] = suspected.astype({"row": int}).set_index("row")["chance"].astype(float)
+    if wanted := {codebook.current(mode_id).code for mode_id in mode_ids}:
+        table = table[np.array([not wanted.isdisjoint(each) for each in listed])[sets]]
     return table.drop(columns="trace_key").reset_index(drop=True)
-
-
-def _modes_present(codebook: Codebook, table: pd.DataFrame, rows: pd.DataFrame) -> tuple[list[Mode], NDArray[np.bool_]]:
-    """Today's modes in order, and for each trace and mode whether one of the rows has it."""
-    modes = sorted({codebook.current(mode.id) for mode in codebook.entries}, key=lambda mode: mode.code)
-    numbers, mode_ids = pd.factorize(rows["mode_id"])
-    columns = np.array([modes.index(codebook.current(mode_id)) for mode_id in mode_ids], dtype=int)
-    present = np.zeros((len(table), len(modes)), dtype=bool)
-    present[pd.Index(table["trace_key"]).get_indexer(rows["trace_key"]), columns[numbers]] = True
-    return modes, present
-
-
-def _listed(codes: list[str], present: NDArray[np.bool_]) -> pd.Series:
-    """Each row's codes as text, which is put together once for each distinct set."""
-    packed = np.packbits(present, axis=1)
-    _, examples, numbers = np.unique(packed.view(f"V{packed.shape[1]}").ravel(), return_index=True, return_inverse=True)
-    texts = ["  ".join(compress(codes, row)) for row in present[examples].tolist()]
-    return pd.Series(texts, dtype="str").take(numbers).reset_index(drop=True)

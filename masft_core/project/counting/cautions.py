@@ -4,9 +4,9 @@ from dataclasses import replace
 
 from masft_core.analysis.agreement.overruled import overruled_rounds
 from masft_core.plurals import agree
-from masft_core.project.counting.labelsets import LabelSet, Selection, derived
+from masft_core.project.counting.population import Population, load_population
 from masft_core.project.runtime.operations import Context, operation
-from masft_core.project.runtime.selection import select_traces
+from masft_core.project.runtime.selection import Selection, select_traces
 from masft_core.store.labels import conflicts
 
 _AWAITS_LABELS = (
@@ -27,25 +27,30 @@ _OTHER_OUTCOMES = (
 )
 
 
-def partial_imports(labelset: LabelSet) -> list[str]:
-    reviews = labelset.reviews
-    waiting = int(reviews["awaits_labels"].sum())
-    alone = len(labelset.counted.intersection(reviews["review_id"][reviews["came_alone"] & ~reviews["awaits_labels"]]))
+def partial_imports(found: Population) -> list[str]:
+    kinds = found.kinds
+    waiting = int(kinds["n"][kinds["awaits_labels"]].sum())
+    alone = int(kinds["n"][kinds["counted"] & kinds["came_alone"] & ~kinds["awaits_labels"]].sum())
     return [agree(text, number) for text, number in ((_AWAITS_LABELS, waiting), (_CAME_ALONE, alone)) if number]
 
 
 @operation()
 def label_cautions(ctx: Context, selection: Selection) -> list[str]:
-    return derived(ctx, selection, _on_verdicts, _on_verdicts)
+    found = load_population(ctx, selection)
+    return found.derived(_on_verdicts, lambda: _on_verdicts(found))
 
 
-def _on_verdicts(labelset: LabelSet) -> list[str]:
-    overruled = overruled_rounds(labelset.matrix, list(labelset.verdicts.columns))["trace_id"].nunique()
-    return partial_imports(labelset) + ([agree(_OVERRULED, overruled)] if overruled else [])
+def _on_verdicts(found: Population) -> list[str]:
+    if not (found.kinds["source"] == "adjudicated").any():
+        return partial_imports(found)
+    overruled = overruled_rounds(found.matrix(adjudicated=True), found.modes)["trace_id"].nunique()
+    return partial_imports(found) + ([agree(_OVERRULED, overruled)] if overruled else [])
 
 
 @operation()
 def outcome_cautions(ctx: Context, selection: Selection) -> list[str]:
+    if not (unsettled := conflicts.unsettled(ctx.store.labels)):
+        return []
     chosen = select_traces(ctx, replace(selection, outcomes=()))
-    names = chosen.loc[chosen["trace_id"].isin(conflicts.unsettled(ctx.store.labels)), "name"].tolist()
+    names = chosen.loc[chosen["trace_id"].isin(unsettled), "name"].tolist()
     return [f"{agree(_OTHER_OUTCOMES, len(names))} {', '.join(names[:5])}{', …' * (len(names) > 5)}"] if names else []

@@ -2,7 +2,8 @@
 
 from dataclasses import dataclass
 
-from masft_core.project.counting.labelsets import LabelSet, derived
+from masft_core.analysis.frames import among
+from masft_core.project.counting.population import Population, load_population
 from masft_core.project.counting.samples import all_samples
 from masft_core.project.runtime.operations import Context, operation
 from masft_core.project.runtime.selection import Selection
@@ -19,25 +20,26 @@ class Scope:
 
 @operation()
 def scope_of(ctx: Context, selection: Selection) -> Scope:
-    return derived(ctx, selection, Scope, lambda labelset: _scope(ctx, labelset, selection))
+    found = load_population(ctx, selection)
+    return found.derived(Scope, lambda: _scope(ctx, found, selection))
 
 
-def _scope(ctx: Context, labelset: LabelSet, selection: Selection) -> Scope:
-    verdicts = labelset.verdicts
-    judged = set(verdicts.index[(verdicts.notna() | labelset.disputed).any(axis=1)])
-    if len(judged) == len(verdicts):
+def _scope(ctx: Context, found: Population, selection: Selection) -> Scope:
+    if found.judged.all():
         return Scope("every trace", "Shares describe every one of these traces.")
-    selected = set(verdicts.index)
+    ids, judged = found.traces.index, int(found.judged.sum())
     for name, sample in all_samples(ctx).items():
-        drawn = sample.drawn & selected
-        is_meant = judged <= drawn if selection.round == name else judged == drawn and selected <= sample.strata.keys()
-        if not (sample.drawn_from and judged and is_meant):
+        if not (sample.drawn_from and 0 < judged <= len(sample.drawn)):
+            continue
+        is_drawn = among(ids, sample.drawn)
+        drawn, is_meant = int(is_drawn.sum()), is_drawn[found.judged].all()
+        if not is_meant or not (selection.round == name or (judged == drawn and among(ids, sample.strata).all())):
             continue
         if not sample.is_even:
             advice = "They are not weighted, so small strata count for too much. The estimate weights them."
             return Scope("an unweighted sample", f"Shares describe the round “{name}” alone. {advice}", misleads=True)
         if judged < drawn:
-            done = f"{len(judged):,} of its {len(drawn):,} traces"
+            done = f"{judged:,} of its {drawn:,} traces"
             return Scope("an unfinished random sample", f"Shares describe {done}: the sample “{name}” is unfinished.")
         return Scope(
             "a random sample", f"Shares describe the random sample “{name}”, drawn from {sample.drawn_from:,}."

@@ -9,19 +9,19 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from masft_core.errors import MasftError
-from masft_core.plurals import agree, count
+from masft_core.plurals import agree
 from masft_core.project.corpus.traces import count_without_reference, trace_chunks
-from masft_core.project.counting.cautions import label_cautions, partial_imports
-from masft_core.project.counting.labelsets import LabelSet, load_labelset
+from masft_core.project.counting.cautions import label_cautions
+from masft_core.project.counting.population import load_population
 from masft_core.project.counting.samples import all_samples
-from masft_core.project.exports import merge_columns
+from masft_core.project.exports import label_tables
 from masft_core.project.runtime import policy
 from masft_core.project.runtime.operations import Context, Session, operation
 from masft_core.project.runtime.selection import EVERYTHING, Selection, select_traces
 from masft_core.store.content import structures, turns
-from masft_core.store.labels import frames, rounds, traces
+from masft_core.store.labels import rounds, traces
 from masft_core.structure.expected import compare
-from masft_core.tables import OF_THE_REVIEW, TABLES, Holds
+from masft_core.tables import TABLES, Holds
 
 _ARROW_TYPES: dict[Holds, pa.DataType] = {"whole": pa.int64(), "number": pa.float64(), "flag": pa.bool_()}
 
@@ -32,10 +32,12 @@ class Export:
     """At least one, all with the same columns."""
     notes: list[str]
     """What was left out, and why."""
+    rows: int | None = None
+    """In all the parts, if that is known before they are read."""
 
 
 def export_table(session: Session, name: str, selection: Selection = EVERYTHING) -> Export:
-    """A table in parts, so that the turns of a large project are never all in memory."""
+    """A table in parts, so that the turns and labels of a large project are never all in memory."""
     if name not in TABLES:
         raise MasftError(f"There is no table “{name}”. Choose from {', '.join(TABLES)}.")
     if name in BY_TRACE:
@@ -44,8 +46,11 @@ def export_table(session: Session, name: str, selection: Selection = EVERYTHING)
             notes.append(agree("{n} {trace is|traces are} left out, because a round hides the reference data.", hidden))
         chunks = session.call(trace_chunks, selection) or [[]]
         return Export((session.call(table_part, name, chunk) for chunk in chunks), notes)
+    if name in label_tables.NAMES:
+        plan = session.call(label_tables.plan_label_table, name, selection)
+        return Export((session.call(label_part, name, part) for part in plan.parts), plan.notes, plan.rows)
     table, notes = session.call(whole_table, name, selection)
-    return Export(iter([table]), notes)
+    return Export(iter([table]), notes, table.num_rows)
 
 
 @operation()
@@ -102,23 +107,13 @@ def whole_table(ctx: Context, name: str, selection: Selection) -> tuple[pa.Table
         return _exact(chosen[columns + [key for key in chosen.columns if key.startswith(traces.META_PREFIX)]]), []
     if name == "assignments":
         return _assignments(ctx, selection)
-    labelset = load_labelset(ctx, selection)
-    if name == "verdicts":
-        verdicts = labelset.verdicts.rename_axis(columns="mode").stack()
-        return _exact(pd.Series(verdicts, dtype="Int64").reset_index(name="verdict")), label_cautions(ctx, selection)
-    notes = _notes(name, labelset) + ([_why_empty(ctx, labelset)] if labelset.reviews.empty else [])
-    if name == "matrix":
-        return _exact(_matrix(labelset)), notes
-    reviews = merge_columns.of_reviews(labelset, name)
-    if name == "reviews":
-        return _exact(reviews[columns]), notes
-    rows = labelset.labels if name == "labels" else merge_columns.anchored_causes(ctx, labelset)
-    repeated = reviews[list(OF_THE_REVIEW)]
-    places = pd.Index(reviews["review_id"], dtype=object).get_indexer(rows["review_id"].astype(object))
-    repeated = repeated.take(places).set_axis(rows.index)
-    # A worksheet keeps 15 digits, and every format must give the same score.
-    rows = rows.assign(score=rows["score"].round(12), agent=rows["agent"].mask(rows["agent"] == ""))
-    return _exact(pd.concat([rows, repeated], axis=1)[columns]), notes
+    verdicts = load_population(ctx, selection).verdicts.rename_axis(columns="mode").stack()
+    return _exact(pd.Series(verdicts, dtype="Int64").reset_index(name="verdict")), label_cautions(ctx, selection)
+
+
+@operation()
+def label_part(ctx: Context, name: str, selection: Selection) -> pa.Table:
+    return _exact(label_tables.rows_of_table(ctx, name, selection))
 
 
 def _assignments(ctx: Context, selection: Selection) -> tuple[pa.Table, list[str]]:
@@ -134,14 +129,6 @@ def _assignments(ctx: Context, selection: Selection) -> tuple[pa.Table, list[str
     return _of_rows("assignments", rows), notes
 
 
-def _matrix(labelset: LabelSet) -> pd.DataFrame:
-    codes = [mode.code for mode in labelset.codebook.modes]
-    named = labelset.matrix.merge(labelset.traces[["trace_id", "name", "system"]], on="trace_id", how="left")
-    # Programs may take every later column for a mode, so the default codebook, which needs no legend, adds none.
-    legend = {name: text for name, text in merge_columns.legend(labelset.codebook, set(codes)).items() if text}
-    return named[list(TABLES["matrix"].listed)].join(named[codes].astype("Int64")).assign(**legend)
-
-
 def _exact(frame: pd.DataFrame) -> pa.Table:
     table = pa.Table.from_pandas(frame, preserve_index=False).replace_schema_metadata()
     for name in {"round", "finished_at", "revealed_at"} & set(table.column_names):
@@ -149,40 +136,6 @@ def _exact(frame: pd.DataFrame) -> pa.Table:
         missing = pc.if_else(pc.equal(column, ""), pa.scalar(None, column.type), column)
         table = table.set_column(table.column_names.index(name), name, missing)
     return table
-
-
-def _notes(name: str, labelset: LabelSet) -> list[str]:
-    reviews, notes = labelset.reviews, []
-    unfinished = reviews[reviews["status"] != "finished"]
-    pending = int(unfinished["n_labels"].sum())
-    if name == "matrix" and len(unfinished):
-        notes.append(
-            f"{count(len(unfinished), 'unfinished or skipped review')} with {count(pending, 'label')} "
-            + agree("{is|are} left out, because the matrix holds finished reviews only. ", len(unfinished))
-            + "The labels table has every label."
-        )
-    if name == "matrix" and len(reviews) and (unreviewed := len(labelset.traces) - reviews["trace_id"].nunique()):
-        notes.append(agree("{n} {trace is|traces are} left out, because {it has|they have} no review.", unreviewed))
-    if name == "labels" and pending:
-        note = (
-            "{n} {label belongs to a review that is|labels belong to reviews that are} not finished. "
-            "{It is|They are} included (see the status column), but {counts|count} in no figure and {is|are} left out "
-            "of the matrix until then."
-        )
-        notes.append(agree(note, pending))
-    if name == "labels" and (clean := int(((reviews["status"] == "finished") & (reviews["n_labels"] == 0)).sum())):
-        note = "{n} finished {review has|reviews have} no labels, so {it shows|they show} only in reviews and matrix."
-        notes.append(agree(note, clean))
-    notes += partial_imports(labelset)
-    return notes
-
-
-def _why_empty(ctx: Context, labelset: LabelSet) -> str:
-    if left_out := len(policy.visible_rows(policy.sight(ctx), frames.load(ctx.store).reviews)):
-        return f"The table is empty, because the filter leaves out {count(left_out, 'review')}."
-    return "The table is empty, because there is no review yet" + (
-        " that you may see." if labelset.hidden_traces else "."
-    )
 
 
 def to_frame(table: pa.Table) -> pd.DataFrame:

@@ -12,7 +12,7 @@ from masft_core.analysis.agreement.report import as_frame
 from masft_core.errors import MasftError
 from masft_core.names import namesakes
 from masft_core.project.counting.cautions import partial_imports
-from masft_core.project.counting.labelsets import LabelSet, derived
+from masft_core.project.counting.population import Population, load_population
 from masft_core.project.runtime.operations import Context, operation
 from masft_core.project.runtime.selection import EVERYTHING, Selection
 from masft_core.store.content import turn_lengths
@@ -52,9 +52,8 @@ def agreement_report(
 
 @operation()
 def agreement_overview(ctx: Context, selection: Selection, after_reveal: bool) -> Overview:
-    comparison = _compare(ctx, selection, after_reveal)
-    panels, labelset = comparison.panels, comparison.labelset
-    repeated, cautions = repeated_blocks(panels), partial_imports(labelset)
+    panels, found = _compare(ctx, selection, after_reveal).panels, _population(ctx, selection, after_reveal)
+    repeated, cautions = repeated_blocks(panels), partial_imports(found)
     if repeated and repeated >= SUSPECT_SHARE * panels.trace_count:
         cautions.append(
             f"These figures may mean little. On {repeated:,} of the {panels.trace_count:,} traces, every annotator's "
@@ -65,8 +64,8 @@ def agreement_overview(ctx: Context, selection: Selection, after_reveal: bool) -
     return Overview(
         finished=panels.finished,
         shared_traces=panels.trace_count,
-        compared=len(set(panels.rater)),
-        not_blind=labelset.not_blind,
+        compared=len(pd.unique(panels.rater)),
+        not_blind=found.not_blind,
         cautions=cautions,
     )
 
@@ -100,13 +99,19 @@ def confused_traces(
     return _compare(ctx, selection, after_reveal).confused(mode_a, mode_b)
 
 
-def _compare(ctx: Context, selection: Selection, after_reveal: bool) -> Comparison:
+def _population(ctx: Context, selection: Selection, after_reveal: bool) -> Population:
     wanted = replace(selection, source=selection.source or "human", annotator=None, before_reveal=not after_reveal)
+    return load_population(ctx, wanted)
 
-    def compare(labelset: LabelSet) -> Comparison:
-        matrix = labelset.matrix
+
+def _compare(ctx: Context, selection: Selection, after_reveal: bool) -> Comparison:
+    found = _population(ctx, selection, after_reveal)
+
+    def compare() -> Comparison:
+        matrix = found.matrix()
         if selection.annotator is not None and len(matrix):
             matrix = matrix.merge(matrix.loc[matrix["annotator"] == selection.annotator, ["trace_id", "round"]])
-        return Comparison(labelset, matrix, partial(turn_lengths.read, ctx.store))
+        # A copy that keeps nothing, or the two would hold each other, and their memory, until Python looks for cycles.
+        return Comparison(found.bare(), matrix, partial(turn_lengths.read, ctx.store))
 
-    return derived(ctx, wanted, (Comparison, selection.annotator), compare)
+    return found.derived((Comparison, selection.annotator), compare)

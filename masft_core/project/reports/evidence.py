@@ -7,12 +7,14 @@ from typing import Any
 import pandas as pd
 
 from masft_core.analysis import locations
-from masft_core.analysis.cooccurrence import first_spans
+from masft_core.analysis.frames import among, indices_in
 from masft_core.errors import NotFoundError
-from masft_core.project.reports.population import Population, among, load_population
+from masft_core.project.counting.population import Population, load_population
 from masft_core.project.review.lists import Stop
 from masft_core.project.runtime.operations import Context, operation
 from masft_core.project.runtime.selection import Selection
+from masft_core.store.counting import passages
+from masft_core.store.counting.passages import Wanted
 
 PAGE = 10
 _MOST_DIFFERENCES = 4
@@ -77,29 +79,31 @@ def find_evidence(ctx: Context, selection: Selection, focus: Focus, page: int = 
     if focus.task_of:
         keep &= found.tasks == found.tasks.get(focus.task_of)
 
-    passages = _passages(found, focus)
+    wanted, causes = _wanted(found, focus), _causes(found, focus.blamed) if focus.blamed else None
     if focus.in_order:
-        first, second = (column for _, column in first_spans(passages, focus.modes).items())
-        keep &= among(traces.index, first.index[first < second])
+        first, second = passages.first_spans(found.counted, wanted)[:, list(map(found.modes.index, focus.modes))].T
+        keep &= first < second
+    starts = found.with_ids(passages.first_turns(found.counted, wanted)) if causes is None else causes
+    firsts = starts.groupby("trace_id")["start_turn"].min()
     if focus.any_of or focus.part or focus.agent or focus.blamed or focus.disputed or focus.open_code:
-        keep &= among(traces.index, passages["trace_id"])
-
+        keep &= among(traces.index, firsts.index)
     chosen = traces[keep].sort_values(["group", "system", "name"], kind="stable")
-    firsts = passages.reindex(columns=_PASSAGE).groupby("trace_id")["start_turn"].min()
     # By turn and not by label, since opening somebody's label is a reveal, which "next" must not make unasked.
     stops = list(map(stop_at, chosen.index, firsts.reindex(chosen.index)))
     page = min(page, max(1, math.ceil(len(chosen) / PAGE)))
     shown = chosen.iloc[(page - 1) * PAGE : page * PAGE].astype({"group": "str"}).reset_index()
     shown["repeat"] = _differences(found.traces.loc[chosen.index], focus.by, shown["trace_id"]) if focus.task_of else ""
-    passages = passages[passages["trace_id"].isin(shown["trace_id"])].reindex(columns=_PASSAGE)
+    rows = indices_in(found.traces.index, shown["trace_id"]).tolist()
+    quotes = found.with_ids(passages.on_traces(found.counted, wanted, rows)) if causes is None else causes
+    quotes = quotes[quotes["row"].isin(rows)].reindex(columns=_PASSAGE)
     # Annotators who marked the same words share a row.
-    same = passages.groupby(["trace_id", "mode", "start_turn", "agent", "quote"], dropna=False, sort=False)
+    same = quotes.groupby(["trace_id", "mode", "start_turn", "agent", "quote"], dropna=False, sort=False)
     for column, between in (("annotator", ", "), ("note", " / ")):
-        passages[column] = same[column].transform(
+        quotes[column] = same[column].transform(
             lambda texts, between=between: between.join(filter(None, texts.unique()))
         )
-    passages = passages[same.cumcount() == 0]
-    return Evidence(stops, shown, passages.sort_values("start_turn", kind="stable", ignore_index=True))
+    quotes = quotes[same.cumcount() == 0]
+    return Evidence(stops, shown, quotes.sort_values("start_turn", kind="stable", ignore_index=True))
 
 
 def stop_at(trace_id: str, turn: Any, label_id: Any = None) -> Stop:
@@ -116,24 +120,17 @@ def _differences(runs: pd.DataFrame, by: str | None, shown: pd.Series) -> list[s
     ]
 
 
-def _passages(found: Population, focus: Focus) -> pd.DataFrame:
-    if focus.blamed:
-        blamed, causes = locations.blamed_agents(found.attributions), found.attributions
-        causes = causes[among(causes["trace_id"], blamed.index[blamed == focus.blamed])]
-        causes = causes[(causes["rank"] == 1) & (causes["agent"] == focus.blamed)]
-        return causes.rename(columns={"turn": "start_turn", "reason": "note"})
+def _causes(found: Population, agent: str) -> pd.DataFrame:
+    causes = found.causes(deciding=True)
+    blamed = locations.blamed_agents(causes)
+    causes = causes[among(causes["trace_id"], blamed.index[blamed == agent]) & (causes["agent"] == agent)]
+    return causes.rename(columns={"turn": "start_turn", "reason": "note"})
+
+
+def _wanted(found: Population, focus: Focus) -> Wanted:
     if focus.open_code:
-        return found.open_labels[found.open_labels["mode"] == focus.open_code]
+        return Wanted("nothing", (focus.open_code,))
     if focus.disputed:
-        labels = found.labelset.labels
-        return locations.confirmed(labels[among(labels["review_id"], found.reviews["review_id"])], found.disputed)
-    labels = found.labels
+        return Wanted("disputed")
     in_categories = [mode.code for mode in found.codebook.modes if mode.category in focus.categories]
-    if codes := [*focus.modes, *focus.any_of, *in_categories]:
-        labels = labels[labels["mode"].isin(codes)]
-    if focus.agent:
-        labels = labels[labels["agent"] == focus.agent]
-    if focus.part:
-        labels = locations.placed(labels, found.traces["n_turns"])
-        labels = labels[labels["part"] == focus.part]
-    return labels
+    return Wanted("present", (*focus.modes, *focus.any_of, *in_categories), focus.agent, focus.part)

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+import numpy as np
 import pandas as pd
 
 from masft_core.analysis import comparison, cooccurrence, distribution, locations, outcomes
@@ -10,10 +11,12 @@ from masft_core.analysis.reliability import reliability
 from masft_core.codebook import Codebook
 from masft_core.errors import NotFoundError
 from masft_core.project.counting.cautions import label_cautions, outcome_cautions
+from masft_core.project.counting.population import load_population
 from masft_core.project.counting.scope import Scope, scope_of
-from masft_core.project.reports.population import load_population
 from masft_core.project.runtime.operations import Context, operation
 from masft_core.project.runtime.selection import Selection
+from masft_core.store.counting import passages
+from masft_core.store.counting.passages import Wanted
 
 
 @dataclass(frozen=True)
@@ -47,11 +50,10 @@ class Basis:
 @operation()
 def describe_basis(ctx: Context, selection: Selection) -> Basis:
     found = load_population(ctx, selection)
-    present, reviews = found.verdicts == 1, found.reviews
-    columns = ["system", "outcome", *found.traces.filter(regex=r"^meta\.").columns]
-    sizes = {
-        field: found.traces[column].nunique() for field, column in zip(fields_of(found.traces), columns, strict=True)
-    }
+    present, kinds = found.verdicts.to_numpy() == 1, found.kinds
+    reviews = kinds[kinds["counted"] & ~kinds["awaits_labels"]]
+    by_source = reviews.groupby("source")["n"].sum().sort_values(ascending=False, kind="stable")
+    sizes = dict(zip(fields_of(found.traces), found.chosen.sizes.tolist(), strict=True))
     fields = {
         field: tuple(name for name in found.groups(field).cat.categories if name != NO_VALUE)
         for field, size in sizes.items()
@@ -60,15 +62,15 @@ def describe_basis(ctx: Context, selection: Selection) -> Basis:
     return Basis(
         codebook=found.codebook,
         traces=len(found.traces),
-        judged=int((found.verdicts.notna() | found.disputed).any(axis=1).sum()),
-        with_failure=int(present.any(axis=1).sum()),
-        occurrences=int(present.sum().sum()),
+        judged=int(found.judged.sum()),
+        with_failure=int(np.any(present, axis=1).sum()),
+        occurrences=int(present.sum()),
         disputed=int(found.disputed.sum().sum()),
         known_outcomes=int((found.traces["outcome"] != "unknown").sum()),
-        reviews={str(source): n for source, n in reviews["source"].value_counts().items()},
+        reviews={str(source): int(n) for source, n in by_source.items()},
         annotators=reviews["annotator"].nunique(),
         credits=tuple(sorted(set(reviews["credit"].unique()) - {""})),
-        hidden_traces=found.labelset.hidden_traces,
+        hidden_traces=found.hidden_traces,
         scope=scope_of(ctx, selection),
         cautions=label_cautions(ctx, selection),
         on_outcomes=outcome_cautions(ctx, selection),
@@ -88,8 +90,9 @@ def open_code_counts(ctx: Context, selection: Selection) -> pd.DataFrame:
     """`code, name, traces, labels` for each open code in use, the commonest first."""
     found = load_population(ctx, selection)
     names = {code.code: code.name for code in found.codebook.open_codes}
-    table = found.open_labels.groupby("mode").agg(traces=("trace_id", "nunique"), labels=("trace_id", "size"))
-    table = table.sort_values("traces", ascending=False, kind="stable").rename_axis("code").reset_index()
+    if not names:
+        return pd.DataFrame(columns=["code", "name", "traces", "labels"])
+    table = passages.uses(found.counted, Wanted("nothing", tuple(names))).astype({"traces": int, "labels": int})
     return table.assign(name=table["code"].map(names))[["code", "name", "traces", "labels"]]
 
 
@@ -102,19 +105,20 @@ def categories_report(ctx: Context, selection: Selection, *, by: str | None = No
 @operation()
 def positions_report(ctx: Context, selection: Selection) -> pd.DataFrame:
     found = load_population(ctx, selection)
-    return locations.positions(found.labels, found.traces["n_turns"], found.modes)
+    return locations.positions(passages.positions(found.counted), found.modes)
 
 
 @operation()
 def agents_report(ctx: Context, selection: Selection, *, by: str | None = None) -> pd.DataFrame:
     found = load_population(ctx, selection)
-    return locations.agents(found.labels, found.groups(by))
+    groups = found.groups(by).cat
+    return locations.agents(passages.agents(found.counted, groups.codes.to_numpy()), groups.categories)
 
 
 @operation()
 def blame_report(ctx: Context, selection: Selection, *, by: str | None = None) -> pd.DataFrame:
     found = load_population(ctx, selection)
-    return locations.blame(found.attributions, found.groups(by))
+    return locations.blame(found.causes(deciding=True), found.groups(by))
 
 
 @operation()
@@ -128,7 +132,7 @@ def cooccurrence_report(
 @operation()
 def order_report(ctx: Context, selection: Selection) -> pd.DataFrame:
     found = load_population(ctx, selection)
-    return cooccurrence.order(found.labels, found.modes)
+    return cooccurrence.order(passages.first_spans(found.counted), found.modes)
 
 
 @operation()

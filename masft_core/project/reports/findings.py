@@ -1,18 +1,16 @@
 """The commonest failures, each with its share, whom it is laid on, examples, and what a lead wrote about it."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TypedDict
 
-import pandas as pd
-
 from masft_core.analysis.frames import rows_of
 from masft_core.codebook import Mode
-from masft_core.project.reports.explore import distribution_report
-from masft_core.project.reports.population import load_population
+from masft_core.project.counting.population import load_population
+from masft_core.project.reports.explore import agents_report, distribution_report
 from masft_core.project.reports.sampled import Estimated, latest_estimate
 from masft_core.project.runtime.operations import Context, operation
 from masft_core.project.runtime.selection import Selection
+from masft_core.store.counting import passages
 from masft_core.store.labels import history
 from masft_core.store.labels.settings import Setting
 
@@ -67,41 +65,39 @@ class Finding:
 @dataclass(frozen=True)
 class Findings:
     items: list[Finding]
-    sample: Estimated | None
-    """If the shares are its estimates. Otherwise they describe the traces with a verdict."""
+    latest: Estimated | None
+
+    @property
+    def sample(self) -> Estimated | None:
+        """If the shares are its estimates. Otherwise they describe the traces with a verdict."""
+        return self.latest if self.latest and self.latest.table["found"].any() else None
 
 
 @operation()
 def list_findings(ctx: Context, selection: Selection) -> Findings:
     """The commonest by the low end of the interval, so that 1 of 1 does not lead, and any that were written up."""
-    if (sample := latest_estimate(ctx, selection)) and sample.table["found"].any():
-        table = sample.table
+    result = Findings([], latest_estimate(ctx, selection))
+    if result.sample:
+        table = result.sample.table
     else:
-        sample, table = None, distribution_report(ctx, selection)
-        table = table.rename(columns={"traces": "found", "prevalence": "estimate"})
+        table = distribution_report(ctx, selection).rename(columns={"traces": "found", "prevalence": "estimate"})
     # What a lead wrote may tell of labels that an annotator must not know of.
     written = _WRITTEN.get(ctx.store) if ctx.actor.lead else {}
     found, modes = load_population(ctx, selection), {mode.code: mode for mode in ctx.codebook.modes}
-    ranked, items = table[table["found"] > 0].sort_values("ci_low", ascending=False, kind="stable"), []
+    ranked = table[table["found"] > 0].sort_values("ci_low", ascending=False, kind="stable")
+    blamed, names = agents_report(ctx, selection), found.traces["name"]
     for place, row in enumerate(rows_of(ranked)):
         mode = modes[row.mode]
         if place < COMMONEST or mode.id in written:
             own = written.get(mode.id, Written(title="", fix="", pinned=[]))
-            labels = found.labels[found.labels["mode"] == mode.code]
-            blamed = labels.groupby("agent")["trace_id"].nunique().nlargest(COMMONEST)
-            agents = {str(agent): int(n) for agent, n in blamed.items()}
-            examples = _examples(labels, found.traces["name"], own["pinned"])
-            items.append(
+            most = blamed[blamed["mode"] == mode.code].nlargest(COMMONEST, "traces")
+            agents = dict(zip(most["agent"], most["traces"].tolist(), strict=True))
+            best = passages.examples(found.counted, mode.code, own["pinned"], MOST_EXAMPLES)
+            examples = [Example(one.label_id, names.iloc[one.row], one.quote, one.note) for one in rows_of(best)]
+            result.items.append(
                 Finding(mode, own, row.estimate, (row.ci_low, row.ci_high), row.found, row.n, agents, examples)
             )
-    return Findings(items, sample)
-
-
-def _examples(labels: pd.DataFrame, names: pd.Series, pinned: Sequence[str]) -> list[Example]:
-    labels = labels[labels["quote"].notna()]
-    worth = 2 * labels["label_id"].isin(pinned) + (labels["note"] != "")
-    best = labels.loc[worth.nlargest(MOST_EXAMPLES).index]
-    return [Example(row.label_id, names[row.trace_id], row.quote, row.note) for row in rows_of(best)]
+    return result
 
 
 @operation(lead=True)

@@ -10,7 +10,7 @@ from masft_core.analysis.frames import rows_of
 from masft_core.analysis.grouping import groups_of
 from masft_core.analysis.interaction import Profile
 from masft_core.errors import MasftError
-from masft_core.project.counting.labelsets import load_labelset
+from masft_core.project.counting.ledgers import chosen_by
 from masft_core.project.runtime.operations import Context, operation
 from masft_core.project.runtime.selection import Selection, select_traces
 from masft_core.store.content import turns
@@ -29,7 +29,7 @@ def _sampled(ctx: Context, selection: Selection, by: str | None, sample: int) ->
     if sample < 1:
         raise MasftError(f"The sample must be at least 1 trace, not {sample}.")
     if selection.judged_outcomes and (selection.outcomes or by == "outcome"):
-        chosen = load_labelset(ctx, selection).traces
+        chosen = chosen_by(ctx, selection).table
     else:
         chosen = select_traces(ctx, selection)
     # Ids are hashes of content, so the lowest are a fair sample, and the same one whatever the order of import.

@@ -12,11 +12,12 @@ from masft_core.errors import MasftError, NotFoundError
 from masft_core.model import MACHINE_SOURCES
 from masft_core.plurals import count
 from masft_core.project.corpus.catalogue import hidden_traces
-from masft_core.project.counting.labelsets import load_labelset
+from masft_core.project.counting.population import load_population
 from masft_core.project.counting.samples import Sample, all_samples, sample_of
 from masft_core.project.runtime.operations import Context, operation
 from masft_core.project.runtime.selection import Selection
 from masft_core.project.study.rounds import list_rounds
+from masft_core.store.counting import passages
 from masft_core.store.labels import people, traces
 
 WIDTH = 0.2
@@ -66,24 +67,24 @@ def estimate_report(
     """Each mode's share of the traces that the selection's round was drawn from, or of those that pass its filters."""
     if not 0 < width <= 1:
         raise MasftError(f"The width is that of an interval of shares, so above 0 and at most 1, not {width:g}.")
-    sample, labelset = _weighted_sample(ctx, selection), load_labelset(ctx, selection)
-    members = labelset.verdicts.index
+    sample, counted = _weighted_sample(ctx, selection), load_population(ctx, selection)
+    members = counted.verdicts.index
     members = members[members.isin(sample.strata or sample.drawn)]
     strata = pd.factorize(members.map(lambda trace_id: sample.strata.get(trace_id, "")))[0]
     # Where the other traces are known only by their number, nothing can be said of any one of them.
     unnamed = 0 if sample.strata else sample.drawn_from - len(sample.drawn)
-    if unnamed and (judge or len(labelset.traces) < len(traces.frame(ctx.store))):
+    if unnamed and (judge or len(counted.traces) < len(traces.frame(ctx.store))):
         raise MasftError(
             f"The traces that “{selection.round}” was drawn from are not known, so no judge or filter applies."
         )
     is_drawn = members.isin(sample.drawn)
-    n_drawn, found = int(is_drawn.sum()), labelset.verdicts.loc[members]
+    n_drawn, found = int(is_drawn.sum()), counted.verdicts.loc[members]
     judged = _judged(ctx, selection, judge) if judge else None
     is_hidden = bool(judge) and judged is None
     judged = None if judged is None else judged.reindex(members)
 
     rows = []
-    for mode in labelset.codebook.modes:
+    for mode in counted.codebook.modes:
         verdicts = np.pad(found[mode.code].where(is_drawn).to_numpy(float), (0, unnamed), constant_values=np.nan)
         best = alone = estimate(verdicts, np.pad(strata, (0, unnamed)))
         judge_alone = np.nan
@@ -107,19 +108,19 @@ def estimate_report(
 def _judged(ctx: Context, selection: Selection, judge: str) -> pd.DataFrame | None:
     """None if some of its verdicts may be hidden: those that show would be the ones on traces already read."""
     name = people.known_spelling(ctx.store, judge)
-    labelset = load_labelset(ctx, replace(selection, round=None, source=None, annotator=name))
-    if labelset.reviews.empty and not labelset.hidden_traces:
+    counted = load_population(ctx, replace(selection, round=None, source=None, annotator=name))
+    if counted.kinds.empty and not counted.hidden_traces:
         raise NotFoundError(f"“{judge}” has reviewed none of these traces. A judge's name is like judge:MODEL.")
-    is_machine = labelset.reviews["source"].isin(MACHINE_SOURCES).all()
-    hidden = hidden_traces(ctx, replace(selection, source="model")) if is_machine else labelset.hidden_traces
-    return None if hidden else labelset.verdicts
+    is_machine = counted.kinds["source"].isin(MACHINE_SOURCES).all()
+    hidden = hidden_traces(ctx, replace(selection, source="model")) if is_machine else counted.hidden_traces
+    return None if hidden else counted.verdicts
 
 
 @operation()
 def sample_cautions(ctx: Context, selection: Selection) -> list[str]:
-    sample, labelset = _weighted_sample(ctx, selection), load_labelset(ctx, selection)
-    drawn = sample.drawn.intersection(labelset.verdicts.index)
-    left = drawn.difference(labelset.matrix["trace_id"])
+    sample, counted = _weighted_sample(ctx, selection), load_population(ctx, selection)
+    drawn = sample.drawn.intersection(counted.verdicts.index)
+    left = drawn.difference(counted.matrix()["trace_id"])
     caution = (
         f"The sample is unfinished: {count(len(left), 'trace')} of {len(drawn):,} without a finished review that you "
         "may see. The estimate holds only if those are no different from the others."
@@ -160,7 +161,8 @@ def latest_estimate(ctx: Context, selection: Selection) -> Estimated | None:
 
 @operation()
 def saturation_report(ctx: Context, selection: Selection) -> pd.DataFrame:
-    labelset = load_labelset(
+    found = load_population(
         ctx, selection if selection.annotator else replace(selection, source=selection.source or "human")
     )
-    return saturation(labelset.reviews, labelset.labels)
+    reviews, earliest = passages.sightings(found.counted)
+    return saturation(found.with_ids(reviews), earliest)

@@ -18,7 +18,7 @@ LENGTH = "length"
 
 def _sides(ctx: Context, selection: Selection) -> tuple[LabelSet, LabelSet]:
     """The people's labels and the machines'. A source or an annotator narrows the side that it belongs to."""
-    everyone = load_labelset(ctx, replace(selection, source=None, annotator=None, round=None))
+    everyone = load_labelset(ctx, replace(selection, source=None, annotator=None, round=None), ())
     machines = everyone.reviews[everyone.reviews["source"].isin(MACHINE_SOURCES)]
     if selection.annotator is not None and (machines["annotator"] == selection.annotator).any():
         machines, selection = machines[machines["annotator"] == selection.annotator], replace(selection, annotator=None)
@@ -31,7 +31,7 @@ def _sides(ctx: Context, selection: Selection) -> tuple[LabelSet, LabelSet]:
     scored = replace(
         everyone, reviews=machines, matrix=theirs(everyone.matrix), attributions=theirs(everyone.attributions)
     )
-    return load_labelset(ctx, selection), scored
+    return load_labelset(ctx, selection, ()), scored
 
 
 def _run_by_all(reviews: pd.DataFrame) -> pd.Index:

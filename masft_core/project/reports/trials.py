@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import pandas as pd
 
-from masft_core.project.reports.population import load_population
+from masft_core.project.counting.population import load_population
 from masft_core.project.runtime.operations import Context, operation
 from masft_core.project.runtime.selection import Selection
 

@@ -9,8 +9,7 @@ from copy import copy
 from datetime import datetime, timedelta
 from typing import NamedTuple
 
-from masft_core.model import Review
-from masft_core.project.review import awaited
+from masft_core.model import AWAITED, Review
 
 FIELDS = {
     "status": ("status", "finished_at", "modes_covered", "codebook", "has_spans"),
@@ -50,7 +49,7 @@ def carried(table: str, n_attributions: int) -> list[str]:
 
 def is_blank(review: Review, name: str) -> bool:
     if name == "details":
-        return not review.details.keys() - {awaited.DETAIL}
+        return not review.details.keys() - {AWAITED}
     return review.status != "finished" if name == "status" else not getattr(review, name)
 
 

@@ -1,8 +1,9 @@
 """Who sees which labels and reference data. Every page, search, filter, export and route asks here."""
 
+import threading
 from collections.abc import Collection, Iterable, Sequence
-from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING, Any
 
 from masft_core.errors import NotAllowedError
 from masft_core.model import MACHINE_SOURCES, now
@@ -17,6 +18,8 @@ if TYPE_CHECKING:
     import pandas as pd
 
 SUGGESTIONS_SETTING = Setting("suggestions_outside_rounds", False)
+STANDING_TABLES = ("traces", "rounds", "assignments", "settings", "label_imports")
+"""A change to one of these may change anybody's standing on any trace. All others are in the history, by trace."""
 REFERENCE_HIDDEN = "A round that you are in hides the reference data and the other runs of this task until it ends."
 
 
@@ -40,6 +43,19 @@ class Sight:
     alone: bool
     """Whether the project has no reviews but theirs. Looked up only for their standing on all traces."""
     without_reference: frozenset[int]
+
+    @property
+    def hides_nothing(self) -> bool:
+        return self.actor.sees_all and not self.pending and not self.without_reference
+
+    @property
+    def unrevealed(self) -> frozenset[int]:
+        """The traces on which a list, chart or export that shows other people's labels is a reveal.
+
+        On any other trace only a lead's view shows anything, and one look at a chart must not keep all of that
+        lead's later reviews out of the agreement figures.
+        """
+        return ((self.finished - self.revealed) | (self.lifted - self.revealed)).difference(self.pending)
 
     def round_of(self, key: int) -> str:
         return self.rounds.get(key, "")
@@ -98,7 +114,43 @@ class Sight:
 
 def sight(ctx: Context, keys: Sequence[int] | None = None, db: Reader | None = None) -> Sight:
     """The actor's standing on these traces, or on all. Pass `db` from inside a transaction."""
-    db, name = db or ctx.store.labels, ctx.actor.name
+    if keys is not None or db:
+        return _sight(ctx, keys, db or ctx.store.labels)
+    kept = ctx.store.labels.cached(f"sight of {ctx.actor}", STANDING_TABLES, _Kept)
+    with kept.lock, ctx.store.labels.snapshot() as db:
+        changed, events = history.due(db, kept.events)
+        if changed is None or kept.sight is None:
+            kept.sight = _sight(ctx, None, db)
+        elif changed:
+            alone = blindness.works_alone(db, ctx.actor.name)
+            kept.sight = replace(_renewed(kept.sight, changed, _sight(ctx, changed, db)), alone=alone)
+        kept.events = events
+        return kept.sight
+
+
+@dataclass
+class _Kept:
+    sight: Sight | None = None
+    events: int | None = None
+    lock: threading.Lock = field(default_factory=threading.Lock)
+
+
+def _renewed(old: Sight, keys: Sequence[int], new: Sight) -> Sight:
+    """With what `new` says about these traces."""
+    by_key: dict[str, Any] = {}
+    for name in ("pending", "rounds", "statuses"):
+        by_key[name] = getattr(old, name).copy()
+        for key in keys:
+            by_key[name].pop(key, None)
+        by_key[name] |= getattr(new, name)
+    for name in ("finished", "revealed", "lifted"):
+        before, after = getattr(old, name), getattr(new, name)
+        by_key[name] = before if before.intersection(keys) == after else before.difference(keys) | after
+    return replace(new, **by_key)
+
+
+def _sight(ctx: Context, keys: Sequence[int] | None, db: Reader) -> Sight:
+    name = ctx.actor.name
     statuses = {(key, in_round): status for key, in_round, status in blindness.own_statuses(db, name, keys)}
     rounds = dict(statuses.keys())
     pending: dict[int, bool] = {}
@@ -153,7 +205,7 @@ def sees_queue_of(actor: Actor, annotator: str) -> bool:
 
 def visible_rows(view: Sight, rows: "pd.DataFrame") -> "pd.DataFrame":
     """The rows that may be seen, of a frame with `trace_key`, `annotator`, `source` and `round`."""
-    if rows.empty or (view.actor.sees_all and not view.pending and not view.without_reference):
+    if rows.empty or view.hides_nothing:
         return rows
     # The rule is asked once for each kind of row, of which a million rows have a few hundred.
     whose = ["annotator", "source", "round"]
@@ -165,30 +217,22 @@ def visible_rows(view: Sight, rows: "pd.DataFrame") -> "pd.DataFrame":
     return rows[kinds.isin(allowed)]
 
 
-def record_reveals(ctx: Context, view: Sight, keys: Iterable[int]) -> bool:
-    """Note that the actor now sees other people's labels on these traces. True if that is news."""
+def record_reveals(ctx: Context, view: Sight, keys: Iterable[int]) -> None:
+    """Note that the actor now sees other people's labels on these traces."""
     if not ctx.actor.name or not (wanted := sorted(set(keys) - view.revealed)):
-        return False
+        return
     with ctx.store.labels.transaction() as tx:
         known = blindness.reveals(tx, ctx.actor.name, wanted)
         places = [place for key in wanted if (place := (key, view.round_of(key))) not in known]
         blindness.add_reveals(tx, ctx.actor.name, places, now())
         history.record_many(tx, ctx.actor.name, "reveal", [(key, "", {"round": name}) for key, name in places])
-    return True
 
 
-def record_overview(ctx: Context, view: Sight, rows: "pd.DataFrame") -> bool:
-    """Note the reveals that a list, chart or export of these rows makes on finished traces and in ended rounds.
-
-    On any other trace only a lead's view shows anything, and one look at a chart must not keep all of that
-    lead's later reviews out of the agreement figures.
-    """
-    if not (unrevealed := (view.finished | view.lifted) - view.revealed - view.pending.keys()):
-        return False
-    rows = rows[rows["trace_key"].isin(unrevealed)]
+def record_overview(ctx: Context, view: Sight, rows: "pd.DataFrame") -> None:
+    """Note the reveals that showing these rows makes. They are on traces that are `unrevealed`."""
     columns = (rows[name].tolist() for name in ("trace_key", "annotator", "source"))
     others = [key for key, annotator, source in zip(*columns, strict=True) if not view.is_free(key, annotator, source)]
-    return record_reveals(ctx, view, others)
+    record_reveals(ctx, view, others)
 
 
 @operation()

@@ -28,7 +28,8 @@ def _send(ctx: Context, changes: Sequence[Mapping[str, object]]) -> list[str]:
 
 
 def apply_all(ctx: Context, puts: Sequence[Mapping[str, Any]]) -> Made:
-    """`puts` are the fields of `put_label` changes."""
+    """`puts` are the fields of `put_label` changes, but for the labels' ids."""
+    puts = [{**put, "label": {**put["label"], "label_id": f"x{secrets.token_hex(10)}"}} for put in puts]
     errors = _send(ctx, [{**put, "action": "put_label"} for put in puts])
     made = [put for put, error in zip(puts, errors, strict=True) if not error]
     return Made([(put["trace_id"], put["round"], put["label"]["label_id"]) for put in made], list(filter(None, errors)))

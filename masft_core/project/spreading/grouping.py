@@ -1,15 +1,13 @@
 """Sorting one's own notes, and the open codes, into groups. A group is an open code."""
 
-import secrets
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 from masft_core.analysis.frames import rows_of
 from masft_core.analysis.likeness import alike
 from masft_core.errors import MasftError
-from masft_core.project.counting.labelsets import load_labelset
+from masft_core.project.counting.labelsets import own_labels
 from masft_core.project.runtime.operations import Context, operation
-from masft_core.project.runtime.selection import Selection
 from masft_core.project.spreading.bulk import Made, apply_all
 from masft_core.project.study import codebook_edits
 from masft_core.store.labels import rereads
@@ -32,7 +30,7 @@ class Sortable:
 @operation()
 def sortable(ctx: Context) -> Sortable:
     codes = ctx.codebook.open_codes
-    labels = load_labelset(ctx, Selection(source="human", annotator=ctx.actor.name or " ")).labels
+    labels = own_labels(ctx).labels
     is_open = labels["mode"].isin([code.code for code in codes])
     has_code = is_open.groupby([labels[name] for name in ("review_id", *_PLACE)], dropna=False).transform("any")
     noted = labels[~has_code.astype(bool) & (labels["note"] != "")].tail(MOST_NOTES)
@@ -54,12 +52,12 @@ def make_group(ctx: Context, name: str, members: Sequence[str]) -> Made:
     for code in ctx.codebook.open_codes:
         if code.id in members and code.id != group_id:
             codebook_edits.merge_modes(ctx, code.id, group_id, f"Grouped {code.name} under {name}")
-    labels = load_labelset(ctx, Selection(source="human", annotator=ctx.actor.name or " ")).labels
+    labels = own_labels(ctx).labels
     labels = labels[labels["label_id"].isin(members)].drop_duplicates(["review_id", *_PLACE])
     cuts, puts = rereads.current_cuts(ctx.store), []
     for row in rows_of(labels.astype(object).where(labels.notna(), None)):
         span = None if row.start_turn is None else {field: int(getattr(row, field)) for field in _PLACE}
-        label = {"label_id": f"x{secrets.token_hex(10)}", "mode_id": group_id, "span": span}
+        label = {"mode_id": group_id, "span": span}
         label |= {"agent": row.agent, "note": row.note, "origin": ORIGIN}
         puts.append({"trace_id": row.trace_id, "round": row.round, "cut": cuts.get(row.trace_id, ""), "label": label})
     return apply_all(ctx, puts)

@@ -1,18 +1,15 @@
 """A second look at earlier reviews, for a mode that was added after they were finished."""
 
 from masft_core.analysis.frames import rows_of
-from masft_core.project.counting.labelsets import load_labelset
+from masft_core.project.counting.labelsets import own_labels
 from masft_core.project.review.lists import Stop
 from masft_core.project.runtime.operations import Context, operation
-from masft_core.project.runtime.selection import Selection
 
 
 @operation()
 def to_recheck(ctx: Context) -> dict[str, list[Stop]]:
     """By mode id, the actor's finished reviews that do not cover it, oldest first."""
-    if not ctx.actor.name:
-        return {}
-    reviews = load_labelset(ctx, Selection(source="human", annotator=ctx.actor.name)).reviews
+    reviews = own_labels(ctx, ()).reviews
     reviews = reviews[reviews["status"] == "finished"].sort_values("finished_at", kind="stable")
     found: dict[str, list[Stop]] = {}
     for row in rows_of(reviews):

@@ -4,7 +4,6 @@ An accepted hit is a label in the person's unfinished review outside any round. 
 sample's estimate. A trace that they have finished, skipped or been dealt in a round is tagged in that review alone.
 """
 
-import secrets
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal, TypedDict
@@ -15,7 +14,7 @@ from masft_core.errors import NotAllowedError
 from masft_core.model import Outcome
 from masft_core.project.corpus.ranked import Passage, search_like
 from masft_core.project.corpus.search import SNIPPET_MATCH, Hit, hit_snippet, search, selected_keys
-from masft_core.project.counting.labelsets import load_labelset
+from masft_core.project.counting.labelsets import own_labels
 from masft_core.project.runtime import policy
 from masft_core.project.runtime.operations import Context, operation
 from masft_core.project.runtime.selection import Selection, select_traces
@@ -76,8 +75,8 @@ def _rejections(ctx: Context, mode_id: str) -> Setting[dict[str, Rejection]]:
 def sift(ctx: Context, sought: Sought, selection: Selection) -> Sifting:
     own, rejected = [], {}
     if sought.mode_id and ctx.actor.name:
-        labels = load_labelset(ctx, Selection(source="human", annotator=ctx.actor.name)).labels
-        labels = labels[(labels["mode"] == ctx.codebook.current(sought.mode_id).code) & labels["start_turn"].notna()]
+        labels = own_labels(ctx, [sought.mode_id]).labels
+        labels = labels[labels["start_turn"].notna()]
         own, rejected = list(rows_of(labels)), _rejections(ctx, sought.mode_id).get(ctx.store)
     good = [Passage(row.trace_id, row.start_turn, row.quote) for row in own if row.origin == sought.origin]
     bad = [
@@ -150,7 +149,7 @@ def accept_hits(ctx: Context, sought: Sought, chosen: Sequence[Candidate]) -> Ma
         if hit.trace_id not in keys or not _may_tag(view, keys[hit.trace_id]):
             raise NotAllowedError(f"“{hit.name}” is deleted, finished or in a round of yours. Nothing was tagged.")
         span = {"start_turn": hit.turn, "start_offset": hit.start, "end_turn": hit.turn, "end_offset": hit.end}
-        label = {"label_id": f"x{secrets.token_hex(10)}", "mode_id": sought.mode_id, "span": span}
+        label = {"mode_id": sought.mode_id, "span": span}
         label |= {"agent": hit.speaker, "origin": sought.origin}
         changes.append({"trace_id": hit.trace_id, "round": "", "cut": one.cut, "label": label})
     return apply_all(ctx, changes)

@@ -10,6 +10,7 @@ from masft_core.analysis.agreement.overruled import overruled_rounds
 from masft_core.analysis.agreement.panels import Panels
 from masft_core.analysis.frames import rows_of
 from masft_core.project.counting.labelsets import load_labelset
+from masft_core.project.counting.population import load_population
 from masft_core.project.review.storage import is_stale
 from masft_core.project.runtime.operations import Context, operation
 from masft_core.project.runtime.selection import EVERYTHING, Selection
@@ -27,11 +28,12 @@ def adjudication_queue(ctx: Context, selection: Selection = EVERYTHING) -> pd.Da
     `overruled` counts the modes on which an earlier round's adjudication decides against this round.
     An adjudicator works from the reviews as they stand now, reveals or not, so the queue does too.
     """
-    labelset = load_labelset(ctx, replace(selection, source=None, annotator=None, before_reveal=False))
+    selection = replace(selection, source=None, annotator=None, before_reveal=False)
+    labelset = load_labelset(ctx, selection, [code.id for code in ctx.codebook.open_codes])
     matrix = labelset.matrix[labelset.matrix["source"] == "human"]
     modes = [mode.code for mode in labelset.codebook.modes]
     panels = Panels(matrix, modes, every_round=True)
-    points = disagreements(panels, labelset)
+    points = disagreements(panels, labelset, load_population(ctx, selection))
     to_come = pd.DataFrame(rounds.unfinished(ctx.store.labels), columns=[*_PLACE, "to_come"])
 
     items, adjudications = ranking(panels, points), _adjudications(labelset.reviews)

@@ -111,8 +111,8 @@ def mode_examples(ctx: Context, mode_id: str) -> tuple[list[Example], int]:
         selection = Selection(source="adjudicated")
     else:
         selection = Selection(annotator=None if ctx.actor.sees_all else ctx.actor.name)
-    labelset = load_labelset(ctx, selection)
-    labels = labelset.labels[labelset.labels["mode_id"] == mode.id]
+    labelset = load_labelset(ctx, selection, [mode.id])
+    labels = labelset.labels
     if mode.category:
         labels = labels[labels["status"] == "finished"]
     shown = labels.assign(placed=labels["quote"].notna()).sort_values(["placed", "updated_at"], ascending=False)

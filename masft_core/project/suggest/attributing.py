@@ -50,7 +50,7 @@ def human_blame(ctx: Context) -> dict[str, Blame]:
     from masft_core.analysis.scoring import human_causes
     from masft_core.project.counting.labelsets import load_labelset
 
-    labels = load_labelset(Context(ctx.store, OWNER))
+    labels = load_labelset(Context(ctx.store, OWNER), modes=())
     known = human_causes(labels).join(labels.traces.set_index("trace_id")[["system", "task"]])
     return {
         row.Index: Blame(

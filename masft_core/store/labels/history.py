@@ -9,6 +9,9 @@ import orjson
 from masft_core.model import now
 from masft_core.store.database import Reader, Transaction, key_filter, within_trace
 
+MOST_FOLLOWED = 20_000
+"""After more events than this, starting afresh is about as quick as following them."""
+
 
 class Edited(NamedTuple):
     """A trace as it stood before a lead's edit."""
@@ -51,7 +54,14 @@ def length(db: Reader) -> int:
     return db.value("SELECT count(*) FROM history")
 
 
-def traces_changed_since(db: Reader, events: int) -> list[int]:
-    """The keys of the traces named after the first so many events. No row is ever removed, so row ids count them."""
-    sql = f"SELECT DISTINCT trace_key FROM history WHERE rowid >= {int(events)} AND trace_key > 0"
-    return [key for (key,) in db.rows(sql)]
+def due(db: Reader, events: int | None) -> tuple[list[int] | None, int]:
+    """For something that was worked out after so many events: the traces to do again or None for all, and the length.
+
+    Whatever writes to a review must therefore record that under its trace's key, in the same commit.
+    """
+    now_at = length(db)
+    if events is None or now_at - events > MOST_FOLLOWED:
+        return None, now_at
+    # No row is ever removed, so row ids count the events.
+    sql = f"SELECT list(DISTINCT trace_key) FROM history WHERE rowid >= {int(events)} AND trace_key > 0"
+    return (now_at > events and db.value(sql)) or [], now_at

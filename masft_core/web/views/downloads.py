@@ -53,7 +53,11 @@ def draw(name: str, selection: Selection, file_format: str, bom: bool, button: C
     session = shell.session()
     export = export_table(session, name, selection)
     first = next(export.parts)
-    rows, size = session.call(selection_size, selection) if name == "turns" else (first.num_rows, first.nbytes)
+    if name == "turns":
+        rows, size = session.call(selection_size, selection)
+    else:
+        rows = len(first) + sum(map(len, export.parts)) if export.rows is None else export.rows
+        size = first.nbytes * rows // max(len(first), 1)
 
     def contents() -> bytes:
         out = io.BytesIO()

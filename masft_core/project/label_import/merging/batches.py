@@ -9,13 +9,13 @@ import orjson
 
 from masft_core.codebook import Codebook
 from masft_core.model import Review, now
+from masft_core.project.counting import awaited
 from masft_core.project.label_import.merging.dated import merge_dated
 from masft_core.project.label_import.merging.recut import Cuts, for_whole_run
 from masft_core.project.label_import.merging.undated import CORRECTED, EMPTY, KEPT, NO_NOES, merge_undated
 from masft_core.project.label_import.merging.undoing import Changes
 from masft_core.project.label_import.trace_facts import with_facts
 from masft_core.project.label_import.values import Batch, Facts, Incoming, LabelReport, Remarks, quoted
-from masft_core.project.review import awaited
 from masft_core.project.review.storage import write_reviews
 from masft_core.project.runtime.operations import Context, operation
 from masft_core.store.content import turns

@@ -3,11 +3,12 @@
 from dataclasses import replace
 
 from masft_core.codebook import Codebook
-from masft_core.model import MACHINE_SOURCES, Attribution, Label, Review
+from masft_core.model import AWAITED, MACHINE_SOURCES, Attribution, Label, Review
+from masft_core.project.counting import awaited
+from masft_core.project.counting.awaited import Awaited
 from masft_core.project.label_import.merging.undated import is_from_a_file
 from masft_core.project.label_import.values import STAND_IN, UNDATED, Finding, Incoming, Table, quoted
-from masft_core.project.review import awaited, field_times
-from masft_core.project.review.awaited import Awaited
+from masft_core.project.review import field_times
 from masft_core.project.review.field_times import FIELDS, Times, is_blank, take, times
 
 OLDER = "{n} {review has|reviews have} a later version in this project, whose changes stay"
@@ -28,7 +29,7 @@ def merge_dated(review: Review, item: Incoming, table: Table, codebook: Codebook
     new, was = item.review, review.updated_at
     field_times.fill_in(new)
     lacking = awaited.read(review.details, was)
-    review.details.pop(awaited.DETAIL, None)
+    review.details.pop(AWAITED, None)
     both_from_files = is_from_a_file(review) and is_from_a_file(new)
     # Two projects that read the same labels from one trace file stamp them with different times.
     if both_from_files and new.updated_at != was and _says_the_same(review, item, table):

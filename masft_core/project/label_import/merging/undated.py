@@ -4,8 +4,9 @@ from dataclasses import replace
 
 from masft_core.codebook import Codebook
 from masft_core.model import Label, Review, stable_id
+from masft_core.project.counting import awaited
 from masft_core.project.label_import.values import STAND_IN, UNDATED, Batch, Finding, Incoming
-from masft_core.project.review import awaited, field_times
+from masft_core.project.review import field_times
 
 KEPT = (
     "{n} {review is|reviews are} already in this project, from the app or an export, and {differs|differ} from the "

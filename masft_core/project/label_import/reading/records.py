@@ -10,7 +10,7 @@ import orjson
 
 from masft_core.codebook import Mode
 from masft_core.formats.files.sheets import Row, column_key
-from masft_core.model import OUTCOMES, STATUSES, Attribution, Label, Review, Span, is_label_id, stable_id
+from masft_core.model import AWAITED, OUTCOMES, STATUSES, Attribution, Label, Review, Span, is_label_id, stable_id
 from masft_core.project.label_import.reading import cells
 from masft_core.project.label_import.reading.exported_modes import Legend
 from masft_core.project.label_import.reading.mode_finder import close_name, number_in
@@ -25,7 +25,6 @@ from masft_core.project.label_import.values import (
     RowError,
     quoted,
 )
-from masft_core.project.review import awaited
 from masft_core.store.labels.reviews import SPAN_COLUMNS, attribution_record, label_record, modes_in_snapshot
 from masft_core.tables import OF_THE_REVIEW, TABLES, Columns, Holds
 
@@ -115,7 +114,7 @@ class Records:
         review.status, review.codebook = self.source.status(row), intern(review.codebook)
         review.modes_covered, review.unsure = (self._listed(row, name, legend) for name in ("modescovered", "unsure"))
         review.updated_at = cells.stamp(self.cell(row, self.version), "updated_at")
-        review.details.pop(awaited.DETAIL, None)
+        review.details.pop(AWAITED, None)
         if not all(isinstance(text, str) for text in review.details.values()):
             raise cells.damaged("details")
         review.changed_at = {name: _times(text) for name, text in review.changed_at.items()}

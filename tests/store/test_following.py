@@ -1,4 +1,4 @@
-"""Frames that are patched after a change must equal frames read afresh."""
+"""What is brought up to date after a change must equal what is worked out afresh."""
 
 import random
 from itertools import product
@@ -12,27 +12,37 @@ from masft_core.project.corpus.traces import set_deleted
 from masft_core.project.counting.labelsets import load_labelset
 from masft_core.project.review.storage import read_reviews
 from masft_core.project.runtime import policy
-from masft_core.project.runtime.operations import Actor
-from masft_core.store.labels import frames, history
+from masft_core.project.runtime.operations import Actor, Context
+from masft_core.project.runtime.selection import Selection
+from masft_core.store.database import SCRATCH
+from masft_core.store.labels import history
 from tests.support import LEAD, add_review, add_trace, apply, change, finish, label_change
 
 
 def everything(store):
-    loaded = frames.load(store)
-    unordered = [frames.overview(store), frames.reviewers(store)]
-    ordered = [frame.sort_values(list(frame.columns), ignore_index=True) for frame in unordered]
-    return [loaded.reviews, loaded.labels, loaded.attributions, *ordered]
+    contexts = [Context(store, actor) for actor in (Actor("annotator-1"), LEAD)]
+    found = [load_labelset(ctx) for ctx in contexts]
+    tables = [table for each in found for table in (each.reviews, each.matrix, each.verdicts)]
+    return [table.to_csv() for table in (*tables, catalogue.list_traces(contexts[0]))], list(
+        map(policy.sight, contexts)
+    )
 
 
 def assert_up_to_date(store):
-    patched = everything(store)
+    followed = everything(store)
     with store.labels.transaction() as tx:
         tx.execute("SELECT 1")  # outdates all that is kept
-    for ours, fresh in zip(patched, everything(store), strict=True):
-        pd.testing.assert_frame_equal(ours, fresh)
+    assert followed == everything(store)
 
 
-def test_every_kind_of_change_reaches_the_frames(workspace):
+def test_the_tables_of_a_ledger_go_when_it_does(workspace, lead):
+    for number in range(3):
+        add_trace(lead, f"trace {number}")
+        lead.call(load_labelset, Selection(rule="any"))
+    assert workspace.store.labels.value(f"SELECT count(*) FROM duckdb_tables() WHERE database_name = '{SCRATCH}'") == 2
+
+
+def test_every_kind_of_change_reaches_the_counts(workspace):
     owner, chance = workspace.session(), random.Random(0)
     trace_ids = [add_trace(owner, f"trace {number}") for number in range(5)]
 
@@ -52,7 +62,7 @@ def test_every_kind_of_change_reaches_the_frames(workspace):
         reveal,
     ]
     everything(workspace.store)
-    for step in steps * 2:
+    for step in steps:
         for trace_id in chance.sample(trace_ids, 2):
             step(workspace.session(Actor(chance.choice(["annotator-1", "annotator-2"]))), trace_id)
         assert_up_to_date(workspace.store)

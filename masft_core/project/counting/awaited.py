@@ -4,8 +4,7 @@ from dataclasses import asdict, dataclass
 
 import orjson
 
-DETAIL = "awaited"
-"""The key in a review's `details`. It is never exported."""
+from masft_core.model import AWAITED
 
 
 @dataclass(slots=True)
@@ -24,13 +23,13 @@ class Awaited:
 
 
 def read(details: dict[str, str], updated_at: str) -> Awaited:
-    stored = orjson.loads(details.get(DETAIL, "{}"))
+    stored = orjson.loads(details.get(AWAITED, "{}"))
     if stored.get("version") != updated_at:
         return Awaited(updated_at)
     return Awaited(**{name: value for name, value in stored.items() if name in Awaited.__slots__})
 
 
 def write(details: dict[str, str], awaited: Awaited) -> None:
-    details.pop(DETAIL, None)
+    details.pop(AWAITED, None)
     if awaited != Awaited(awaited.version, awaited.export):
-        details[DETAIL] = orjson.dumps(asdict(awaited)).decode()
+        details[AWAITED] = orjson.dumps(asdict(awaited)).decode()
