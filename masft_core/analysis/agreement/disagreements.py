@@ -114,7 +114,7 @@ def repeated_blocks(panels: Panels) -> int:
 
     A block is not counted if it finds fewer than two modes, or is so common that chance would repeat it.
     """
-    spanless = panels.add_up(panels.reviews["has_spans"].to_numpy(dtype=bool)) == 0
+    spanless = panels.add_up(panels.has_spans) == 0
     if not spanless.any():
         return 0
     votes = panels.add_up(panels.verdicts == 1)

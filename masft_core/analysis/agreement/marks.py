@@ -149,7 +149,7 @@ class Spans:
         placed[self.review, self.mode] = True
         # A mode that is only labelled on the whole trace is somewhere, so "in no turn" would be a false reading.
         judged = (panels.verdicts == 0) | ((panels.verdicts == 1) & placed)
-        self.known = judged & panels.reviews["has_spans"].to_numpy(dtype=bool)[:, None]
+        self.known = judged & panels.has_spans[:, None]
 
     def by_turn(self, n_turns: pd.Series) -> Marks:
         """`n_turns` is indexed by trace id."""

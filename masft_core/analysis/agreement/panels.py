@@ -31,9 +31,10 @@ class Panels:
         if not every_round and "finished_at" in keys:
             keys["closed"] = keys.groupby("panel")["finished_at"].transform("max")
             keys = _in_company(keys.sort_values(["closed", "panel"]).drop_duplicates(["trace", "rater"], keep="last"))
-        keys = keys.sort_values(["panel", "rater"])
-        self.reviews = matrix.iloc[keys.index].reset_index(drop=True)
-        self.verdicts: np.ndarray = np.ascontiguousarray(self.reviews[self.modes], dtype=np.float32)
+        keys = keys.take(np.argsort(keys["panel"].to_numpy() * len(self.annotators) + keys["rater"].to_numpy()))
+        self._matrix, self._rows = matrix, keys.index.to_numpy()
+        self.has_spans: np.ndarray = matrix["has_spans"].to_numpy(dtype=bool)[self._rows]
+        self.verdicts: np.ndarray = np.ascontiguousarray(matrix[self.modes], np.float32).take(self._rows, axis=0)
         self.rater: np.ndarray = keys["rater"].to_numpy()
         _, self.first_review, self.panel = np.unique(keys["panel"].to_numpy(), return_index=True, return_inverse=True)
         traces, self.trace = np.unique(keys["trace"].to_numpy()[self.first_review], return_inverse=True)
@@ -48,11 +49,15 @@ class Panels:
         for low, high in pairwise(np.linspace(0, len(self), parts + 1).astype(int)):
             part, rows = Panels.__new__(Panels), slice(starts[low], starts[high])
             part.modes, part.annotators, part.finished = self.modes, self.annotators, self.finished
-            part.reviews = self.reviews.iloc[rows].reset_index(drop=True)
+            part._matrix, part._rows, part.has_spans = self._matrix, self._rows[rows], self.has_spans[rows]
             part.verdicts, part.rater, part.panel = self.verdicts[rows], self.rater[rows], self.panel[rows] - low
             part.first_review, part.trace = starts[low:high] - starts[low], self.trace[low:high]
             part.trace_count, part.first_panel = self.trace_count, low
             yield part
+
+    @cached_property
+    def reviews(self) -> pd.DataFrame:
+        return self._matrix.take(self._rows).reset_index(drop=True)
 
     @cached_property
     def trace_ids(self) -> pd.Index:

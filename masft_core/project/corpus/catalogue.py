@@ -70,14 +70,12 @@ def filter_choices(ctx: Context) -> Choices:
         }
 
     systems, meta = ctx.store.labels.cached("trace choices", ["traces"], of_traces)
-    reviewers = queries.authors(ledger_of(ctx))
-    names = reviewers[["source", "annotator"]].drop_duplicates()
-    live = traces.ids_by_key(ctx.store)
+    authors, live = policy.visible_authors(ctx), traces.ids_by_key(ctx.store)
     return Choices(
         systems=systems,
         meta=meta,
-        rounds=sorted(reviewers["round"].unique()),
-        annotators=sorted(zip(names["source"], names["annotator"], strict=True)),
+        rounds=sorted({in_round for _, _, in_round in authors}),
+        annotators=sorted({(source, annotator) for annotator, source, _ in authors}),
         tools=[tool for tool, keys in structures.tools(ctx.store.content).items() if not live.keys().isdisjoint(keys)],
         has_checklists=ctx.store.content.cached(
             "any checklist",

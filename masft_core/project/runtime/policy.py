@@ -217,6 +217,16 @@ def visible_rows(view: Sight, rows: "pd.DataFrame") -> "pd.DataFrame":
     return rows[kinds.isin(allowed)]
 
 
+def visible_authors(ctx: Context) -> list[tuple[str, str, str]]:
+    """Each annotator, source and round of which the actor may see a review."""
+    view = sight(ctx)
+    return [
+        (annotator, source, in_round)
+        for annotator, source, in_round, keys in blindness.authors(ctx.store.labels)
+        if any(view.allows(int(key), annotator, source, in_round) for key in keys)
+    ]
+
+
 def record_reveals(ctx: Context, view: Sight, keys: Iterable[int]) -> None:
     """Note that the actor now sees other people's labels on these traces."""
     if not ctx.actor.name or not (wanted := sorted(set(keys) - view.revealed)):

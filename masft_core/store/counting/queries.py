@@ -68,11 +68,9 @@ def finished(counted: Counted, db: Reader, *, adjudicated: bool = False) -> pd.D
     return db.frame(f"SELECT {columns} FROM {counted.reviews} WHERE {where}")
 
 
-def authors(ledger: Ledger, keys: Sequence[int] | None = None) -> pd.DataFrame:
-    """Each `annotator`, `source` and `round`; with `keys`, by `trace_key` on those traces."""
-    columns = "annotator, source, round" + ", trace_key" * (keys is not None)
+def authors(ledger: Ledger, keys: Sequence[int]) -> pd.DataFrame:
     with ledger.current() as db:
-        return db.frame(f"SELECT DISTINCT {columns} FROM {ledger.reviews} WHERE {key_filter(keys)}")
+        return db.frame(f"SELECT DISTINCT trace_key, annotator, source FROM {ledger.reviews} WHERE {key_filter(keys)}")
 
 
 def judged_outcomes(ledger: Ledger) -> dict[int, str]:

@@ -1,6 +1,6 @@
 """The facts that decide who may see which labels, and the record of reveals."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from masft_core.store.database import Reader, Transaction, key_filter
 
@@ -69,3 +69,10 @@ def add_reveals(tx: Transaction, annotator: str, places: Sequence[tuple[int, str
 def is_assigned(db: Reader, annotator: str, key: int, round_name: str) -> bool:
     sql = f"SELECT 1 FROM assignments WHERE {key_filter([key])} AND annotator = ? AND round = ?"
     return bool(db.rows(sql, [annotator, round_name]))
+
+
+def authors(db: Reader) -> list[tuple[str, str, str, Iterable[int]]]:
+    """Each annotator, source and round, with the keys of its traces."""
+    *whose, keys = db.arrow("SELECT annotator, source, round, list(trace_key) FROM reviews GROUP BY ALL").columns
+    names = zip(*(column.to_pylist() for column in whose), strict=True)
+    return [(*name, its.values.to_numpy()) for name, its in zip(names, keys, strict=True)]
