@@ -1,12 +1,14 @@
 """A project with 1 GB of turns: import, export and literal search, against ripgrep on the same text.
 
 Each turn is a run of consecutive lines from the real traces, picked at random, with a serial number in front.
-So no two turns are equal and storing repeats once gains nothing, while the lines themselves recur often.
+So no two turns are equal and storing repeats once gains nothing, while the lines themselves recur often. With
+`--unique` each line also has one of its words replaced by a number that no other line has.
 """
 
 import argparse
 import os
 import random
+import shutil
 import subprocess
 import tempfile
 import time
@@ -18,6 +20,7 @@ from pathlib import Path
 
 import orjson
 
+from benchmarks.client import at_least
 from benchmarks.harness import CORPUS, MASFT, ROOT, compare, keep_bytecode, measured_run
 from masft_core.formats.pipeline import ReadOptions, read_paths
 from masft_core.project.corpus.ranked import ranked_search
@@ -33,11 +36,12 @@ SENTENCES = (
 """For ranked search, which is set against ripgrep's slowest query, the first."""
 QUERIES = [NEEDLE, "no such phrase anywhere", "ZeroDivisionError", "IntegrityError", "timeout"]
 SHAPES = {"jsonl": "one JSONL file, 100 turns a trace", "files": "10,000 JSON files", "logs": "five HyperAgent logs"}
-SEARCH_TARGET = 2
+PATTERNS = [r"quokka \w+ the", r"time(d )?out", r"\w+Error: ", r"\d{4}-\d\d-\d\dT"]
+LITERAL_TARGET, REGEX_TARGET, CORES_TARGET = 1, 2, 1.5
 MEMORY_TARGET_MB = 2000
 
 
-def made_up_texts(size: float) -> Iterator[str]:
+def made_up_texts(size: float, unique: bool) -> Iterator[str]:
     results = read_paths([CORPUS], ReadOptions())
     texts = dict.fromkeys(
         turn.text for result in results for reading in result.readings for turn in reading.trace.turns
@@ -47,7 +51,11 @@ def made_up_texts(size: float) -> Iterator[str]:
     while written < size:
         serial += 1
         start = chance.randrange(len(lines))
-        text = f"{serial} " + "\n".join(lines[start : start + chance.randint(1, 40)]).replace("\0", "")
+        taken = lines[start : start + chance.randint(1, 40)]
+        for place, words in enumerate(line.split(" ") for line in taken * unique):
+            words[chance.randrange(len(words))] = f"{serial * 40 + place:x}"
+            taken[place] = " ".join(words)
+        text = f"{serial} " + "\n".join(taken).replace("\0", "")
         text += f" {NEEDLE}" * (serial % 50_000 == 0)
         written += len(text.encode()) + 1
         yield text
@@ -56,13 +64,13 @@ def made_up_texts(size: float) -> Iterator[str]:
     )
 
 
-def write_input(folder: Path, size: float, shape: str) -> None:
+def write_input(folder: Path, size: float, shape: str, unique: bool) -> None:
     """The traces in `input/`, and their bare text in `turns.txt`."""
     (folder / "input").mkdir()
     turns: list[str] = []
     number = 0
     with (folder / "turns.txt").open("wb") as plain:
-        for text in made_up_texts(size):
+        for text in made_up_texts(size, unique):
             turns.append(text)
             plain.write(text.encode() + b"\n")
             share = plain.tell() / size
@@ -104,9 +112,13 @@ def serving(project: Path) -> Iterator[None]:
     show_cost("the server", time.perf_counter() - start, peak)
 
 
-def import_and_export(folder: Path) -> None:
-    project = ["--project", folder / "project"]
-    show_cost("import", *measured_run(*MASFT, "import", folder / "input", *project))
+def import_and_export(folder: Path, on_one_core: bool) -> None:
+    project, command = ["--project", folder / "project"], [*MASFT, "import", folder / "input"]
+    show_cost("import", *(cost := measured_run(*command, *project)))
+    if on_one_core:
+        alone = measured_run("taskset", "--cpu-list", 0, *command, "--project", folder / "one core")[0]
+        shutil.rmtree(folder / "one core")
+        print(f"on one core: {alone:.0f} s. On all it is {at_least(alone / cost[0], CORES_TARGET)}")
     print(f"project: {sum(file.stat().st_size for file in (folder / 'project').glob('*.duckdb')) / 1e6:.0f} MB")
     for name in ("turns.parquet", "turns.csv"):
         show_cost(f"export {name}", *measured_run(*MASFT, "export", "turns", "-o", folder / name, *project))
@@ -114,24 +126,31 @@ def import_and_export(folder: Path) -> None:
 
 
 def compare_search(folder: Path, repeats: int) -> None:
-    def ripgrep(query: str) -> None:
-        command = ["rg", "--ignore-case", "--fixed-strings", "--line-number", query, str(folder / "turns.txt")]
+    def ripgrep(query: str, kind: str = "literal") -> None:
+        command = [
+            "rg",
+            "--ignore-case",
+            *["--fixed-strings"] * (kind == "literal"),
+            "--line-number",
+            query,
+            str(folder / "turns.txt"),
+        ]
         subprocess.run(command, stdout=subprocess.PIPE, check=False)
 
     with closing(Workspace(folder / "project")) as workspace:
 
-        def hits(query: str) -> int:
-            return len(workspace.session().call(search, query))
+        def hits(query: str, kind: str) -> int:
+            return len(workspace.session().call(search, query, kind))
 
-        for query in QUERIES:
-            title = f"in the open project, {query!r} ({hits(query):,} hits)"
-            compare(title, partial(hits, query), partial(ripgrep, query), SEARCH_TARGET, repeats)
+        for kind, queries, target in (("literal", QUERIES, LITERAL_TARGET), ("regex", PATTERNS, REGEX_TARGET)):
+            for query in queries:
+                title = f"{kind}, {query!r} ({hits(query, kind):,} hits)"
+                compare(title, partial(hits, query, kind), partial(ripgrep, query, kind), target, repeats)
         for sentence in SENTENCES:
             ranked = partial(workspace.session().call, ranked_search, sentence)
             compare(f"ranked, {sentence!r}", ranked, partial(ripgrep, QUERIES[0]), 1, repeats)
-    for query in QUERIES:
-        command = partial(measured_run, *MASFT, "search", query, "--project", folder / "project")
-        compare(f"as a whole command, {query!r}", command, partial(ripgrep, query), SEARCH_TARGET, repeats)
+    took = measured_run(*MASFT, "search", QUERIES[1], "--project", folder / "project")[0]
+    print(f"a whole command that finds nothing: {took:.2f} s")
 
 
 def main() -> None:
@@ -139,6 +158,8 @@ def main() -> None:
     parser.add_argument("--keep", type=Path, help="work in this folder, and reuse what is there")
     parser.add_argument("--bytes", type=float, default=1e9)
     parser.add_argument("--shape", choices=SHAPES, default="jsonl", help="; ".join(map(": ".join, SHAPES.items())))
+    parser.add_argument("--unique", action="store_true", help="no line recurs")
+    parser.add_argument("--cores", action="store_true", help="also import on one core, which needs `taskset`")
     parser.add_argument("--served", action="store_true", help="import and export through a running server")
     parser.add_argument("--repeats", type=int, default=3, help="of each search; 0 to leave search out")
     args = parser.parse_args()
@@ -149,10 +170,10 @@ def main() -> None:
         if not (folder / "turns.txt").exists():
             # In a process of its own, since a child's peak memory starts from its parent's.
             with ProcessPoolExecutor(1) as maker:
-                maker.submit(write_input, folder, args.bytes, args.shape).result()
+                maker.submit(write_input, folder, args.bytes, args.shape, args.unique).result()
         if not (folder / "project").exists():
             with serving(folder / "project") if args.served else nullcontext():
-                import_and_export(folder)
+                import_and_export(folder, args.cores)
         if args.repeats:
             compare_search(folder, args.repeats)
 

@@ -5,9 +5,12 @@ A column with the name of a field in `model.py` holds that field. The command re
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 from masft_core.model import KINDS, OUTCOMES, SOURCES, STATUSES
+
+if TYPE_CHECKING:
+    import pyarrow as pa
 
 Holds = (
     Literal["text", "optional text", "whole", "wholes", "number", "flag", "time", "modes", "json", "deletions"]
@@ -129,3 +132,11 @@ TABLES = {
     ),
 }
 # fmt: on
+
+
+def schema_of(name: str) -> "pa.Schema":
+    """Of the declared columns."""
+    import pyarrow as pa
+
+    types: dict[Holds, pa.DataType] = {"whole": pa.int64(), "number": pa.float64(), "flag": pa.bool_()}
+    return pa.schema([(column, types.get(holds, pa.string())) for column, holds in TABLES[name].columns.items()])

@@ -1,30 +1,38 @@
-"""Downloading the project's tables."""
+"""Downloading the project's tables, querying them, or taking the whole study."""
 
 import streamlit as st
 
 from masft_core.tables import TABLES
 from masft_core.web.frame import address, filters, shell
-from masft_core.web.views import downloads
+from masft_core.web.views import downloads, querying
 
 FORMAT_NAMES = {"csv": "CSV", "jsonl": "JSONL", "parquet": "Parquet", "xlsx": "Excel"}
 
+
+def one_table() -> None:
+    selection = filters.selection_bar(counting=False)
+    choice, result = st.columns([1, 3], gap="large")
+    captions = [table.summary for table in TABLES.values()]
+    name = address.one(choice.radio, "Table", TABLES, "table", captions=captions, format_func=str.capitalize)
+    with result:
+        with st.container(horizontal=True, vertical_alignment="bottom"):
+            file_format = address.segments("Format", FORMAT_NAMES, "format", label_visibility="visible")
+            button = st.container(width="content")
+            bom = file_format == "csv" and address.switch(
+                "For Excel",
+                "bom",
+                widget=st.checkbox,
+                help="Starts the file with a byte order mark, without which Excel misreads accents.",
+            )
+        downloads.draw(name, selection, file_format, bom, button)
+
+
 shell.page_header("Export", "Turns and offsets count from 0. Offsets are code points, and the end is exclusive.")
 shell.require_traces()
-selection = filters.selection_bar(counting=False)
-
 notice = st.empty()
-choice, result = st.columns([1, 3], gap="large")
-captions = [table.summary for table in TABLES.values()]
-name = address.one(choice.radio, "Table", TABLES, "table", captions=captions, format_func=str.capitalize)
-with result:
-    with st.container(horizontal=True, vertical_alignment="bottom"):
-        file_format = address.segments("Format", FORMAT_NAMES, "format", label_visibility="visible")
-        button = st.container(width="content")
-        bom = file_format == "csv" and address.switch(
-            "For Excel",
-            "bom",
-            widget=st.checkbox,
-            help="Starts the file with a byte order mark, without which Excel misreads accents.",
-        )
-    downloads.draw(name, selection, file_format, bom, button)
+TABS = {"Tables": one_table, "SQL": querying.draw, "Whole study": downloads.whole_study}
+for tab, fill in zip(address.tabs(TABS), TABS.values(), strict=True):
+    if tab.open:
+        with tab:
+            fill()
 downloads.waiting_changes(notice)

@@ -1,16 +1,19 @@
 """Bringing traces and labels in."""
 
 from masft_core.web.frame import address, shell
-from masft_core.web.views.ingest import label_upload, live_setup, reread, trace_upload
+from masft_core.web.views.ingest import label_upload, live_setup, reread, scan, trace_upload
 
 shell.page_header("Import", "Drop in the files as they were saved. The format is detected, and nothing is added twice.")
 shell.require_lead()
 shell.demo_banner()
-traces, labels, live, again = address.tabs(["Traces", "Labels", "Live", reread.TAB])
+traces, labels, scanning, live, again = address.tabs(["Traces", "Labels", "Scan", "Live", reread.TAB])
 with traces:
     trace_upload.draw()
 with labels:
     label_upload.draw()
+if scanning.open:
+    with scanning:
+        scan.draw()
 if live.open:
     with live:
         live_setup.draw()

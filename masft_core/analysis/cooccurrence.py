@@ -85,7 +85,7 @@ def _fisher(neither: int, only_b: int, only_a: int, both: int) -> float:
     expected = a * b / max(n, 1)
     possible = np.arange(max(0, a + b - n, int(expected - reach)), min(a, b, math.ceil(expected + reach)) + 1)
     shared = np.append(possible, both)
-    logs = -sum(special.gammaln(cell + 1) for cell in (shared, a - shared, b - shared, n - a - b + shared))
+    logs = -special.gammaln(1 + np.stack([shared, a - shared, b - shared, n - a - b + shared])).sum(axis=0)
     chances = np.exp(logs[:-1] - logs.max())
     return float(chances[logs[:-1] <= logs[-1] + 1e-7].sum() / chances.sum())
 

@@ -69,16 +69,24 @@ def _quantile(sizes: NDArray[np.float64], a: NDArray[np.float64], b: NDArray[np.
 
 
 def estimate(
-    people: NDArray[np.float64], strata: NDArray[np.intp], judge: NDArray[np.float64] | None = None
+    people: NDArray[np.float64],
+    strata: NDArray[np.intp],
+    judge: NDArray[np.float64] | None = None,
+    unnamed: NDArray[np.intp] | None = None,
 ) -> Estimate:
-    """Each array has an entry for each trace of the population: a verdict of 1, 0 or NaN, and its stratum's number."""
-    reviewed = ~np.isnan(people)
-    sampled, left = (np.bincount(strata[side], minlength=strata.max(initial=0) + 1) for side in (reviewed, ~reviewed))
-    weights = ratio(left, sampled)[strata[reviewed]]
+    """Each array has an entry for each trace of the population: a verdict of 1, 0 or NaN, and its stratum's number.
+
+    Without a judge, `unnamed` may count for each stratum further traces, which have no entry.
+    """
+    reviewed, unnamed = ~np.isnan(people), np.zeros(strata.max(initial=0) + 1, int) if unnamed is None else unnamed
+    sampled, left = (np.bincount(strata[side], minlength=len(unnamed)) for side in (reviewed, ~reviewed))
+    weights = ratio(left + unnamed, sampled)[strata[reviewed]]
     verdict = np.zeros(len(people), int) if judge is None else np.nan_to_num(judge, nan=2).astype(int)
     # A stratum in which nothing was reviewed is a group of its own, about which nothing is known.
     group = np.where(sampled[strata] > 0, verdict, 3)
-    rest = np.bincount(group[~reviewed], minlength=4).astype(float)
+    rest = np.bincount(group[~reviewed], minlength=4) + np.bincount(
+        np.where(sampled > 0, 0, 3), unnamed, minlength=4
+    ).astype(float)
     total, found, squares = (
         np.bincount(group[reviewed], values, minlength=4)
         for values in (weights, weights * people[reviewed], weights**2)

@@ -7,6 +7,7 @@ from itertools import groupby
 from typing import Any, Literal
 
 from masft_core.accents import ComposedText, composed
+from masft_core.analysis.literals import required
 from masft_core.errors import MasftError
 from masft_core.lettercase import fold
 
@@ -45,7 +46,9 @@ class Matcher:
             raise MasftError(f"A typo-tolerant search takes at most {FUZZY_MAX_LENGTH} characters. Shorten the query.")
         query = composed(query)
         self._query, self._kind = query if kind == "regex" else fold(query), kind
-        pieces = [] if kind == "regex" else self._pieces() if kind == "fuzzy" else [self._query]
+        pieces = (
+            [*map(fold, required(query))] if kind == "regex" else self._pieces() if kind == "fuzzy" else [self._query]
+        )
         needles = [_stored_as_is(piece).encode(errors="surrogatepass") for piece in pieces]
         self.needles = needles if all(needles) else []
         """Every text with a match has one of these once it is folded. If there are none, any text may have one."""

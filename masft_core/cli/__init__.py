@@ -15,9 +15,11 @@ from masft_core.errors import MasftError
 COMMANDS = {
     "serve": "start the app",
     "import": "import traces from files, folders and zips",
+    "scan": "read any number of files without storing them, and import a random sample",
     "reread": "read the stored source files again with today's readers",
     "import-labels": "import exported labels, or a spreadsheet of them",
-    "export": "write a table as CSV, JSONL, Parquet or xlsx",
+    "export": "write a table as CSV, JSONL, Parquet or xlsx, or the whole study",
+    "sql": "run one read-only query over the tables",
     "show": "print a transcript, with what is noise or was seen folded",
     "search": "search every transcript",
     "stats": "print a report",

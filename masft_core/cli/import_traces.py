@@ -2,6 +2,7 @@
 
 import argparse
 from collections import Counter
+from dataclasses import replace
 from pathlib import Path
 
 from masft_core.cli.arguments import key_value
@@ -16,7 +17,14 @@ MAX_LINES = 20
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("paths", nargs="+", type=Path, metavar="PATH", help="a file, folder or zip")
+    parser.add_argument("paths", nargs="+", type=Path, metavar="PATH", help="a file, folder or zip, or a packed study")
+    add_reading_flags(parser)
+    parser.add_argument("--run-key", default="", metavar="K", help="keep these apart from identical transcripts")
+    parser.add_argument("--no-labels", action="store_true", help="ignore labels inside the files")
+    parser.add_argument("--dry-run", action="store_true", help="report what would happen, and store nothing")
+
+
+def add_reading_flags(parser: argparse.ArgumentParser) -> None:
     names = [known.name for known in FORMATS]
     parser.add_argument("--format", choices=names, metavar="F", help="skip detection; `masft formats` lists them")
     parser.add_argument("--system", metavar="S", help="the system's name, in place of the one detected")
@@ -27,24 +35,22 @@ def configure(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument("--mapping", type=Path, metavar="FILE", help="where the parts of your own JSON are")
     parser.add_argument("--encoding", metavar="NAME", help="of text that is not Unicode, such as cp1251 or shift_jis")
-    parser.add_argument("--run-key", default="", metavar="K", help="keep these apart from identical transcripts")
-    parser.add_argument("--no-labels", action="store_true", help="ignore labels inside the files")
-    parser.add_argument("--dry-run", action="store_true", help="report what would happen, and store nothing")
 
 
-def run(args: argparse.Namespace, session: Session) -> int:
-    options = ImportOptions(
+def reading_options(args: argparse.Namespace) -> ImportOptions:
+    return ImportOptions(
         format=args.format,
         system=args.system,
         meta=dict(args.meta),
         path_pattern=args.path_pattern,
         turn_pattern=args.turn_pattern,
-        run_key=args.run_key,
-        labels=not args.no_labels,
-        dry_run=args.dry_run,
         encoding=args.encoding,
         mapping=args.mapping and mapping_from(args.mapping),
     )
+
+
+def run(args: argparse.Namespace, session: Session) -> int:
+    options = replace(reading_options(args), run_key=args.run_key, labels=not args.no_labels, dry_run=args.dry_run)
     with progress_line("Importing") as progress:
         report = import_traces(session, args.paths, options, progress)
     skipped = [f"{row.file}: {row.detail}" for row in report.rows if row.status == "skipped"]

@@ -5,6 +5,8 @@ import gc
 import sys
 from pathlib import Path
 
+from masft_core.project.runtime.workers import share_the_interpreter
+
 
 class _NoPandas:
     """DuckDB and Arrow load pandas just to ask whether a value is one of its own, and do without if it is missing.
@@ -25,8 +27,10 @@ def prepare(command: str, folder: Path) -> None:
     atexit.register(gc.freeze)
     if command == "import":
         sys.meta_path.insert(0, _NoPandas)
+    if command in ("import", "import-labels", "scan"):
         # Readers make millions of objects and next to no cycles.
         gc.set_threshold(100_000)
+        share_the_interpreter()
         if read_server_note(folder):
             from masft_core.project.ingest.import_process import give_way
 

@@ -47,6 +47,9 @@ class Gatherer:
                 break
         return False
 
+    def ties(self) -> set[str]:
+        return {f"{file.format.name} {tie}" for file in self._waiting for tie in file.ties}
+
     def groups(self) -> Iterator[Group]:
         """The files that are tied to each other, directly or through others, in the order of the import."""
         tied: dict[tuple[str, str], list[int]] = defaultdict(list)

@@ -4,6 +4,7 @@
 holds back those that belong together, `registry.py` finds their runs, and `finishing.py` makes traces of them.
 """
 
+import io
 import json
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
@@ -94,20 +95,30 @@ class Pipeline:
     def __init__(self, options: ReadOptions) -> None:
         self._run_key, self._encoding = options.run_key, encoding_named(options.encoding)
         self._labels = RepeatedLabels()
+        self.ties: set[str] = set()
+        """What may tie the files that were read to others. It is known once all results are taken."""
         self._format = registry.format_named(options.format) if options.format else None
+        self._formats = (self._format,) if self._format else registry.FORMATS
         self._pattern = text_log.with_pattern(options.turn_pattern) if options.turn_pattern else None
         self._mapping = with_mapping(options.mapping) if options.mapping else None
 
-    def results(self, files: Iterable[File]) -> Iterator[FileResult]:
+    def results(self, files: Iterable[File | FileResult]) -> Iterator[FileResult]:
+        """A result among the files is one that `read_alone` gave for a file in that place."""
         with SpooledTemporaryFile(limits.PART_BYTES) as scratch:
-            gatherer = Gatherer((self._format,) if self._format else registry.FORMATS, scratch)
+            gatherer = Gatherer(self._formats, scratch)
             for result in self._in_order(files, gatherer):
+                result.warnings += map(clean_text, self._labels.warnings(result.readings))
                 result.progress = max(0, result.progress - gatherer.share)
                 yield result
 
-    def _in_order(self, files: Iterable[File], gatherer: Gatherer) -> Iterator[FileResult]:
+    def read_alone(self, file: File) -> FileResult | None:
+        """For a whole file, in any process. None if it may belong with others."""
+        return next(_or_failure(file, self._file(file, Gatherer(self._formats, io.BytesIO()))), None)
+
+    def _in_order(self, files: Iterable[File | FileResult], gatherer: Gatherer) -> Iterator[FileResult]:
         for file in files:
-            yield from _or_failure(file, self._file(file, gatherer))
+            yield from _or_failure(file, self._file(file, gatherer)) if isinstance(file, File) else [file]
+        self.ties |= gatherer.ties()
         for group in gatherer.groups():
             for result in self._group(group):
                 result.progress = 1
@@ -196,7 +207,7 @@ class Pipeline:
         self, file: File, found_as: Format, runs: list[Run], warnings: list[str], first_number: int | None = None
     ) -> FileResult:
         readings = finished(runs, file.entry.path, found_as, self._run_key, first_number)
-        notes = [clean_text(note) for note in dict.fromkeys(warnings + self._labels.warnings(readings))]
+        notes = [clean_text(note) for note in dict.fromkeys(warnings)]
         path = clean_text(file.entry.path)
         return FileResult(path, "read", "", found_as.name, file.raw, readings, notes, file.entry.end)
 

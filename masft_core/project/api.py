@@ -17,12 +17,16 @@ from masft_core.project.corpus.ranked import find as find_ranked
 from masft_core.project.corpus.search import Hit, search
 from masft_core.project.corpus.traces import count_traces
 from masft_core.project.exports import tables
+from masft_core.project.exports.querying import run_query
+from masft_core.project.exports.tablefiles import replacing
 from masft_core.project.ingest import importing
 from masft_core.project.reports.registry import report_cautions, run_report
 from masft_core.project.review.transcript import as_text
 from masft_core.project.runtime.selection import Selection
 from masft_core.project.runtime.session import FolderSession
 from masft_core.project.study import rounds
+from masft_core.project.travel.packing import write_study
+from masft_core.store.sql.running import Limits
 
 PathLike = str | os.PathLike[str]
 
@@ -78,13 +82,10 @@ class Project:
         Returns a row for each trace, and for each file that gave none. `status` is `added`, `already there`,
         `skipped` or `refused`, and `detail` says why. A refused file also gives a warning.
         """
-        as_text = {key: str(value) for key, value in (meta or {}).items()}
-        mapped = (
-            None if mapping is None else mapping_from(mapping if isinstance(mapping, Mapping) else _paths(mapping)[0])
-        )
-        options = importing.ImportOptions(
-            format, system, as_text, path_pattern, turn_pattern, run_key, labels, dry_run, encoding, mapped
-        )
+        options = _import_options(
+            meta, mapping, format=format, system=system, path_pattern=path_pattern, turn_pattern=turn_pattern,
+            run_key=run_key, labels=labels, dry_run=dry_run, encoding=encoding,
+        )  # fmt: skip
         with self._session() as session:
             report = importing.import_traces(session, _paths(paths), options)
         _warn([f"{row.file}: {row.detail}" for row in report.rows if row.status == "refused"] + report.warnings)
@@ -168,6 +169,58 @@ class Project:
         with self._session() as session:
             return tables.to_frame(pa.concat_tables(tables.export_table(session, name, _selection(filters)).parts))
 
+    def sql(self, query: str, *, timeout: float = Limits.seconds, max_rows: int = Limits.rows) -> pd.DataFrame:
+        """One read-only query in DuckDB's SQL over those tables, as `masft sql` runs it."""
+        with self._session() as session:
+            return tables.to_frame(run_query(session, query, Limits(timeout, max_rows)).table)
+
+    def export_study(self, path: PathLike) -> None:
+        """The whole study as one zip, as `masft export study` writes it. `import_traces` reads it."""
+        with self._session() as session, replacing(_paths(path)[0]) as file:
+            write_study(session, file)
+
+    def scan(
+        self,
+        paths: PathLike | Iterable[PathLike],
+        output: PathLike,
+        *,
+        sample: int | None = None,
+        stratify: str = "",
+        equal: bool = False,
+        seed: int = 1,
+        scheduler: str | None = None,
+        round: str = "",
+        annotator: str | Iterable[str] = (),
+        format: str | None = None,
+        system: str | None = None,
+        meta: Mapping[str, object] | None = None,
+        path_pattern: str | None = None,
+        turn_pattern: str | None = None,
+        encoding: str | None = None,
+        mapping: PathLike | Mapping[str, str] | None = None,
+    ) -> pd.DataFrame:
+        """Read files or fsspec URLs without storing them, as `masft scan` does. Returns one row of counts."""
+        from masft_core.project.scan.scanning import scan
+        from masft_core.project.scan.values import ScanRequest
+
+        options = _import_options(
+            meta,
+            mapping,
+            format=format,
+            system=system,
+            path_pattern=path_pattern,
+            turn_pattern=turn_pattern,
+            encoding=encoding,
+        )
+        places = [os.fspath(path) for path in ([paths] if isinstance(paths, str | os.PathLike) else paths)]
+        request = ScanRequest(
+            places, os.fspath(output), options, sample or 0, stratify, equal, seed, scheduler, round, _values(annotator)
+        )
+        with self._session() as session:
+            report = scan(session, request)
+        _warn(report.refusals + report.notes)
+        return _frame(type(report), [report]).drop(columns=["refusals", "notes"])
+
     def show(self, trace_id: str, *, all: bool = False) -> str:
         """A transcript as plain text, as `masft show` prints it: each fold is one line, and `all` folds nothing."""
         with self._session() as session:
@@ -209,6 +262,15 @@ class Project:
 
 def _paths(paths: PathLike | Iterable[PathLike]) -> list[Path]:
     return [Path(path).expanduser() for path in ([paths] if isinstance(paths, str | os.PathLike) else paths)]
+
+
+def _import_options(
+    meta: Mapping[str, object] | None, mapping: PathLike | Mapping[str, str] | None, **others: Any
+) -> importing.ImportOptions:
+    mapped = None if mapping is None else mapping_from(mapping if isinstance(mapping, Mapping) else _paths(mapping)[0])
+    return importing.ImportOptions(
+        meta={key: str(value) for key, value in (meta or {}).items()}, mapping=mapped, **others
+    )
 
 
 def _values(values: Any) -> tuple[str, ...]:

@@ -111,6 +111,13 @@ class Reader:
             names = [column[0] for column in cursor.description]
         return [dict(zip(names, row, strict=True)) for row in rows]
 
+    def batches(self, sql: str, size: int) -> Iterator[list[tuple[Any, ...]]]:
+        """The rows as they come, so many at a time."""
+        with self._cursor() as cursor:
+            cursor.execute(sql)
+            while batch := cursor.fetchmany(size):
+                yield batch
+
     def value(self, sql: str, params: Params = ()) -> Any:
         """The first column of the first row, or None."""
         rows = self.rows(sql, params)

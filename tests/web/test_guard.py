@@ -47,7 +47,7 @@ OPEN_TO_ANNOTATORS = """
     reject_hit reliability_report repeated_runs require_cut review_view sample_cautions samples saturation_report
     save_search saved_searches scope_of scoreboard_report search search_like selection_size siblings_of sift sortable
     styles_of suggestions_outside_rounds systems_report table_part tagged_passages take_back to_recheck trace_choices
-    trace_chunks traffic_report volume_report whole_table label_part plan_label_table
+    trace_chunks traffic_report volume_report whole_table label_part plan_label_table known_traces
 """
 
 

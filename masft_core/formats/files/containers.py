@@ -65,13 +65,28 @@ def entries_on_disk(paths: Sequence[Path], relative_to: Path | None, most: int |
     """`most` limits the files that are taken from one folder."""
     entries = []
     for path in expanded(paths):
-        for file in (os.path.isdir(path) and list(islice(_walk(path), most))) or [path]:  # noqa: PTH112
+        for file in islice(files_under(path), most):
             shown = file.relative_to(relative_to) if relative_to and file.is_relative_to(relative_to) else file
-            size = file.stat().st_size if os.path.isfile(file) else 0  # noqa: PTH113 (pathlib raises if not allowed)
+            size = stat_of(file)[0]
             hidden = file != path and is_hidden(file.relative_to(path).as_posix())
-            opener = partial(_open_file, file, named=file == path)
+            opener = partial(open_file, file, named=file == path)
             entries.append(Entry(shown.as_posix(), opener, size, limits.Allowance(size), file == path, hidden))
     return _with_shares(entries)
+
+
+def files_under(path: Path) -> Iterator[Path]:
+    """A file, an empty folder or a wrong name stands for itself."""
+    found = _walk(path) if os.path.isdir(path) else iter(())  # noqa: PTH112
+    yield next(found, path)
+    yield from found
+
+
+def stat_of(file: Path) -> tuple[int, int]:
+    """Its size and the time of its last change."""
+    if not os.path.isfile(file):  # noqa: PTH113 (pathlib raises if not allowed)
+        return 0, 0
+    stat = file.stat()
+    return stat.st_size, stat.st_mtime_ns
 
 
 def entries_in_memory(files: Iterable[tuple[str, bytes]]) -> list[Entry]:
@@ -100,18 +115,18 @@ def expanded(paths: Iterable[Path]) -> Iterator[Path]:
 def _walk(folder: Path) -> Iterator[Path]:
     """Hidden, linked and unreadable folders come back like files, to be reported once each."""
     try:
-        children = sorted(folder.iterdir())
+        children = sorted(os.listdir(folder), key=os.path.normcase)  # noqa: PTH208 (a million paths would be large)
     except OSError:
         children = []
         yield folder
-    for child in children:
+    for child in map(folder.joinpath, children):
         if os.path.isdir(child) and not child.is_symlink() and not is_hidden(child.name):  # noqa: PTH112
             yield from _walk(child)
         else:
             yield child
 
 
-def _open_file(path: Path, *, named: bool) -> IO[bytes]:
+def open_file(path: Path, *, named: bool) -> IO[bytes]:
     if path.is_dir() and path.is_symlink() and not named:
         raise NotATraceError("It is a link to a folder. Name the link itself to import that folder.")
     if path.is_dir():

@@ -1,13 +1,15 @@
 """Searching the transcripts of many traces. No label is ever searched, so blindness does not come into it."""
 
 from collections import defaultdict
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 from masft_core.analysis.matching import Match, Matcher, SearchKind
 from masft_core.errors import MasftError
+from masft_core.model import ToolCall
 from masft_core.project.runtime.operations import Context, operation
 from masft_core.project.runtime.selection import EVERYTHING, Selection, select_traces
-from masft_core.store.content import blocks, turns
+from masft_core.store.content import sieve, turns
 from masft_core.store.labels import traces
 
 SNIPPET_MARGIN = 60
@@ -39,7 +41,7 @@ def search(
     ids = traces.ids_by_key(ctx.store)
     found: dict[int, dict[int, list[tuple[Match, int, str]]]] = defaultdict(dict)
     perfect = 0
-    for key, turn, text in blocks.scan(ctx.store.content, selected_keys(ctx, selection), matcher.needles):
+    for key, turn, text in sieve.scan(ctx.store.content, selected_keys(ctx, selection), matcher.needles):
         if matches := matcher.find(text):
             found[key][turn] = [(match, *hit_snippet(text, *match[:2])) for match in matches]
             perfect += sum(match[2] == 100 for match in matches)
@@ -64,3 +66,12 @@ def hit_snippet(text: str, start: int, end: int) -> tuple[int, str]:
     """Where the hit's context starts, and its text."""
     first = max(0, start - SNIPPET_MARGIN)
     return first, text[first : min(end, start + SNIPPET_MATCH) + SNIPPET_MARGIN]
+
+
+def hit_calls(calls: Iterable[ToolCall], selection: Selection) -> dict[int, str]:
+    """By turn, the agents of the calls for which a trace passes the filters. Of an error, the turn is the result's."""
+    return {
+        call.result_turn if selection.tool_error and call.result_turn is not None else call.turn: call.agent
+        for call in calls
+        if (call.tool in selection.called or not selection.called) and (call.error or not selection.tool_error)
+    }

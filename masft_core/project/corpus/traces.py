@@ -76,6 +76,15 @@ def selection_size(ctx: Context, selection: Selection) -> tuple[int, int]:
 
 
 @operation()
+def known_traces(ctx: Context, trace_ids: Sequence[str]) -> dict[str, int]:
+    """The number of turns of those that are here."""
+    table, wanted = traces.frame(ctx.store), set(trace_ids)
+    return {
+        each: n for each, n in zip(table["trace_id"].tolist(), table["n_turns"].tolist(), strict=True) if each in wanted
+    }
+
+
+@operation()
 def count_without_reference(ctx: Context, selection: Selection) -> int:
     """Of how many of the selected traces a round hides the reference data from the actor."""
     hidden = policy.without_reference(ctx)

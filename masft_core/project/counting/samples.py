@@ -2,13 +2,14 @@
 
 from collections import Counter
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import pandas as pd
 
 from masft_core.analysis.sampling import draw_sample
 from masft_core.errors import MasftError, NotFoundError
+from masft_core.plurals import count
 from masft_core.project.runtime.operations import Context
 from masft_core.project.runtime.selection import Selection, select_traces
 from masft_core.store.labels import rounds, traces
@@ -21,19 +22,25 @@ class Sample:
     """The stratum of each trace that the round was drawn from, by id. Empty where that is not known."""
     drawn_from: int
     """0 where the round has no weights."""
+    outside: dict[str, int] = field(default_factory=dict)
+    """By stratum, how many of the traces that it was drawn from are known only by their number."""
+
+    @cached_property
+    def _counts(self) -> tuple[Counter[str], Counter[str]]:
+        """The size of each stratum, and how many of its traces were drawn."""
+        taken = Counter(self.strata.get(trace_id, "") for trace_id in self.drawn)
+        return (Counter(self.strata.values()) or taken) + Counter(self.outside), taken
 
     @cached_property
     def weights(self) -> dict[str, float]:
         """By stratum."""
-        if not self.strata:
-            return {"": self.drawn_from / len(self.drawn)} if self.drawn_from and self.drawn else {}
-        sizes, taken = Counter(self.strata.values()), Counter(self.strata[trace_id] for trace_id in self.drawn)
-        return {stratum: sizes[stratum] / n for stratum, n in taken.items()}
+        sizes, taken = self._counts
+        return {stratum: sizes[stratum] / n for stratum, n in taken.items() if self.drawn_from}
 
     @property
     def is_even(self) -> bool:
         """Whether plain shares speak for the population: each stratum has its share of the sample, but for rounding."""
-        sizes, taken = Counter(self.strata.values()), Counter(self.strata.get(trace_id) for trace_id in self.drawn)
+        sizes, taken = self._counts
         return all(abs(taken[name] - size * len(self.drawn) / self.drawn_from) < 1 for name, size in sizes.items())
 
 
@@ -61,10 +68,19 @@ def _sample(ctx: Context, stored: rounds.StoredRound, ids: dict[int, str]) -> Sa
     drawn = frozenset(ids[key] for key in rounds.assigned_keys(db, stored["name"]) if key in ids)
     strata = {ids[key]: stratum for key, stratum in rounds.population(db, stored["name"]).items() if key in ids}
     if strata := strata or _replayed(ctx, stored, drawn):
-        return Sample(drawn, strata, len(strata))
+        outside = design.get("outside", {})
+        return Sample(drawn, strata, len(strata) + sum(outside.values()), outside)
     # Unless its strata were equal, every trace stands for as many, whichever the others were.
     is_even = not (design.get("stratify_by") and design.get("equal_strata"))
-    return Sample(drawn, {}, design.get("drawn_from", 0) if is_even else 0)
+    size = design.get("drawn_from", 0) if is_even else 0
+    return Sample(drawn, {}, size, {"": size - len(drawn)} if size > len(drawn) else {})
+
+
+def how_drawn(design: rounds.Draw) -> str:
+    by = design["stratify_by"].removeprefix(traces.META_PREFIX)
+    strata = f", {'equally' if design['equal_strata'] else 'in proportion'} by {by}" if by else ""
+    drawn_from = f"{design['drawn_from']:,}{' that were scanned' * ('scan' in design)}"
+    return f"{count(design['size'], 'trace')} drawn at random from {drawn_from}{strata} (seed {design['seed']})"
 
 
 def _replayed(ctx: Context, stored: rounds.StoredRound, drawn: Collection[str]) -> dict[str, str]:

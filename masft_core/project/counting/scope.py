@@ -25,11 +25,11 @@ def scope_of(ctx: Context, selection: Selection) -> Scope:
 
 
 def _scope(ctx: Context, found: Population, selection: Selection) -> Scope:
-    if found.judged.all():
-        return Scope("every trace", "Shares describe every one of these traces.")
-    ids, judged = found.traces.index, int(found.judged.sum())
+    ids, judged, is_all = found.traces.index, int(found.judged.sum()), found.judged.all()
     for name, sample in all_samples(ctx).items():
-        if not (sample.drawn_from and 0 < judged <= len(sample.drawn)):
+        if not (sample.drawn_from and 0 < judged <= len(sample.drawn)) or (
+            is_all and not (sample.strata and sample.outside)
+        ):
             continue
         is_drawn = among(ids, sample.drawn)
         drawn, is_meant = int(is_drawn.sum()), is_drawn[found.judged].all()
@@ -44,4 +44,6 @@ def _scope(ctx: Context, found: Population, selection: Selection) -> Scope:
         return Scope(
             "a random sample", f"Shares describe the random sample “{name}”, drawn from {sample.drawn_from:,}."
         )
+    if is_all:
+        return Scope("every trace", "Shares describe every one of these traces.")
     return Scope("the reviewed traces", "Shares describe only the traces that happen to be reviewed.")

@@ -100,10 +100,12 @@ def _rows(tables: Iterable[pa.Table]) -> Iterator[tuple[Any, ...]]:
             yield from zip(*(column.to_pylist() for column in batch.columns), strict=True)
 
 
+def _flat(value: Any) -> Any:
+    return ";".join(map(str, value)) if isinstance(value, list | tuple) else value
+
+
 def _csv_cell(value: Any) -> Any:
-    if isinstance(value, list | tuple):
-        value = ";".join(map(str, value))
-    return guard_formula(value) if isinstance(value, str) else value
+    return guard_formula(flat) if isinstance(flat := _flat(value), str) else flat
 
 
 def _write_csv(
@@ -150,7 +152,9 @@ def _fill_workbook(names: list[str], rows: Iterable[Iterable[Any]], out: IO[byte
     import xlsxwriter
 
     cut = 0
-    with xlsxwriter.Workbook(out, {"constant_memory": True, "use_zip64": True, "tmpdir": scratch}) as workbook:
+    with xlsxwriter.Workbook(
+        out, {"constant_memory": True, "use_zip64": True, "nan_inf_to_errors": True, "tmpdir": scratch}
+    ) as workbook:
         sheet = workbook.add_worksheet()
         sheet.freeze_panes(1, 0)
         for number, row in enumerate(chain([names], rows)):
@@ -158,7 +162,7 @@ def _fill_workbook(names: list[str], rows: Iterable[Iterable[Any]], out: IO[byte
                 raise MasftError(
                     f"An xlsx sheet holds {XLSX_ROWS:,} rows, and this table has more. Use CSV or Parquet."
                 )
-            for column, value in enumerate(row):
+            for column, value in enumerate(map(_flat, row)):
                 if isinstance(value, str):
                     cut += len(value) > XLSX_CELL
                     if value:

@@ -21,9 +21,7 @@ from masft_core.project.runtime.selection import EVERYTHING, Selection, select_t
 from masft_core.store.content import structures, turns
 from masft_core.store.labels import rounds, traces
 from masft_core.structure.expected import compare
-from masft_core.tables import TABLES, Holds
-
-_ARROW_TYPES: dict[Holds, pa.DataType] = {"whole": pa.int64(), "number": pa.float64(), "flag": pa.bool_()}
+from masft_core.tables import TABLES, schema_of
 
 
 @dataclass(frozen=True)
@@ -94,8 +92,7 @@ def table_part(ctx: Context, name: str, trace_ids: Sequence[str]) -> pa.Table:
 
 
 def _of_rows(name: str, rows: Sequence[tuple[object, ...]]) -> pa.Table:
-    columns = TABLES[name].columns.items()
-    schema = pa.schema([(column, _ARROW_TYPES.get(holds, pa.string())) for column, holds in columns])
+    schema = schema_of(name)
     return pa.table(list(zip(*rows, strict=True)), schema=schema) if rows else schema.empty_table()
 
 

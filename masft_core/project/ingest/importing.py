@@ -1,28 +1,36 @@
 """Importing traces. Files are read here, in the caller, while the project stores the batch before."""
 
-from collections import Counter
+from collections import Counter, deque
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Literal
 
+from masft_core.errors import MasftError
+from masft_core.formats.files.containers import entries_on_disk, expanded
+from masft_core.formats.files.unpacking import unpacked
 from masft_core.formats.generic.mapped import JsonMapping
 from masft_core.formats.labels.misplaced import TRACES_TABLE
-from masft_core.formats.pipeline import FileResult, ReadOptions, read_paths
+from masft_core.formats.pipeline import FileResult, Pipeline, ReadOptions
 from masft_core.model import Reading
 from masft_core.plurals import count
+from masft_core.project.ingest.ahead import read_ahead
 from masft_core.project.ingest.intake import Delivery, SourceFile, source_id_of, take_in
 from masft_core.project.ingest.path_pattern import PathPattern
 from masft_core.project.runtime.operations import Session
 from masft_core.project.runtime.workspace import read_server_note
+from masft_core.project.travel.recognising import study_at
+from masft_core.store.content import turns
 
 BATCH_BYTES = 8_000_000
 BATCH_TRACES = 1_000
+BATCHES_AHEAD = 3
 IDLE_BATCH = 0.25
 """The share of a batch that is worth storing if the writer has nothing to do."""
 SERVED_BATCH = 0.125
 """The share of a batch that a running server is given at once, since people's saves wait for it."""
+STUDY_FORMAT = "masft"
 LARGE_FILE_BYTES = 50_000_000
 
 Progress = Callable[[float, str], None]
@@ -65,6 +73,8 @@ class ImportRow:
 class ImportReport:
     rows: list[ImportRow] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
+    reviews_apart: int = 0
+    """Those that came in tables of their own."""
 
     @property
     def counts(self) -> Counter[str]:
@@ -72,7 +82,7 @@ class ImportReport:
 
     @property
     def reviews_added(self) -> int:
-        return sum(row.reviews_added for row in self.rows)
+        return self.reviews_apart + sum(row.reviews_added for row in self.rows)
 
 
 def delivery_of(result: FileResult, read_with: str, readings: list[Reading]) -> Delivery:
@@ -81,7 +91,7 @@ def delivery_of(result: FileResult, read_with: str, readings: list[Reading]) -> 
 
 
 class _Batches:
-    """Gathers traces, and has another thread store them."""
+    """Gathers traces, and has other threads pack them and, in order, store them."""
 
     def __init__(self, session: Session, options: ImportOptions, report: ImportReport, writer: Executor) -> None:
         self._session, self._options, self._report, self._writer = session, options, report, writer
@@ -89,7 +99,7 @@ class _Batches:
         self._deliveries: list[Delivery] = []
         self._rows: list[ImportRow] = []
         self._size = 0
-        self._writing: Future[None] | None = None
+        self._writing: deque[Future[None]] = deque()
         self._seen: set[str] = set()
         self._read_with = options.for_reading().saved()
 
@@ -107,8 +117,8 @@ class _Batches:
             delivery.readings.append(reading)
             self._rows.append(row)
             self._report.rows.append(row)
-            self._size += size // len(result.readings)
-        is_idle = self._writing is None or self._writing.done()
+            self._size += size // len(result.readings) or sum(len(turn.text) for turn in trace.turns)
+        is_idle = not self._writing or self._writing[-1].done()
         if self._fullness() >= (min(self._full, IDLE_BATCH) if is_idle else self._full):
             self._hand_over()
         if size > LARGE_FILE_BYTES:
@@ -122,17 +132,22 @@ class _Batches:
     def _fullness(self) -> float:
         return max(self._size / BATCH_BYTES, len(self._rows) / BATCH_TRACES)
 
-    def _wait(self) -> None:
-        if self._writing:
-            self._writing.result()
+    def _wait(self, left: int = 0) -> None:
+        while len(self._writing) > left:
+            self._writing.popleft().result()
 
     def _hand_over(self) -> None:
-        self._wait()
-        self._writing = self._writer.submit(self._store, self._deliveries, self._rows)
+        self._wait(BATCHES_AHEAD)
+        before = self._writing[-1] if self._writing else None
+        self._writing.append(self._writer.submit(self._store, self._deliveries, self._rows, before))
         self._deliveries, self._rows, self._size = [], [], 0
 
-    def _store(self, deliveries: list[Delivery], rows: list[ImportRow]) -> None:
-        receipts = self._session.call(take_in, deliveries, self._options.run_key, self._options.dry_run)
+    def _store(self, deliveries: list[Delivery], rows: list[ImportRow], before: Future[None] | None) -> None:
+        traces = (reading.trace for delivery in deliveries for reading in delivery.readings)
+        packed = None if self._options.dry_run else turns.pack(traces)
+        if before:
+            before.result()  # after a failure nothing more is stored, since this batch may rest on that one's files
+        receipts = self._session.call(take_in, deliveries, self._options.run_key, self._options.dry_run, packed)
         for row, receipt in zip(rows, receipts, strict=True):
             row.trace_id = receipt.trace_id
             # A dry run stores nothing, so it must remember its earlier batches itself.
@@ -150,10 +165,12 @@ def import_traces(
     relative_to: Path | None = None,
 ) -> ImportReport:
     pattern = PathPattern(options.path_pattern) if options.path_pattern else None
-    results = read_paths(paths, options.for_reading(), relative_to)
-    report, unmatched = ImportReport(), []
+    pipeline, report, unmatched = Pipeline(options.for_reading()), ImportReport(), []
+    others = [path for path in expanded(paths) if not _is_study(session, path, options, report, progress, relative_to)]
+    files = (file for entry in entries_on_disk(others, relative_to) for file in unpacked(entry))
+    results = pipeline.results(read_ahead(files, options.for_reading()))
     tables: dict[str, bytes] = {}
-    with ThreadPoolExecutor(1) as writer:
+    with ThreadPoolExecutor(2) as writer:
         batches = _Batches(session, options, report, writer)
         for result in results:
             if progress:
@@ -168,7 +185,7 @@ def import_traces(
             from_path = pattern.match(result.path) if pattern else {}
             if from_path is None:
                 unmatched.append(result.path)
-            _apply_options(result, options, from_path or {})
+            apply_options(result, options, from_path or {})
             if result.readings:
                 batches.add(result)
             result.raw, result.readings, result.companions = b"", [], []  # let go of it before the next file is read
@@ -181,6 +198,46 @@ def import_traces(
             "They were imported without its metadata."
         )
     return report
+
+
+def _is_study(
+    session: Session,
+    path: Path,
+    options: ImportOptions,
+    report: ImportReport,
+    progress: Progress | None,
+    relative_to: Path | None,
+) -> bool:
+    """Imports it if it is a packed study. An upload of a folder has that one level down."""
+    if relative_to == path and len(inside := list(path.iterdir())) == 1:
+        path = inside[0]
+    if not (found := study_at(path)):
+        return False
+    from masft_core.project.travel.unpacking import PackedStudy, damage_named
+
+    study = PackedStudy(*found)
+    shown = (path.relative_to(relative_to) if relative_to else path).as_posix()
+    try:
+        with damage_named(), ThreadPoolExecutor(2) as writer:
+            total, batches = (
+                study.begin(session, options.dry_run),
+                _Batches(session, replace(options, run_key=""), report, writer),
+            )
+            for done, (source_file, reading) in enumerate(study.readings()):
+                if progress:
+                    progress(done / total, shown)
+                batches.add(FileResult(source_file, "read", format=STUDY_FORMAT, readings=[reading]))
+            batches.finish()
+            merged = [] if options.dry_run else study.finish(session, options.labels)
+    except MasftError as error:
+        report.rows.append(ImportRow(shown, "refused", STUDY_FORMAT, detail=str(error)))
+        return True
+    report.reviews_apart += sum(each.reviews_added for each in merged)
+    report.warnings += [f"{shown}/{each.file}: {warning}" for each in merged for warning in each.warnings]
+    report.rows += [
+        ImportRow(f"{shown}/{each.file}", "refused", detail=each.refused) for each in merged if each.refused
+    ]
+    return True
 
 
 def _fill_in(session: Session, path: str, raw: bytes, options: ImportOptions, report: ImportReport) -> None:
@@ -204,7 +261,7 @@ def _fill_in(session: Session, path: str, raw: bytes, options: ImportOptions, re
             rows[facts.trace_id].name = facts.given["name"]
 
 
-def _apply_options(result: FileResult, options: ImportOptions, from_path: Mapping[str, str]) -> None:
+def apply_options(result: FileResult, options: ImportOptions, from_path: Mapping[str, str]) -> None:
     for reading in result.readings:
         trace = reading.trace
         trace.meta = {**trace.meta, **from_path, **options.meta}

@@ -2,7 +2,7 @@
 
 import hashlib
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from masft_core.codebook import Codebook, Mode, default_codebook
@@ -12,6 +12,7 @@ from masft_core.project.ingest import refitting
 from masft_core.project.review.storage import write_reviews
 from masft_core.project.runtime.operations import Context, operation
 from masft_core.store.content import leftovers, structures, turns
+from masft_core.store.content.blocks import Packed
 from masft_core.store.database import Reader
 from masft_core.store.labels import codebooks, conflicts, history, rereads, reviews, traces
 from masft_core.store.labels.traces import TraceRow
@@ -67,10 +68,17 @@ class _Plan:
 
 
 @operation(lead=True)
-def take_in(ctx: Context, deliveries: Sequence[Delivery], run_key: str, dry_run: bool) -> list[Receipt]:
+def take_in(
+    ctx: Context,
+    deliveries: Sequence[Delivery],
+    run_key: str,
+    dry_run: bool,
+    packed: Mapping[str, Packed] | None = None,
+) -> list[Receipt]:
     """A receipt for each reading, in order. Content is committed first, so a crash leaves nothing half visible."""
     store = ctx.store
     readings = [(delivery, reading) for delivery in deliveries for reading in delivery.readings]
+    own_ids = [reading.trace.trace_id for _, reading in readings]
     with store.import_lock:
         other_ids = _meet_stored_pieces(store, readings)
         keys = traces.find_keys(store, [reading.trace.trace_id for _, reading in readings])
@@ -79,7 +87,9 @@ def take_in(ctx: Context, deliveries: Sequence[Delivery], run_key: str, dry_run:
         keys.update({trace_id: key for key, trace_id in enumerate(fresh, traces.last_key(store) + 1)})
         if dry_run:
             return _plan(ctx.codebook, store.labels, readings, keys, known).receipts
-        _store_content(ctx, deliveries, keys, turns.stored_keys(store, list(known)))
+        # What was packed under an id must be that reading's, so none may have changed its id.
+        is_valid = own_ids == [reading.trace.trace_id for _, reading in readings]
+        _store_content(ctx, deliveries, keys, turns.stored_keys(store, list(known)), packed if is_valid else None)
         refitted = refitting.refit(ctx, list(known)) if known else set()
         with store.labels.transaction() as tx:
             plan = _plan(ctx.codebook, tx, readings, keys, known)
@@ -135,7 +145,13 @@ def _meet_stored_pieces(store: Store, readings: list[tuple[Delivery, Reading]]) 
     return other_ids
 
 
-def _store_content(ctx: Context, deliveries: Sequence[Delivery], keys: dict[str, int], stored: set[int]) -> None:
+def _store_content(
+    ctx: Context,
+    deliveries: Sequence[Delivery],
+    keys: dict[str, int],
+    stored: set[int],
+    packed: Mapping[str, Packed] | None,
+) -> None:
     new: dict[int, Trace] = {}
     references: dict[int, dict[str, str]] = {}
     for reading in (reading for delivery in deliveries for reading in delivery.readings):
@@ -144,7 +160,7 @@ def _store_content(ctx: Context, deliveries: Sequence[Delivery], keys: dict[str,
             new[key] = reading.trace
         references[key] = {**reading.reference, **references.get(key, {})}
     with ctx.store.content.transaction() as tx:
-        turns.add(tx, new)
+        turns.add(tx, new, packed)
         turns.add_references(tx, references)
         structures.add_expected(tx, {keys[r.trace.trace_id]: r.expected for d in deliveries for r in d.readings})
         leftovers.add(tx, {keys[r.trace.trace_id]: r.leftovers for d in deliveries for r in d.readings})

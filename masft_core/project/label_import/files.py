@@ -3,14 +3,16 @@
 import hashlib
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 
 from masft_core.errors import MasftError
 from masft_core.formats.files.containers import expanded
 from masft_core.formats.labels.tables import LabelTable, read_label_tables
 from masft_core.project.corpus.traces import get_codebook
-from masft_core.project.label_import.merging.batches import merge_labels
+from masft_core.project.label_import.merging.batches import check_whole_file
+from masft_core.project.label_import.merging.parcels import merge_batches
 from masft_core.project.label_import.merging.undoing import label_imports
 from masft_core.project.label_import.reading import together
 from masft_core.project.label_import.reading.records import Records
@@ -43,8 +45,15 @@ def import_labels(session: Session, paths: Sequence[Path], options: LabelOptions
     return [result.report for result in import_files(session, files, options)]
 
 
+def import_uploads(
+    session: Session, files: Sequence[tuple[str, bytes]], options: LabelOptions, author: str, progress: object = None
+) -> list[FileResult]:
+    """`import_files` with arguments that can go to a child process."""
+    return import_files(session, [(name, partial(bytes, raw)) for name, raw in files], options, author)
+
+
 def import_files(
-    session: Session, files: Iterable[tuple[Path | str, Callable[[], bytes]]], options: LabelOptions
+    session: Session, files: Iterable[tuple[Path | str, Callable[[], bytes]]], options: LabelOptions, author: str = ""
 ) -> list[FileResult]:
     """`import_labels` for anything with a way to get its bytes, and a path or, if it was uploaded, just a name."""
     if options.blank not in BLANKS:
@@ -71,9 +80,11 @@ def import_files(
     together.respell([batch for source, _, batch in batches if source.is_export], setting.people)
     together.settle_clashes([(batch, source.remarks) for source, _, batch in batches], setting.codebook)
     if batches:
-        merged = session.call(merge_labels, [batch for _, _, batch in batches], options.dry_run)
-        for (source, report, batch), more in zip(batches, merged, strict=True):
-            _conclude(report, source, batch, more)
+        merged = merge_batches(session, [batch for _, _, batch in batches], options.dry_run, author)
+        for (source, report, batch), tally in zip(batches, merged, strict=True):
+            check_whole_file(tally, batch.incoming)
+            tally.remarks.add_to(tally.report)
+            _conclude(report, source, batch, tally.report)
     return results
 
 
@@ -142,8 +153,7 @@ def _conclude(report: LabelReport, source: Source, batch: Batch, merged: LabelRe
         if source.table == "traces":
             advice = "The traces table holds no text: import the turns table with it, or before it."
         report.refused = f"No row names exactly one trace of this project under {quoted(report.key)}. {advice}"
-    for name in (counter.name for counter in fields(report) if counter.type is int):
-        setattr(report, name, getattr(report, name) + getattr(merged, name))
+    report.add_counts(merged)
     report.import_number = merged.import_number
     report.warnings += merged.warnings
     report.refused = f"{report.refused} {merged.refused}".strip()

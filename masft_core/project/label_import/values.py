@@ -1,7 +1,7 @@
 """What a label import takes, passes on and answers."""
 
 from collections import defaultdict
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from typing import Literal
 
 from masft_core.codebook import Mode
@@ -66,6 +66,10 @@ class LabelReport:
     traces_updated: int = 0
     import_number: int | None = None
     """By which it can be undone, if it changed anything."""
+
+    def add_counts(self, other: "LabelReport") -> None:
+        for name in (counter.name for counter in fields(self) if counter.type is int):
+            setattr(self, name, getattr(self, name) + getattr(other, name))
 
 
 @dataclass(slots=True)
@@ -163,7 +167,7 @@ class Remarks:
     left_out: int = 0
 
     def warn(self, kind: str, place: str = "") -> None:
-        self.warnings[kind].append(place)
+        self.warnings.setdefault(kind, []).append(place)
 
     def leave_out(self, kind: str, place: str, rows: int = 1) -> None:
         self.left_out += rows

@@ -1,7 +1,6 @@
 """The commonest failures, each with its share, whom it is laid on, examples, and what a lead wrote about it."""
 
 from dataclasses import dataclass
-from typing import TypedDict
 
 from masft_core.analysis.frames import rows_of
 from masft_core.codebook import Mode
@@ -10,22 +9,12 @@ from masft_core.project.reports.explore import agents_report, distribution_repor
 from masft_core.project.reports.sampled import Estimated, latest_estimate
 from masft_core.project.runtime.operations import Context, operation
 from masft_core.project.runtime.selection import Selection
+from masft_core.project.study.notebook import FINDINGS, Written
 from masft_core.store.counting import passages
 from masft_core.store.labels import history
-from masft_core.store.labels.settings import Setting
 
 COMMONEST = 3
 MOST_EXAMPLES = 30
-
-
-class Written(TypedDict):
-    title: str
-    fix: str
-    pinned: list[str]
-    """Label ids."""
-
-
-_WRITTEN = Setting("findings", dict[str, Written]())
 
 
 @dataclass(frozen=True)
@@ -82,7 +71,7 @@ def list_findings(ctx: Context, selection: Selection) -> Findings:
     else:
         table = distribution_report(ctx, selection).rename(columns={"traces": "found", "prevalence": "estimate"})
     # What a lead wrote may tell of labels that an annotator must not know of.
-    written = _WRITTEN.get(ctx.store) if ctx.actor.lead else {}
+    written = FINDINGS.get(ctx.store) if ctx.actor.lead else {}
     found, modes = load_population(ctx, selection), {mode.code: mode for mode in ctx.codebook.modes}
     ranked = table[table["found"] > 0].sort_values("ci_low", ascending=False, kind="stable")
     blamed, names = agents_report(ctx, selection), found.traces["name"]
@@ -103,6 +92,6 @@ def list_findings(ctx: Context, selection: Selection) -> Findings:
 @operation(lead=True)
 def write_finding(ctx: Context, mode_id: str, written: Written) -> None:
     with ctx.store.labels.transaction() as tx:
-        others = {key: each for key, each in _WRITTEN.get(ctx.store).items() if key != mode_id}
-        _WRITTEN.put(tx, others | ({ctx.codebook.current(mode_id).id: written} if any(written.values()) else {}))
+        others = {key: each for key, each in FINDINGS.get(ctx.store).items() if key != mode_id}
+        FINDINGS.put(tx, others | ({ctx.codebook.current(mode_id).id: written} if any(written.values()) else {}))
         history.record(tx, ctx.actor.name, "write_finding", {"mode_id": mode_id, **written})

@@ -13,7 +13,7 @@ from masft_core.model import MACHINE_SOURCES
 from masft_core.plurals import count
 from masft_core.project.corpus.catalogue import hidden_traces
 from masft_core.project.counting.population import load_population
-from masft_core.project.counting.samples import Sample, all_samples, sample_of
+from masft_core.project.counting.samples import Sample, all_samples, how_drawn, sample_of
 from masft_core.project.runtime.operations import Context, operation
 from masft_core.project.runtime.selection import Selection
 from masft_core.project.study.rounds import list_rounds
@@ -70,12 +70,12 @@ def estimate_report(
     sample, counted = _weighted_sample(ctx, selection), load_population(ctx, selection)
     members = counted.verdicts.index
     members = members[members.isin(sample.strata or sample.drawn)]
-    strata = pd.factorize(members.map(lambda trace_id: sample.strata.get(trace_id, "")))[0]
+    strata, names = pd.factorize(pd.Index([*(sample.strata.get(each, "") for each in members), *sample.outside]))
+    strata, unnamed = strata[: len(members)], np.array([sample.outside.get(name, 0) for name in names], int)
     # Where the other traces are known only by their number, nothing can be said of any one of them.
-    unnamed = 0 if sample.strata else sample.drawn_from - len(sample.drawn)
-    if unnamed and (judge or len(counted.traces) < len(traces.frame(ctx.store))):
+    if unnamed.any() and (judge or len(counted.traces) < len(traces.frame(ctx.store))):
         raise MasftError(
-            f"The traces that “{selection.round}” was drawn from are not known, so no judge or filter applies."
+            f"The traces that “{selection.round}” was drawn from are not known singly, so no judge or filter applies."
         )
     is_drawn = members.isin(sample.drawn)
     n_drawn, found = int(is_drawn.sum()), counted.verdicts.loc[members]
@@ -85,8 +85,8 @@ def estimate_report(
 
     rows = []
     for mode in counted.codebook.modes:
-        verdicts = np.pad(found[mode.code].where(is_drawn).to_numpy(float), (0, unnamed), constant_values=np.nan)
-        best = alone = estimate(verdicts, np.pad(strata, (0, unnamed)))
+        verdicts = found[mode.code].where(is_drawn).to_numpy(float)
+        best = alone = estimate(verdicts, strata, unnamed=unnamed)
         judge_alone = np.nan
         if judged is not None:
             best, judge_alone = estimate(verdicts, strata, judged[mode.code].to_numpy(float)), judged[mode.code].mean()
@@ -148,12 +148,9 @@ def latest_estimate(ctx: Context, selection: Selection) -> Estimated | None:
         except MasftError:
             continue
         if table["n"].any():
-            field = design["stratify_by"].removeprefix("meta.")
-            strata = f", {'equally' if design['equal_strata'] else 'in proportion'} by {field}" if field else ""
             method = (
-                f"The estimates rest on “{name}”: {count(design['size'], 'trace')} drawn at random from "
-                f"{design['drawn_from']:,}{strata} (seed {design['seed']}), each weighted by the number that it stands "
-                "for, with beta-binomial 95% intervals."
+                f"The estimates rest on “{name}”: {how_drawn(design)}, each weighted by the number that it stands for, "
+                "with beta-binomial 95% intervals."
             )
             return Estimated(name, table, method, sample_cautions(ctx, in_round))
     return None

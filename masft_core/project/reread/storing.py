@@ -171,7 +171,7 @@ def _move(tx: Transaction, runs: list[_Run]) -> None:
         for number, changes in each.imports.items():
             bodies[number][key] = orjson.dumps(changes)
     for number, by_key in bodies.items():
-        imports.add_changes(tx, number, by_key)
+        imports.add_changes(tx, number, imports.packed(by_key))
 
 
 def _rows(run: _Run) -> list[RereadRow]:

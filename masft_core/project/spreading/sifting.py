@@ -6,22 +6,22 @@ sample's estimate. A trace that they have finished, skipped or been dealt in a r
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Literal, TypedDict
+from typing import Literal
 
 from masft_core.analysis.frames import rows_of
 from masft_core.analysis.matching import SearchKind
 from masft_core.errors import NotAllowedError
 from masft_core.model import Outcome
 from masft_core.project.corpus.ranked import Passage, search_like
-from masft_core.project.corpus.search import SNIPPET_MATCH, Hit, hit_snippet, search, selected_keys
+from masft_core.project.corpus.search import SNIPPET_MATCH, Hit, hit_calls, hit_snippet, search, selected_keys
 from masft_core.project.counting.labelsets import own_labels
 from masft_core.project.runtime import policy
 from masft_core.project.runtime.operations import Context, operation
 from masft_core.project.runtime.selection import Selection, select_traces
 from masft_core.project.spreading.bulk import Made, apply_all
+from masft_core.project.study import notebook
 from masft_core.store.content import structures, turns
 from masft_core.store.labels import rereads, traces
-from masft_core.store.labels.settings import Setting
 
 Kind = SearchKind | Literal["ranked", "calls"]
 MOST_HITS = 1_000
@@ -48,7 +48,7 @@ class Candidate:
 
     @property
     def place(self) -> str:
-        return f"{self.hit.trace_id} {self.cut} {self.hit.turn}"
+        return notebook.place(self.hit.trace_id, self.cut, self.hit.turn)
 
 
 @dataclass(frozen=True)
@@ -61,23 +61,13 @@ class Sifting:
     rejected: int
 
 
-class Rejection(TypedDict):
-    text: str
-    origin: str
-
-
-def _rejections(ctx: Context, mode_id: str) -> Setting[dict[str, Rejection]]:
-    """By `Candidate.place`. They are no labels, and go into no export."""
-    return Setting(f"rejected as {mode_id} by {ctx.actor.name}", {})
-
-
 @operation()
 def sift(ctx: Context, sought: Sought, selection: Selection) -> Sifting:
     own, rejected = [], {}
     if sought.mode_id and ctx.actor.name:
         labels = own_labels(ctx, [sought.mode_id]).labels
         labels = labels[labels["start_turn"].notna()]
-        own, rejected = list(rows_of(labels)), _rejections(ctx, sought.mode_id).get(ctx.store)
+        own, rejected = list(rows_of(labels)), notebook.rejections(ctx.actor.name, sought.mode_id).get(ctx.store)
     good = [Passage(row.trace_id, row.start_turn, row.quote) for row in own if row.origin == sought.origin]
     bad = [
         Passage(place.split()[0], int(place.split()[-1]), one["text"])
@@ -122,17 +112,12 @@ def _hits(
 
 
 def _calls(ctx: Context, selection: Selection) -> list[Hit]:
-    """The calls for which the traces pass the filters. With a filter on errors, a hit is the failed result."""
     keys, ids = selected_keys(ctx, selection)[:MOST_HITS], traces.ids_by_key(ctx.store)
     names, hits = traces.names(ctx.store, keys), list[Hit]()
     for key, calls in sorted(structures.read_calls(ctx.store.content, keys).items()):
-        wanted = [
-            (call.result_turn if selection.tool_error and call.result_turn is not None else call.turn, call.agent)
-            for call in calls
-            if (call.tool in selection.called or not selection.called) and (call.error or not selection.tool_error)
-        ]
-        texts = turns.read_texts(ctx.store, key, min(wanted)[0], max(wanted)[0]) if wanted else {}
-        for turn, agent in dict(wanted).items():
+        wanted = hit_calls(calls, selection)
+        texts = turns.read_texts(ctx.store, key, min(wanted), max(wanted)) if wanted else {}
+        for turn, agent in wanted.items():
             if end := min(len(texts[turn]), SNIPPET_MATCH):
                 hits.append(Hit(ids[key], turn, 0, end, hit_snippet(texts[turn], 0, end)[1], names[key], agent, 0, 0))
         if len(hits) >= MOST_HITS:
@@ -159,26 +144,22 @@ def accept_hits(ctx: Context, sought: Sought, chosen: Sequence[Candidate]) -> Ma
 def reject_hit(ctx: Context, sought: Sought, one: Candidate, rejected: bool = True) -> None:
     if not (ctx.actor.name and sought.mode_id):
         raise NotAllowedError("Give your name, and choose a mode, before you decide on hits.")
-    setting, hit = _rejections(ctx, sought.mode_id), one.hit
+    setting, hit = notebook.rejections(ctx.actor.name, sought.mode_id), one.hit
     with ctx.store.labels.transaction() as tx:
         known = {place: each for place, each in setting.get(ctx.store).items() if place != one.place}
         text = hit.snippet[hit.start - hit.snippet_start : hit.end - hit.snippet_start]
-        setting.put(tx, known | ({one.place: Rejection(text=text, origin=sought.origin)} if rejected else {}))
-
-
-def _saved(ctx: Context) -> Setting[dict[str, dict[str, list[str]]]]:
-    return Setting(f"searches of {ctx.actor.name}", {})
+        setting.put(tx, known | ({one.place: notebook.Rejection(text=text, origin=sought.origin)} if rejected else {}))
 
 
 @operation()
-def saved_searches(ctx: Context) -> dict[str, dict[str, list[str]]]:
-    """The actor's own, by title. Each is the query of the Traces page's address."""
-    return _saved(ctx).get(ctx.store)
+def saved_searches(ctx: Context) -> dict[str, notebook.Query]:
+    """The actor's own, by title."""
+    return notebook.searches(ctx.actor.name).get(ctx.store)
 
 
 @operation()
-def save_search(ctx: Context, title: str, query: dict[str, list[str]] | None) -> None:
+def save_search(ctx: Context, title: str, query: notebook.Query | None) -> None:
     """None forgets it."""
     with ctx.store.labels.transaction() as tx:
         others = {name: each for name, each in saved_searches(ctx).items() if name != title}
-        _saved(ctx).put(tx, others | ({title: query} if query else {}))
+        notebook.searches(ctx.actor.name).put(tx, others | ({title: query} if query else {}))

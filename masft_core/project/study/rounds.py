@@ -89,7 +89,7 @@ def _revoked(ctx: Context) -> set[str]:
     return {invitation["name"] for invitation in people.invitations(ctx.store.labels)} - _invited(ctx)
 
 
-def _assignable(ctx: Context, typed: Iterable[str]) -> list[str]:
+def assignable(ctx: Context, typed: Iterable[str]) -> list[str]:
     """The names as the project spells them, each once."""
     names: list[str] = []
     for text in typed:
@@ -125,15 +125,11 @@ def pool_size(ctx: Context, pool: Pool) -> int:
 def start_round(
     ctx: Context, name: str, design: Design, allow_suggestions: bool = False, hide_reference: bool = False
 ) -> None:
-    name = " ".join(name.split())
-    if not 0 < len(name) <= MAX_NAME_LENGTH or not name.isprintable():
-        raise MasftError(f"A round needs a name of at most {MAX_NAME_LENGTH} printable characters.")
-    annotators = _assignable(ctx, design.annotators)
+    annotators = assignable(ctx, design.annotators)
     if not annotators:
         raise MasftError("A round needs at least one annotator.")
     with ctx.store.labels.transaction() as tx:
-        if name in rounds.read(tx) or rounds.has_reviews(tx, name):
-            raise MasftError(f"The project already has a round called “{name}”. Choose another name.")
+        name = free_name(tx, name)
         strata = _strata(ctx, tx, design.pool, design.stratify_by)
         sample = draw_sample(strata, design.size, design.seed, design.equal_strata)
         keys, per_trace = traces.find_keys(ctx.store, strata), design.per_trace or len(annotators)
@@ -163,11 +159,7 @@ def read_at_random(ctx: Context, selection: Selection, size: int) -> str:
     """A round of one, for the actor, from the selected traces or all that there are. Returns its name."""
     if not ctx.actor.name:
         raise MasftError("Give your name first, so that the sample is yours.")
-    taken, pool = rounds.read(ctx.store.labels), Pool(unused=False, among=selection)
-    free = (
-        n for n in count(1) if f"sample-{n}" not in taken and not rounds.has_reviews(ctx.store.labels, f"sample-{n}")
-    )
-    number = next(free)
+    number, pool = free_number(ctx.store.labels, "sample"), Pool(unused=False, among=selection)
     design = Design((ctx.actor.name,), min(size, pool_size(ctx, pool)), seed=number, pool=pool)
     start_round(ctx, f"sample-{number}", design, policy.suggestions_outside_rounds(ctx))
     return f"sample-{number}"
@@ -179,6 +171,8 @@ def extend_round(ctx: Context, name: str, more: int) -> int:
     with ctx.store.labels.transaction() as tx:
         _require_open(tx, name)
         sample, design = sample_of(ctx, name), rounds.read(tx)[name]["design"]
+        if "scan" in design:
+            raise MasftError(f"“{name}” was drawn from a scan. Scan again with a larger sample and the same seed.")
         if not sample.strata:
             raise MasftError(f"The traces that “{name}” was drawn from are not known. Draw a new round.")
         size = min(len(sample.drawn) + max(more, 0), len(sample.strata))
@@ -217,7 +211,7 @@ def set_reference_hidden(ctx: Context, name: str, hidden: bool) -> None:
 @operation(lead=True)
 def hand_over(ctx: Context, name: str, annotator: str, successor: str) -> int:
     """Give the traces that somebody has not begun to another person, unless they have them too. Returns how many."""
-    if not (successor := "".join(_assignable(ctx, [successor]))):
+    if not (successor := "".join(assignable(ctx, [successor]))):
         raise MasftError("Name the annotator who takes over.")
     with ctx.store.labels.transaction() as tx:
         _require_open(tx, name)
@@ -249,6 +243,23 @@ def discard_round(ctx: Context, name: str) -> None:
             raise MasftError(f"The round “{name}” has reviews, so it can be ended but not discarded.")
         rounds.remove(tx, name)
         history.record(tx, ctx.actor.name, "discard_round", {"round": name})
+
+
+def _is_taken(db: Reader, name: str) -> bool:
+    return name in rounds.read(db) or rounds.has_reviews(db, name)
+
+
+def free_number(db: Reader, stem: str) -> int:
+    return next(number for number in count(1) if not _is_taken(db, f"{stem}-{number}"))
+
+
+def free_name(db: Reader, typed: str) -> str:
+    name = " ".join(typed.split())
+    if not 0 < len(name) <= MAX_NAME_LENGTH or not name.isprintable():
+        raise MasftError(f"A round needs a name of at most {MAX_NAME_LENGTH} printable characters.")
+    if _is_taken(db, name):
+        raise MasftError(f"The project already has a round called “{name}”. Choose another name.")
+    return name
 
 
 def _require_open(db: Reader, name: str) -> None:

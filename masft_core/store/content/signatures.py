@@ -3,25 +3,43 @@
 A search reads only the blocks whose signature has the bits of the query. Signatures are stored, so the hash is fixed.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import accumulate, pairwise
 
 _GRAM = 4
 _MULTIPLIER = 2654435761
 _MAX_GRAMS = 32
+_BYTES_AT_ONCE = 250_000
 
 
-def signature_of(folded: bytes) -> bytes:
+def signatures_of(texts: Iterable[bytes]) -> Iterator[bytes]:
+    """Of folded texts. Several are done together, since each call into NumPy must wait to get the GIL back."""
+    group, size = [], 0
+    for text in texts:
+        group.append(text)
+        if (size := size + len(text)) >= _BYTES_AT_ONCE:
+            yield from _together(group)
+            group, size = [], 0
+    yield from _together(group)
+
+
+def _together(texts: Sequence[bytes]) -> list[bytes]:
     import numpy as np
 
     # A bit for each byte. That keeps a full block's signature under 4 KB, beyond which DuckDB reads it far more slowly.
-    bits = np.zeros(len(folded) // 8 * 8 + 64, bool)
-    if len(folded) >= _GRAM:
-        grams = np.ndarray(len(folded) - _GRAM + 1, "<u4", folded, strides=(1,))
-        places = (grams * np.uint32(_MULTIPLIER)).astype(np.int64)
-        places *= len(bits)
-        places >>= 32
-        bits[places] = True
-    return np.packbits(bits).tobytes()
+    sizes = [len(text) // 8 * 8 + 64 for text in texts]
+    starts, joined = [0, *accumulate(sizes)], b"".join([*texts, bytes(_GRAM)])
+    # The last few grams of a text reach into the next. They all go to one spare bit.
+    runs = [n for text in texts for n in (max(len(text) - _GRAM + 1, 0), min(len(text), _GRAM - 1))]
+    grams = np.ndarray(len(joined) - _GRAM, "<u4", joined, strides=(1,)) * np.uint32(_MULTIPLIER)
+    places = np.array([n for size in sizes for n in (size, 0)], np.int64).repeat(runs)
+    places *= grams
+    places >>= 32
+    places += np.array([n for start in starts[:-1] for n in (start, starts[-1])], np.int64).repeat(runs)
+    bits = np.zeros(starts[-1] + 1, bool)
+    bits[places] = True
+    packed = np.packbits(bits).tobytes()
+    return [packed[start // 8 : end // 8] for start, end in pairwise(starts)]
 
 
 def may_hold(needles: Sequence[bytes]) -> str:

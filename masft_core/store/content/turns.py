@@ -10,6 +10,7 @@ import zstandard
 from masft_core.errors import StorageError
 from masft_core.model import Structure, Trace, Turn
 from masft_core.store.content import blocks, structures
+from masft_core.store.content.blocks import Packed
 from masft_core.store.database import Transaction, key_filter
 from masft_core.store.store import Store
 from masft_core.structure import READERS
@@ -21,15 +22,23 @@ _PARTS_AT_ONCE = 200
 _TURN_FIELDS = ("source_step", "speaker", "recipient", "kind", "time", "end_time")
 
 
-def add(tx: Transaction, traces: Mapping[int, Trace]) -> None:
+def pack(traces: Iterable[Trace]) -> dict[str, Packed]:
+    """By id. It is half the work of storing them, and needs no database, so an import does it ahead."""
+    firsts: dict[str, Trace] = {}
+    for trace in traces:
+        firsts.setdefault(trace.trace_id, trace)
+    return dict(zip(firsts, blocks.pack([turn.text for turn in each.turns] for each in firsts.values()), strict=True))
+
+
+def add(tx: Transaction, traces: Mapping[int, Trace], ready: Mapping[str, Packed] | None = None) -> None:
     """Store the turns and the structure of new traces, by key."""
-    texts: dict[int, list[str]] = {}
-    originals: dict[int, list[int]] = {}
-    for key, trace in traces.items():
-        seen: dict[str, int] = {}
-        firsts = originals[key] = [seen.setdefault(turn.text, number) for number, turn in enumerate(trace.turns)]
-        texts[key] = [turn.text if firsts[number] == number else "" for number, turn in enumerate(trace.turns)]
-    places = blocks.add(tx, texts)
+    ready = ready or {}
+    made = iter(
+        blocks.pack([turn.text for turn in each.turns] for each in traces.values() if each.trace_id not in ready)
+    )
+    packed = {key: ready.get(trace.trace_id) or next(made) for key, trace in traces.items()}
+    originals = {key: each.originals for key, each in packed.items()}
+    blocks.add(tx, packed)
     if all_turns := [turn for trace in traces.values() for turn in trace.turns]:
         columns: dict[str, list[Any]] = {name: list(map(attrgetter(name), all_turns)) for name in _TURN_FIELDS}
         columns["n_chars"] = [len(turn.text) for turn in all_turns]
@@ -38,7 +47,7 @@ def add(tx: Transaction, traces: Mapping[int, Trace]) -> None:
         columns["same_as"] = [
             None if first == number else first for firsts in originals.values() for number, first in enumerate(firsts)
         ]
-        columns["block"] = [places[key][first] for key, firsts in originals.items() for first in firsts]
+        columns["block"] = [packed[key].places[first] for key, firsts in originals.items() for first in firsts]
         tx.insert_columns("turns", columns)
     structures.add(tx, {key: trace.structure for key, trace in traces.items()})
     tx.insert(

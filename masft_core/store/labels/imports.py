@@ -20,10 +20,16 @@ def add(tx: Transaction, number: int, author: str, files: str, open_codes: list[
     tx.insert("label_imports", [{**row, "open_codes": " ".join(open_codes)}])
 
 
-def add_changes(tx: Transaction, number: int, bodies: Mapping[int, bytes]) -> None:
+def packed(bodies: Mapping[int, bytes]) -> dict[int, bytes]:
     compress = zstandard.ZstdCompressor(level=1).compress
-    rows = [{"number": number, "trace_key": key, "body": compress(body)} for key, body in bodies.items()]
-    tx.insert("label_import_changes", rows)
+    return {key: compress(body) for key, body in bodies.items()}
+
+
+def add_changes(tx: Transaction, number: int, bodies: Mapping[int, bytes]) -> None:
+    """`bodies` are `packed`."""
+    tx.insert(
+        "label_import_changes", [{"number": number, "trace_key": key, "body": body} for key, body in bodies.items()]
+    )
 
 
 def read(db: Reader) -> list[dict[str, Any]]:

@@ -36,6 +36,10 @@ class Draw(TypedDict, total=False):
     stratify_by: str
     equal_strata: bool
     drawn_from: int
+    outside: dict[str, int]
+    """By stratum, the traces of a scan that were not imported."""
+    scan: str
+    """Tells that scan's traces from any other's."""
 
 
 class StoredRound(TypedDict):
@@ -121,8 +125,9 @@ def reassign(tx: Transaction, name: str, keys: Sequence[int], annotator: str, su
     tx.update("assignments", {"annotator": successor}, where, [name, annotator])
 
 
-def has_reviews(db: Reader, name: str) -> bool:
-    return bool(db.rows("SELECT 1 FROM reviews WHERE round = ? LIMIT 1", [name]))
+def has_reviews(db: Reader, name: str | None = None) -> bool:
+    """Whether one round has, or the project."""
+    return bool(db.rows("SELECT 1 FROM reviews WHERE round = coalesce(?, round) LIMIT 1", [name]))
 
 
 def assigned_keys(db: Reader, name: str | None = None) -> set[int]:

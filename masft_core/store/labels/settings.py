@@ -1,11 +1,11 @@
 """Small facts about a project, as JSON values by key."""
 
 from dataclasses import dataclass
-from typing import Generic, TypeVar
+from typing import Any, Generic, TypeVar
 
 import orjson
 
-from masft_core.store.database import Transaction
+from masft_core.store.database import Reader, Transaction
 from masft_core.store.store import Store
 
 T = TypeVar("T")
@@ -25,3 +25,9 @@ class Setting(Generic[T]):
     def put(self, tx: Transaction, value: T) -> None:
         tx.delete("settings", "key = ?", [self.key])
         tx.insert("settings", [{"key": self.key, "value": orjson.dumps(value).decode()}])
+
+
+def starting_with(db: Reader, prefix: str) -> dict[str, Any]:
+    """By the rest of their keys."""
+    rows = db.rows("FROM settings WHERE starts_with(key, ?) ORDER BY key", [prefix])
+    return {key.removeprefix(prefix): orjson.loads(value) for key, value in rows}

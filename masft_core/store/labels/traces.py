@@ -158,3 +158,16 @@ def frame(store: Store) -> "pd.DataFrame":
         return table.join(meta[sorted(meta.columns)].astype("str").add_prefix(META_PREFIX))
 
     return store.labels.cached("traces", ["traces"], load).copy(deep=False)
+
+
+def formats_by_system(db: Reader) -> dict[str, str]:
+    sql = (
+        "SELECT system, string_agg(DISTINCT format, ', ' ORDER BY format) FROM traces JOIN provenance USING (trace_key)"
+    )
+    return dict(db.rows(f"{sql} WHERE deleted_at IS NULL GROUP BY 1"))
+
+
+def listed(db: Reader) -> list[tuple[str, str, str, str, str]]:
+    """Id, name, system, source file and task id. It needs no pandas, which `masft import` does without."""
+    columns = "trace_id, name, system, source_file, coalesce(meta ->> 'task_id', '')"
+    return db.rows(f"SELECT {columns} FROM traces WHERE deleted_at IS NULL ORDER BY {IMPORT_ORDER}")

@@ -132,8 +132,8 @@ def is_on(name: str, default: bool = False) -> bool:
     return {"1": True, "0": False}.get(get(name) or "", default)
 
 
-def text(label: str, name: str, **more: Any) -> str:
-    return st.text_input(label, **_bound(name, get(name) or "", ""), **more) or ""
+def text(label: str, name: str, widget: Callable[..., str | None] = st.text_input, **more: Any) -> str:
+    return widget(label, **_bound(name, get(name) or "", ""), **more) or ""
 
 
 def number(label: str, name: str, **more: Any) -> int | None:

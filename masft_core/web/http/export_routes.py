@@ -16,6 +16,7 @@ from masft_core.project.exports.tablefiles import write_table
 from masft_core.project.exports.tables import export_table
 from masft_core.project.runtime.operations import Session
 from masft_core.project.runtime.selection import Selection
+from masft_core.project.travel.packing import write_study
 from masft_core.tables import FILE_FORMATS
 from masft_core.web.http.routes import request_session, route
 
@@ -34,19 +35,24 @@ def _tuples(value: object) -> object:
 def _download(request: Request, _: bytes) -> Response:
     query = request.query_params
     name, file_format = query.get("table", ""), query.get("format", "csv")
-    if file_format not in FILE_FORMATS:
+    if file_format not in FILE_FORMATS and (name, file_format) != ("study", "zip"):
         raise MasftError(f"The format must be one of {', '.join(FILE_FORMATS)}.")
     try:
         given = orjson.loads(query.get("selection", "{}"))
         selection = Selection(**{key: _tuples(value) for key, value in given.items()})  # type: ignore[arg-type]
     except (ValueError, TypeError, AttributeError) as error:
         raise MasftError("The address has no valid selection. Take a new link from the Export page.") from error
-    export = export_table(request_session(request), name, selection)
+    session = request_session(request)
     with ExitStack() as stack:
         try:
             # It vanishes when it is closed, which unlike deleting an open file works on Windows too.
             file = stack.enter_context(tempfile.TemporaryFile(prefix="masft-export-"))
-            write_table(export.parts, file_format, file, bom=query.get("bom") == "1")
+            if file_format == "zip":
+                write_study(session, file)
+            else:
+                write_table(
+                    export_table(session, name, selection).parts, file_format, file, bom=query.get("bom") == "1"
+                )
             file.flush()
         except OSError as error:
             with suppress(OSError):

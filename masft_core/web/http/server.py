@@ -13,14 +13,11 @@ from starlette.middleware import Middleware
 from starlette.routing import BaseRoute
 
 from masft_core.errors import MasftError
+from masft_core.project.runtime.workers import share_the_interpreter
 from masft_core.project.runtime.workspace import default_folder
 from masft_core.project.study import team
 from masft_core.web.http import access_routes, export_routes, host, live_routes, review_routes
 from masft_core.web.http.guard import Guard
-
-SWITCH_SECONDS = 0.0002
-"""A save gives up the GIL dozens of times. Beside an import it would wait Python's usual 5 ms each time."""
-
 
 ROUTES: list[BaseRoute] = [
     *access_routes.ROUTES,
@@ -43,7 +40,7 @@ async def lifespan(_: object) -> AsyncIterator[None]:
     except (MasftError, OSError) as error:
         print(f"masft: {error}", file=sys.stderr, flush=True)
         os._exit(1)  # an exception from here would be printed as a traceback
-    sys.setswitchinterval(SWITCH_SECONDS)
+    share_the_interpreter()
     # A full collection stops every request. It need not look through the modules and all else that is here to stay.
     gc.freeze()
     try:

@@ -2,13 +2,16 @@
 
 import io
 
+import pyarrow as pa
 import streamlit as st
 
+from masft_core.errors import NotAllowedError
 from masft_core.plurals import agree, count
 from masft_core.project.corpus.traces import selection_size
 from masft_core.project.exports.tablefiles import XLSX_CELL, XLSX_ROWS, write_table
 from masft_core.project.exports.tables import export_table, to_frame
-from masft_core.project.runtime.selection import Selection
+from masft_core.project.runtime.selection import EVERYTHING, Selection
+from masft_core.project.travel.card import data_card
 from masft_core.web.compat import Container
 from masft_core.web.frame import shell
 from masft_core.web.http import host
@@ -77,7 +80,30 @@ def draw(name: str, selection: Selection, file_format: str, bom: bool, button: C
     if export.notes:
         st.info("  \n".join(map(shell.plain, export.notes)), icon=":material/info:")
     st.caption(count(rows, "row") + (f", of which these are the first {PREVIEW_ROWS}" if rows > PREVIEW_ROWS else ""))
-    preview = to_frame(first.slice(0, PREVIEW_ROWS))
-    for column in preview.columns[preview.dtypes == "str"]:
-        preview[column] = preview[column].str.slice(0, 300)
-    st.dataframe(preview, hide_index=True, placeholder="")
+    preview(first.slice(0, PREVIEW_ROWS))
+
+
+def preview(table: pa.Table) -> None:
+    shown = to_frame(table)
+    for column in shown.columns[shown.dtypes == "str"]:
+        shown[column] = shown[column].str.slice(0, 300)
+    st.dataframe(shown, hide_index=True, placeholder="")
+
+
+def whole_study() -> None:
+    session = shell.session()
+    st.markdown(
+        "One zip of Parquet tables: traces, labels, rounds and their weights, the codebook's history, decisions on "
+        "suggestions, saved searches and findings. Another project imports it like any file, with the same figures."
+    )
+    try:
+        card = data_card(session)
+    except NotAllowedError as error:
+        shell.blind_notice(EVERYTHING)
+        shell.empty_state("Not the whole study", shell.plain(str(error)))
+        return
+    url = export_url(session, "study", EVERYTHING, "zip", False)
+    st.link_button("Download study.zip", url, type="primary", icon=":material/download:")
+    st.caption("It holds every transcript, reference answer, note and annotator's name. Read them before you publish.")
+    with st.expander("Its data card"):
+        st.code(card, "markdown", wrap_lines=True)

@@ -9,7 +9,7 @@ from masft_core.lettercase import fold, fold_utf8
 from masft_core.project.corpus.search import search
 from masft_core.project.corpus.traces import get_trace, set_deleted
 from masft_core.project.runtime.selection import Selection
-from masft_core.store.content import blocks, signatures, turns
+from masft_core.store.content import blocks, sieve, signatures, turns
 from masft_core.store.labels import traces
 from tests.support import add_trace
 
@@ -150,7 +150,7 @@ def naive_search(project, query):
 def project(request, workspace, monkeypatch):
     """The texts of random traces by id, in the order of import."""
     monkeypatch.setattr(blocks, "BLOCK_BYTES", request.param)
-    monkeypatch.setattr(blocks, "SCAN_BLOCKS", 20)
+    monkeypatch.setattr(sieve, "_BLOCKS_AT_ONCE", 4)
     chance = random.Random(request.param)
     made = [random_texts(chance) for _ in range(10)]
     made.insert(5, ["", "".join(chance.choices(ALPHABETS[2], k=70_000)), "", "the end"])
@@ -204,3 +204,11 @@ def test_a_lost_transcript_is_an_error_and_never_an_empty_one(session, workspace
         turns.read(workspace.store, [1, 2])
     with pytest.raises(MasftError, match="is missing"):
         turns.read_texts(workspace.store, 2, 0, 0)
+
+
+def test_letters_that_fold_to_ascii_are_found_among_many_blocks(lead, monkeypatch):
+    monkeypatch.setattr(sieve, "_BLOCKS_AT_ONCE", 2)
+    for text in ("TİMEOUT", "a Timeout", "\u212aelvin", "time out"):
+        add_trace(lead, text, ["nothing", text, "", "timer"])
+    assert [hit.name for hit in lead.call(search, "timeout")] == ["TİMEOUT", "a Timeout"]
+    assert [hit.name for hit in lead.call(search, r"kelv\w+|time out", "regex")] == ["\u212aelvin", "time out"]

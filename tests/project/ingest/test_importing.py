@@ -4,6 +4,7 @@ import pytest
 
 from masft_core import MasftError, Project
 from masft_core.project.corpus.traces import edit_traces, get_readings
+from masft_core.project.ingest import ahead
 from masft_core.project.ingest.import_process import import_apart
 from masft_core.project.ingest.importing import ImportOptions, import_traces
 from masft_core.project.ingest.path_pattern import PathPattern, suggested_pattern
@@ -12,7 +13,7 @@ from masft_core.project.review.leftovers import leftovers_of
 from masft_core.project.runtime.operations import Actor
 from masft_core.project.runtime.selection import EVERYTHING
 from masft_core.project.runtime.session import FolderSession
-from tests.support import Server, finish
+from tests.support import ROOT, Server, finish
 
 
 def write_trace(path, text="hello", **fields):
@@ -136,3 +137,12 @@ def test_leftovers_are_hidden_from_a_blind_reviewer_and_from_judges(workspace, l
     finish(reviewer, row.trace_id)
     assert reviewer.call(leftovers_of, row.trace_id) == {"verdict": note}
     assert workspace.store.labels.rows("SELECT annotator FROM reveals") == [("annotator-1",)]
+
+
+def test_workers_change_nothing_about_an_import(workspace, monkeypatch):
+    samples, options = [ROOT / "sample_traces", ROOT / "tests" / "formats"], ImportOptions(dry_run=True)
+    monkeypatch.setattr(ahead, "WORTH_SECONDS", 1e9)
+    alone = import_traces(workspace.session(), samples, options)
+    for name, value in {"WORTH_SECONDS": 0, "_TRIAL_SECONDS": 0, "_FILES_AT_ONCE": 5, "cores": lambda: 2}.items():
+        monkeypatch.setattr(ahead, name, value)
+    assert import_traces(workspace.session(), samples, options) == alone and len(alone.counts) > 2

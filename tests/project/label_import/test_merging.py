@@ -2,12 +2,14 @@
 
 import random
 from collections import defaultdict
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
 from masft_core.errors import MasftError
 from masft_core.project.counting.labelsets import load_labelset
-from masft_core.project.label_import import label_imports, undo_label_import
+from masft_core.project.label_import import LabelOptions, import_labels, label_imports, undo_label_import
+from masft_core.project.label_import.merging import parcels
 from masft_core.project.runtime.operations import Actor
 from masft_core.project.runtime.workspace import Workspace
 from tests.project.label_import.laptops import FOUR, changes, clear, export, load
@@ -89,7 +91,7 @@ def test_merges_in_any_order_and_repeated_lose_nothing_and_agree_in_the_end(lapt
     assert [export(project) for project in projects[1:]] == [final, final]
     assert [changes(load(projects[0], files)) for files in [*exports, final]] == [0] * (len(exports) + 1)
     found = state(projects[0])
-    assert found["labels"] == labels and not found["awaits_labels"]
+    assert found["labels"] == labels and found["n_labels"] == len(labels)
     for field, version in latest.items():
         # The latest version stands, unless somebody had that very version before them and cleared it.
         assert (found[VERSION[field]] == version) == (version not in cleared[field]), field
@@ -185,3 +187,20 @@ def test_an_undo_leaves_a_review_that_was_finished_since(laptops):
     finish(here.session(KIM), trace_id)
     assert here.session().call(undo_label_import).kept == 1
     assert verdicts(here)["FM-1.1"] == 1
+
+
+def test_a_save_during_an_import_does_not_wait_and_is_kept(workspace, annotator, tmp_path, monkeypatch):
+    trace = add_trace(workspace.session())
+    (tmp_path / "sheet.csv").write_text(f"trace_id,annotator,FM-1.1\n{trace},annotator-1,1\n")
+    merge, saves = parcels.merge_facts, [label_change(trace, "FM-2.2")]
+
+    def saving_meanwhile(*given):
+        if saves:
+            with ThreadPoolExecutor(1) as elsewhere:
+                elsewhere.submit(apply, annotator, saves.pop()).result(60)
+        return merge(*given)
+
+    monkeypatch.setattr(parcels, "merge_facts", saving_meanwhile)
+    import_labels(workspace.session(), [tmp_path / "sheet.csv"], LabelOptions())
+    found = workspace.session().call(load_labelset)
+    assert "FM-2.2" in set(found.labels["mode"]) and len(found.reviews) == 1

@@ -1,30 +1,19 @@
-"""Merging the files of one import into the project, all or nothing."""
+"""What the files of one import make of the stored reviews and traces."""
 
-from collections import defaultdict
-from collections.abc import Sequence
-from contextlib import AbstractContextManager
+from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 
-import orjson
-
 from masft_core.codebook import Codebook
-from masft_core.model import Review, now
+from masft_core.model import Review
 from masft_core.project.counting import awaited
 from masft_core.project.label_import.merging.dated import merge_dated
 from masft_core.project.label_import.merging.recut import Cuts, for_whole_run
 from masft_core.project.label_import.merging.undated import CORRECTED, EMPTY, KEPT, NO_NOES, merge_undated
-from masft_core.project.label_import.merging.undoing import Changes
 from masft_core.project.label_import.trace_facts import with_facts
 from masft_core.project.label_import.values import Batch, Facts, Incoming, LabelReport, Remarks, quoted
-from masft_core.project.review.storage import write_reviews
 from masft_core.project.runtime.operations import Context, operation
 from masft_core.store.content import turns
-from masft_core.store.database import Reader, Transaction
-from masft_core.store.labels import codebooks, history, imports, rereads, reviews, traces
 from masft_core.store.labels.traces import TraceRow
-
-_ORDER = ("traces", "reviews", "labels", "attributions", "matrix", "sheet", "label list")
-_TRACES_AT_ONCE = 200
 
 AWAITS_LABELS = (
     "{n} {review has|reviews have} labels that have not arrived. {It counts|They count} as unknown in every mode, "
@@ -42,57 +31,22 @@ ROUNDS_UNORDERED = "The file does not say which of an annotator's rounds came la
 
 
 @dataclass
-class _Tally:
+class Tally:
     """One file's share of the merge."""
 
     batch: Batch
     report: LabelReport
     remarks: Remarks = field(default_factory=Remarks)
 
-
-@operation(lead=True)
-def merge_labels(ctx: Context, batches: Sequence[Batch], dry_run: bool) -> list[LabelReport]:
-    """What each batch changed, or would. Only the counts, refusals and warnings of the merge itself are filled in."""
-    tallies = [_Tally(batch, LabelReport(batch.file.title)) for batch in batches]
-    work: dict[str, list[tuple[_Tally, Incoming]]] = defaultdict(list)
-    facts: dict[str, list[tuple[_Tally, Facts]]] = defaultdict(list)
-    for tally in sorted(tallies, key=lambda tally: _ORDER.index(tally.batch.table)):
-        for item in tally.batch.incoming:
-            work[rereads.current_id(ctx.store, item.review.trace_id)].append((tally, item))
-        for row in tally.batch.facts:
-            if row.trace_id not in rereads.redirects(ctx.store):  # those of a piece say nothing about the whole
-                facts[row.trace_id].append((tally, row))
-    keys = traces.find_keys(ctx.store, [*work, *facts])
-    trace_ids = sorted({*work, *facts}, key=lambda trace_id: traces.key_of(ctx.store, trace_id))
-    chunks = [trace_ids[start : start + _TRACES_AT_ONCE] for start in range(0, len(trace_ids), _TRACES_AT_ONCE)]
-    for chunk in chunks:
-        _check_spans(ctx, {keys[trace_id]: work[trace_id] for trace_id in chunk})
-
-    database = ctx.store.labels
-    opened: AbstractContextManager[Reader] = database.snapshot() if dry_run else database.transaction()
-    with opened as db:
-        codebook, stamp = codebooks.latest(db), now()
-        fresh = {mode.id: mode for batch in batches for mode in batch.open_codes if mode.id not in codebook.by_id}
-        codebook = replace(codebook, entries=codebook.entries + tuple(fresh.values()))
-        used, n_changed, number = set[str](), 0, imports.next_number(db)
-        for chunk in chunks:
-            stored = reviews.read(db, {keys[trace_id]: trace_id for trace_id in chunk})
-            pairs = _merge(stored, [pair for trace_id in chunk for pair in work[trace_id]], codebook, stamp)
-            rows = _merge_facts(db, {keys[trace_id]: facts[trace_id] for trace_id in chunk if trace_id in facts})
-            if isinstance(db, Transaction) and not dry_run:
-                _store(ctx, db, keys, number, pairs, rows)
-                n_changed += len(pairs) + len(rows)
-                used.update(mode for mode in fresh.keys() - used if any(_uses(after, mode) for _, after in pairs))
-        if isinstance(db, Transaction) and n_changed:
-            codebooks.add_open_codes(db, [mode for mode in fresh.values() if mode.id in used], ctx.actor.name)
-            files = orjson.dumps([batch.file for batch in batches]).decode()
-            imports.add(db, number, ctx.actor.name, files, sorted(used), n_changed)
-            history.record(db, ctx.actor.name, "import_labels", {"import": number})
-    for tally in tallies:
-        tally.report.import_number = number if n_changed else None
-        _check_whole_file(tally)
-        tally.remarks.add_to(tally.report)
-    return [tally.report for tally in tallies]
+    def add(self, other: "Tally") -> None:
+        self.report.add_counts(other.report)
+        self.remarks.left_out += other.remarks.left_out
+        for ours, theirs in (
+            (self.remarks.warnings, other.remarks.warnings),
+            (self.remarks.refusals, other.remarks.refusals),
+        ):
+            for kind, places in theirs.items():
+                ours[kind] += places
 
 
 @operation(lead=True)
@@ -101,26 +55,11 @@ def merge_basis(ctx: Context) -> tuple[int, ...]:
     return ctx.store.labels.revision("traces", "codebooks", "label_imports")
 
 
-def _store(
-    ctx: Context,
-    tx: Transaction,
-    keys: dict[str, int],
-    number: int,
-    pairs: list[tuple[Review, Review]],
-    rows: list[tuple[TraceRow, TraceRow]],
-) -> None:
-    """The changed reviews and traces, and how they stood before."""
-    write_reviews(ctx, tx, keys, [after for _, after in pairs])
-    traces.replace(tx, [after for _, after in rows])
-    changes = defaultdict(Changes, {pair[0].trace_key: Changes(trace=pair) for pair in rows})
-    for before, after in pairs:
-        changes[keys[after.trace_id]].reviews.append((before, after))
-    imports.add_changes(tx, number, {key: orjson.dumps(change) for key, change in changes.items()})
-
-
-def _merge_facts(db: Reader, facts: dict[int, list[tuple[_Tally, Facts]]]) -> list[tuple[TraceRow, TraceRow]]:
+def merge_facts(
+    stored: Iterable[TraceRow], facts: dict[int, list[tuple[Tally, Facts]]]
+) -> list[tuple[TraceRow, TraceRow]]:
     changed = []
-    for before in traces.read(db, list(facts)).values() if facts else ():
+    for before in stored:
         row = before
         for tally, given in facts[before.trace_key]:
             earlier, row = row, with_facts(row, given, tally.remarks)
@@ -130,7 +69,7 @@ def _merge_facts(db: Reader, facts: dict[int, list[tuple[_Tally, Facts]]]) -> li
     return changed
 
 
-def _check_spans(ctx: Context, work: dict[int, list[tuple[_Tally, Incoming]]]) -> None:
+def check_spans(ctx: Context, work: dict[int, list[tuple[Tally, Incoming]]]) -> None:
     def points_at_text(review: Review) -> bool:
         return bool(review.attributions or review.before_reveal) or any(
             label.span or label.quote for label in review.labels
@@ -145,17 +84,17 @@ def _check_spans(ctx: Context, work: dict[int, list[tuple[_Tally, Incoming]]]) -
         pairs[:] = for_whole_run(ctx.store, pairs)
 
 
-def _uses(review: Review, mode_id: str) -> bool:
+def uses(review: Review, mode_id: str) -> bool:
     in_header = mode_id in review.modes_covered or mode_id in review.unsure or mode_id in review.before_reveal
     return in_header or any(label.mode_id == mode_id for label in review.labels)
 
 
-def _merge(
-    stored: dict[str, Review], pairs: list[tuple[_Tally, Incoming]], codebook: Codebook, stamp: str
+def merge_reviews(
+    stored: dict[str, Review], pairs: list[tuple[Tally, Incoming]], codebook: Codebook, stamp: str
 ) -> list[tuple[Review, Review]]:
     """The reviews that changed, before and after. `stored` is brought up to date on the way."""
     changed: dict[str, Review] = {}
-    told: dict[str, tuple[_Tally, Incoming]] = {}
+    told: dict[str, tuple[Tally, Incoming]] = {}
     for tally, item in pairs:
         new, review_id = item.review, item.review.review_id
         before = stored.get(review_id) or Review(new.trace_id, new.annotator, new.source, new.round)
@@ -206,8 +145,8 @@ def _count(report: LabelReport, before: Review, after: Review, *, is_counted: bo
     return True
 
 
-def _check_whole_file(tally: _Tally) -> None:
-    report, undated = tally.report, [item.review for item in tally.batch.incoming if not item.review.updated_at]
+def check_whole_file(tally: Tally, incoming: Iterable[Incoming]) -> None:
+    report, undated = tally.report, [item.review for item in incoming if not item.review.updated_at]
     is_list = tally.batch.table == "label list" or (tally.batch.table == "labels" and report.reviews_added)
     has_noes = any(set(review.modes_covered) - {label.mode_id for label in review.labels} for review in undated)
     if is_list and any(review.labels for review in undated) and not has_noes:

@@ -26,8 +26,7 @@ Listed = tuple[str, str, str, str, str]
 
 @operation(lead=True)
 def list_trace_names(ctx: Context) -> list[Listed]:
-    frame = traces.frame(ctx.store).reindex(columns=["trace_id", "name", "system", "source_file", "meta.task_id"])
-    return list(frame.astype(object).fillna("").itertuples(index=False, name=None))
+    return traces.listed(ctx.store.labels)
 
 
 @operation(lead=True)

@@ -9,7 +9,9 @@ from masft_core.codebook import Codebook
 from masft_core.formats.files.decoding import ENCODINGS
 from masft_core.formats.files.sheets import column_key
 from masft_core.project.corpus.traces import count_traces, get_codebook
-from masft_core.project.label_import import Column, FileResult, LabelOptions, import_files
+from masft_core.project.ingest.import_process import apart
+from masft_core.project.label_import import Column, FileResult, LabelOptions
+from masft_core.project.label_import.files import import_uploads
 from masft_core.project.label_import.merging.batches import merge_basis
 from masft_core.project.label_import.reading.sheet import FIELDS, KEY
 from masft_core.project.label_import.values import ANNOTATOR, IGNORE, MEMO, OPEN_CODE
@@ -20,6 +22,8 @@ from masft_core.web.views.ingest import label_results
 BLANKS = {"unknown": "Unknown", "absent": "Absent"}
 ROLES = {OPEN_CODE: "Keep as an open code", MEMO: "Memo", ANNOTATOR: "Annotator", IGNORE: "Leave out"}
 MOST_MAPPED = 80
+APART_BYTES = 1_000_000
+"""Larger files are read in a child process, where that holds up no save."""
 _REPORT, _DONE, _PREVIEW, _MAPPING = "label_report", "label_imports_done", "label_preview", "label_mapping"
 
 
@@ -100,7 +104,10 @@ def _is_mappable(result: FileResult) -> bool:
 
 
 def _run(uploads: Sequence[UploadedFile], options: LabelOptions) -> list[FileResult]:
-    return import_files(shell.session(), [(upload.name, upload.getvalue) for upload in uploads], options)
+    session, files = shell.session(), [(upload.name, upload.getvalue()) for upload in uploads]
+    if sum(upload.size for upload in uploads) < APART_BYTES:
+        return import_uploads(session, files, options, session.actor.name)
+    return apart(session, lambda *_: None, import_uploads, files=files, options=options, author=session.actor.name)
 
 
 def _preview(uploads: Sequence[UploadedFile], files: str, options: LabelOptions) -> list[FileResult]:

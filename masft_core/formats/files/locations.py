@@ -1,0 +1,97 @@
+"""Files named by paths or by fsspec URLs, listed one by one, in a form that another machine can open."""
+
+import glob
+import os
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from functools import partial
+from pathlib import Path
+from typing import IO, Any, NamedTuple
+
+import fsspec
+
+from masft_core.errors import MasftError
+from masft_core.formats.files import containers, limits
+from masft_core.formats.files.containers import Entry
+
+
+class Located(NamedTuple):
+    shown: str
+    path: str
+    url: str
+    """The one that the user gave, which leads to its file system. Empty for the local one."""
+    size: int
+    version: str
+    """Changes when the file does."""
+    named: bool
+    hidden: bool
+
+    def entry(self) -> Entry:
+        opener = self._open_remote if self.url else partial(containers.open_file, Path(self.path), named=self.named)
+        return Entry(self.shown, opener, self.size, limits.Allowance(self.size), self.named, self.hidden)
+
+    def _open_remote(self) -> IO[bytes]:
+        try:
+            return file_system(self.url)[0].open(self.path, "rb")
+        except Exception as error:
+            raise OSError(str(error)) from error
+
+
+def is_url(place: str) -> bool:
+    return "://" in place
+
+
+def file_system(place: str) -> tuple[Any, str]:
+    """With the path in it."""
+    with reaching(place):
+        options = {"use_listings_cache": False} if is_url(place) else {}
+        return fsspec.core.url_to_fs(place, **options)
+
+
+@contextmanager
+def reaching(place: str) -> Iterator[None]:
+    """Each file system has errors of its own."""
+    try:
+        yield
+    except MasftError:
+        raise
+    except Exception as error:
+        cause = "there is no such file or folder" if isinstance(error, FileNotFoundError) else error
+        raise MasftError(f"{place} cannot be reached: {cause}".rstrip(".") + ".") from error
+
+
+def located(places: Iterable[str]) -> Iterator[Located]:
+    """In a stable order. Only one folder's names are in memory at a time."""
+    for place in places:
+        yield from _remote(place) if is_url(place) else _local(Path(place).expanduser())
+
+
+def _local(given: Path) -> Iterator[Located]:
+    for path in containers.expanded([given]):
+        for file in containers.files_under(path):
+            size, changed = containers.stat_of(file)
+            hidden = file != path and containers.is_hidden(file.relative_to(path).as_posix())
+            yield Located(file.as_posix(), os.path.abspath(file), "", size, str(changed), file == path, hidden)  # noqa: PTH100
+
+
+def _remote(url: str) -> Iterator[Located]:
+    system, path = file_system(url)
+
+    def under(info: dict[str, Any], root: str) -> Iterator[Located]:
+        name = info["name"].rstrip("/")
+        hidden = containers.is_hidden(name.removeprefix(root))
+        if info["type"] == "directory" and not hidden:
+            for child in sorted(system.ls(name, detail=True), key=lambda child: child["name"].rstrip("/")):
+                if child["name"].rstrip("/") != name:
+                    yield from under(child, root)
+        else:
+            version = next((info[key] for key in ("ETag", "etag", "mtime", "LastModified") if key in info), "")
+            yield Located(
+                system.unstrip_protocol(name), name, url, info.get("size") or 0, str(version), name == root, hidden
+            )
+
+    with reaching(url):
+        is_pattern = glob.has_magic(path) and not url.startswith("http")
+        for name in (sorted(system.glob(path)) if is_pattern else []) or [path]:
+            info = system.info(name)
+            yield from under(info, info["name"].rstrip("/"))

@@ -1,0 +1,168 @@
+"""Merging an import a parcel of traces at a time, beside people's saves, and then storing all of it at once."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass, field, replace
+
+import orjson
+import zstandard
+
+from masft_core.codebook import Codebook
+from masft_core.errors import MasftError
+from masft_core.model import Review, now
+from masft_core.project.label_import.merging.batches import Tally, check_spans, merge_facts, merge_reviews, uses
+from masft_core.project.label_import.merging.undoing import Changes
+from masft_core.project.label_import.values import Batch, Facts, Incoming, LabelReport
+from masft_core.project.review.storage import write_reviews
+from masft_core.project.runtime import wire
+from masft_core.project.runtime.operations import Context, Session, operation
+from masft_core.store.database import Reader
+from masft_core.store.labels import codebooks, history, imports, rereads, reviews, traces
+from masft_core.store.labels.traces import TraceRow
+from masft_core.store.staging import Staged, store_all
+
+_ORDER = ("traces", "reviews", "labels", "attributions", "matrix", "sheet", "label list")
+_TRACES_AT_ONCE, _ROWS_AT_ONCE = 200, 2_000
+
+Work = dict[int, tuple[list[tuple[int, Incoming]], list[tuple[int, Facts]]]]
+"""By trace key, what the files say about its reviews and about itself. A file is named by its place."""
+
+
+def merge_batches(session: Session, batches: Sequence[Batch], dry_run: bool, author: str) -> list[Tally]:
+    """What each batch changed, or would. Only the counts and remarks of the merge itself are filled in."""
+    ids = {item.review.trace_id for batch in batches for item in batch.incoming}
+    keys, pieces = session.call(keys_of_runs, [*ids, *(row.trace_id for batch in batches for row in batch.facts)])
+    work: Work = defaultdict(lambda: ([], []))
+    for place, batch in sorted(enumerate(batches), key=lambda pair: _ORDER.index(pair[1].table)):
+        for item in batch.incoming:
+            work[keys[item.review.trace_id]][0].append((place, item))
+        for row in batch.facts:
+            if row.trace_id not in pieces:  # those of a piece say nothing about the whole
+                work[keys[row.trace_id]][1].append((place, row))
+    parcels, size = list[Work](), _ROWS_AT_ONCE
+    for key in sorted(work):
+        if size >= _ROWS_AT_ONCE or len(parcels[-1]) == _TRACES_AT_ONCE:
+            parcels.append({})
+            size = 0
+        parcels[-1][key] = work[key]
+        size += sum(len(item.review.labels) for _, item in work[key][0])
+    # Packed, so that the server never holds more than one parcel as objects.
+    packed = [zstandard.compress(wire.encode(parcel), 1) for parcel in parcels]
+    headers = [replace(batch, incoming=[], facts=[]) for batch in batches]
+    return session.call(merge_labels, headers, packed, dry_run, author)
+
+
+@operation(lead=True)
+def keys_of_runs(ctx: Context, trace_ids: Sequence[str]) -> tuple[dict[str, int], set[str]]:
+    """The key that each id leads to, and the ids that only lead to another."""
+    traces.find_keys(ctx.store, trace_ids)
+    keys = {trace_id: traces.key_of(ctx.store, trace_id) for trace_id in trace_ids}
+    return keys, keys.keys() & rereads.redirects(ctx.store)
+
+
+@dataclass
+class _Merged:
+    tallies: list[Tally]
+    concerned: set[str]
+    """The ids of the reviews that the parcel speaks of."""
+    rests_on: dict[int, int]
+    """By key, a hash of the trace and of those reviews, as they stood."""
+    staged: Staged = field(default_factory=Staged)
+    replaced: list[str] = field(default_factory=list)
+    rows: list[TraceRow] = field(default_factory=list)
+    changes: dict[int, bytes] = field(default_factory=dict)
+    open_codes: set[str] = field(default_factory=set)
+    n_changed: int = 0
+
+
+@operation(lead=True)
+def merge_labels(
+    ctx: Context, batches: Sequence[Batch], parcels: Sequence[bytes], dry_run: bool, author: str
+) -> list[Tally]:
+    """All or nothing. `author` is for a caller that has no name of its own."""
+    ctx = replace(ctx, actor=replace(ctx.actor, name=ctx.actor.name or author))
+    database, codebook, stamp = ctx.store.labels, ctx.codebook, now()
+    fresh = {mode.id: mode for batch in batches for mode in batch.open_codes if mode.id not in codebook.by_id}
+    codebook = replace(codebook, entries=codebook.entries + tuple(fresh.values()))
+
+    def merge(parcel: bytes, db: Reader) -> _Merged:
+        return _merge(ctx, db, batches, wire.decode(zstandard.decompress(parcel)), codebook, stamp, fresh, dry_run)
+
+    events, merged, number = history.length(database), [], None
+    for parcel in parcels:
+        with database.snapshot() as db:
+            merged.append(merge(parcel, db))
+    if not dry_run:
+        with database.transaction() as tx:
+            changed, _ = history.due(tx, events)
+            for place, part in enumerate(merged):
+                keys = list(part.rests_on.keys() & (part.rests_on if changed is None else changed))
+                if keys and not _stored(tx, keys, part.concerned)[2].items() <= part.rests_on.items():
+                    merged[place] = merge(parcels[place], tx)
+            if n_changed := sum(part.n_changed for part in merged):
+                number, used = imports.next_number(tx), {mode for part in merged for mode in part.open_codes}
+                changes = {key: body for part in merged for key, body in part.changes.items()}
+                if replaced := [review_id for part in merged for review_id in part.replaced]:
+                    imports.remove_reviews(tx, list(changes), replaced)
+                store_all(tx, [part.staged for part in merged])
+                traces.replace(tx, [row for part in merged for row in part.rows])
+                imports.add_changes(tx, number, changes)
+                codebooks.add_open_codes(tx, [mode for mode in fresh.values() if mode.id in used], ctx.actor.name)
+                files = orjson.dumps([batch.file for batch in batches]).decode()
+                imports.add(tx, number, ctx.actor.name, files, sorted(used), n_changed)
+                history.record(tx, ctx.actor.name, "import_labels", {"import": number})
+    totals = [Tally(batch, LabelReport(batch.file.title, import_number=number)) for batch in batches]
+    for part in merged:
+        for total, tally in zip(totals, part.tallies, strict=True):
+            total.add(tally)
+    return totals
+
+
+def _stored(
+    db: Reader, keys: list[int], concerned: Collection[str]
+) -> tuple[dict[str, TraceRow], dict[str, Review], dict[int, int]]:
+    rows = traces.read(db, keys)
+    if len(rows) < len(keys):
+        raise MasftError("The traces were re-read meanwhile. Nothing was imported. Import the files again.")
+    found = reviews.read(db, {row.trace_key: trace_id for trace_id, row in rows.items()})
+    states: dict[str, list[object]] = {trace_id: [row] for trace_id, row in rows.items()}
+    for review in (review for review_id, review in found.items() if review_id in concerned):
+        states[review.trace_id].append(review)
+    return rows, found, {rows[trace_id].trace_key: hash(orjson.dumps(state)) for trace_id, state in states.items()}
+
+
+def _merge(
+    ctx: Context,
+    db: Reader,
+    batches: Sequence[Batch],
+    work: Work,
+    codebook: Codebook,
+    stamp: str,
+    fresh: Iterable[str],
+    dry_run: bool,
+) -> _Merged:
+    tallies = [Tally(batch, LabelReport(batch.file.title)) for batch in batches]
+    by_key = {key: [(tallies[place], item) for place, item in items] for key, (items, _) in work.items()}
+    check_spans(ctx, by_key)
+    incoming = [pair for pairs in by_key.values() for pair in pairs]
+    concerned = {item.review.review_id for _, item in incoming}
+    rows, stored, rests_on = _stored(db, list(work), concerned)
+    result = _Merged(tallies, concerned, rests_on)
+    pairs = merge_reviews(stored, incoming, codebook, stamp)
+    facts = {key: [(tallies[place], row) for place, row in given] for key, (_, given) in work.items()}
+    edits = merge_facts(rows.values(), facts)
+    if dry_run:
+        return result
+    keys = {trace_id: row.trace_key for trace_id, row in rows.items()}
+    write_reviews(ctx, result.staged, keys, [after for _, after in pairs])
+    changes = defaultdict(Changes, {edit[0].trace_key: Changes(trace=edit) for edit in edits})
+    for before, after in pairs:
+        changes[keys[after.trace_id]].reviews.append((before, after))
+    return replace(
+        result,
+        replaced=[before.review_id for before, _ in pairs if before.updated_at],
+        rows=[after for _, after in edits],
+        changes=imports.packed({key: orjson.dumps(change) for key, change in changes.items()}),
+        open_codes={mode for mode in fresh if any(uses(after, mode) for _, after in pairs)},
+        n_changed=len(pairs) + len(edits),
+    )

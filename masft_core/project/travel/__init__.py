@@ -1,0 +1,1 @@
+"""A whole study as one zip, and the way back into a project."""

@@ -1,0 +1,1 @@
+"""A user's own query, run where it can do no harm."""
