@@ -28,7 +28,7 @@ from masft_core.project.runtime.session import FolderSession
 from tests.support import Server, add_trace, label_change
 
 TEAM, TARGET = 20, 5
-ALONE_SECONDS, QUIET_SECONDS, LONGEST_SECONDS = 40, 10, 90
+ALONE_SECONDS, QUIET_SECONDS, LONGEST_SECONDS = 40, 10, 300
 TURNS = [f"In step {number} the coder runs the tests again." for number in range(LONGEST_SECONDS)]
 
 
@@ -79,12 +79,12 @@ def tag_during(title: str, team: Sequence[Annotator], work: Callable[[], object]
     return p95
 
 
-def write_zip(path: Path, copies: int) -> None:
+def write_zip(path: Path, copies: Sequence[int]) -> None:
     with (
         zipfile.ZipFile(CORPUS / "mast_study" / "ag2_gpt4_runs.zip") as runs,
         zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as bundle,
     ):
-        for copy in range(copies):
+        for copy in copies:
             for name in runs.namelist():
                 bundle.writestr(f"{copy}/{name}", runs.read(name).replace(b" the ", b" the%d " % copy))
 
@@ -109,7 +109,7 @@ def main() -> None:
     args = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
         folder, runs = Path(scratch, "project"), Path(scratch, "runs.zip")
-        write_zip(runs, args.copies)
+        write_zip(runs, range(args.copies))
         command = [*MASFT, "import", str(runs), "--run-key", "command", "--project", str(folder)]
         with Server(folder, sign_in=True) as server:
             team = [join(server, f"annotator-{number}") for number in range(1, TEAM + 1)]

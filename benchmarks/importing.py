@@ -7,12 +7,14 @@ import tempfile
 import zipfile
 from pathlib import Path
 
+from benchmarks.annotators import write_zip
+from benchmarks.client import at_least
 from benchmarks.harness import CORPUS, MASFT, compare, keep_bytecode, measured_run
 from masft_core.project.ingest.importing import import_traces
 from masft_core.project.runtime.session import FolderSession
 
 ARCHIVE = CORPUS / "mast_study" / "ag2_gpt4_runs.zip"
-TARGET = 5
+TARGET, CORES_TARGET = 5, 1.5
 BARE = """
 import json, sys, zipfile
 with zipfile.ZipFile(sys.argv[1]) as archive:
@@ -44,6 +46,12 @@ def main() -> None:
             TARGET,
             repeats,
         )
+        write_zip(copies := Path(scratch, "copies.zip"), range(4))
+        one, both = (
+            measured_run(*cores, *MASFT, "import", copies, "--project", Path(scratch, f"on {len(cores)}"))[0]
+            for cores in (["taskset", "--cpu-list", "0"], [])
+        )
+        print(f"four copies: {one:.1f} s on one core and {both:.1f} s on all, {at_least(one / both, CORES_TARGET)}")
         compare("in one process", lambda: import_here(next(projects)), unzip_and_parse, TARGET, repeats)
 
 

@@ -1,18 +1,21 @@
-"""How long a large labels export takes to import: `python -m benchmarks.label_import [LABELS]`."""
+"""Saves while a large labels export is imported: `python -m benchmarks.label_import [LABELS]`."""
 
-import resource
+import subprocess
 import sys
 import tempfile
 import time
 from pathlib import Path
 
+from benchmarks.annotators import join, tag_during
+from benchmarks.client import peak_memory
+from benchmarks.harness import MASFT, ROOT
 from masft_core.codebook import default_codebook
 from masft_core.model import Reading, Trace, Turn
 from masft_core.project.ingest.intake import Delivery, SourceFile, take_in
-from masft_core.project.label_import import LabelOptions, import_labels
 from masft_core.project.runtime.workspace import Workspace
+from tests.support import Server
 
-LABELS_A_REVIEW, ANNOTATORS = 10, 5
+LABELS_A_REVIEW, ANNOTATORS, TEAM = 10, 5, 5
 TEXT = "The tests pass, so the work is done. " * 5
 STAMP = "2026-01-01T00:00:00.000000Z"
 HEADER = (
@@ -42,12 +45,16 @@ def main(n_labels: int) -> None:
         readings = [Reading(Trace([Turn("A", TEXT)] * 4, f"run {n}", trace_id=f"t{n}")) for n in range(n_traces)]
         workspace.session().call(take_in, [Delivery([SourceFile("runs", "runs", b"")], "masft", readings)], "", False)
         write_export(path, n_traces)
-        started, cpu = time.monotonic(), time.process_time()
-        [report] = import_labels(workspace.session(), [path], LabelOptions())
-        wall, cpu = time.monotonic() - started, time.process_time() - cpu
-        peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6
-        print(f"{report.labels_added:,} labels: {wall:.0f} s, {cpu:.0f} s of CPU, {peak:.1f} GB. {report.refused}")
         workspace.close()
+        with Server(workspace.folder, sign_in=True) as server:
+            team = [join(server, f"reader-{number}") for number in range(TEAM)]
+            print(f"{'Saves, in ms':28}{'lasted':>8}{'saves':>7}{'median':>8}{'p95':>8}{'worst':>8}")
+            idle = tag_during(f"{TEAM} annotators, idle", team, lambda: time.sleep(20))
+            command = [*MASFT, "import-labels", path, "--project", server.folder]
+            tag_during(
+                f"importing {n_labels:,} labels", team, lambda: subprocess.run(command, cwd=ROOT, check=True), idle
+            )
+            print(f"The server's peak memory: {peak_memory(server):,.0f} MB")
 
 
 if __name__ == "__main__":

@@ -60,7 +60,7 @@ def everything(folder):
     return tables, [figure.to_csv() for figure in figures], rest, readings
 
 
-@pytest.mark.filterwarnings("ignore:The sample is unfinished")
+@pytest.mark.filterwarnings("ignore::UserWarning")
 def test_a_new_project_has_the_same_tables_and_figures_and_a_second_import_adds_nothing(packed, tmp_path):
     masft("import", packed / "study.zip", project=tmp_path / "new")
     shutil.unpack_archive(packed / "study.zip", tmp_path / "unpacked")

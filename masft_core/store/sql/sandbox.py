@@ -63,15 +63,15 @@ def _kind(declared: str) -> str:
 
 
 def _answer(db: duckdb.DuckDBPyConnection, request: dict[str, Any]) -> None:
-    query = request["query"]
-    raw = query.encode()
-    tokens = [at for at, kind in duckdb.tokenize(query) if kind.name != "comment"]
-    starts = [raw[at : at + 1] != b";" for at in tokens]
-    if sum(now and not before for before, now in zip([False, *starts], starts, strict=False)) != 1:
+    raw = request["query"].encode()
+    tokens = [at for at, kind in duckdb.tokenize(request["query"]) if kind.name != "comment"]
+    ends = [at for at in tokens if raw[at : at + 1] == b";"] or [len(raw)]
+    if not tokens or tokens[0] == ends[0] or any(at > ends[0] and at not in ends for at in tokens):
         raise RefusedError("Give exactly one query.")
-    kind, opening = db.extract_statements(query)[-1].type.name, raw[tokens[0] :].lstrip(b"( ")
+    query = raw[: ends[0]].decode() + "\n"
+    kind = db.extract_statements(query)[-1].type.name
     # A statement with a PIVOT in it has no kind of its own.
-    if kind != "SELECT" and not (kind == "MULTI" and re.match(rb"(?i)(pivot|select|from|with)\b", opening)):
+    if kind != "SELECT" and not (kind == "MULTI" and re.match(rb"(?i)\(*(pivot|select|from|with)\b", raw[tokens[0] :])):
         raise RefusedError("Only a query that reads, such as SELECT, can run here. Nothing was changed.")
     found = db.sql(query).select("*")
     quoted = ['"' + name.replace('"', '""') + '"' for name in found.columns]
