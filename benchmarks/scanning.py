@@ -75,10 +75,8 @@ def scan(title: str, source: Path, scratch: Path) -> None:
         sum(file.stat().st_size for file in folder.rglob("*") if file.is_file()) / 1e6
         for folder in (source, out / "traces", out / "labels")
     ]
-    print(
-        f"{title}: {time.perf_counter() - start:.0f} s, {peak:.0f} MB; {sizes[0]:.0f} MB in, {sum(sizes[1:]):.0f} MB out. {said}",
-        flush=True,
-    )
+    volume = f"{sizes[0]:.0f} MB in, {sum(sizes[1:]):.0f} MB out"
+    print(f"{title}: {time.perf_counter() - start:.0f} s, peak {peak:.0f} MB, {volume}. {said}", flush=True)
 
 
 def main() -> None:

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 PATIENCE_SECONDS = 1.0
+COURTESY_SECONDS = 0.05
 
 
 class Gate:
@@ -39,6 +40,11 @@ class Gate:
                 with self._changed:
                     self._closed = False
                     self._changed.notify_all()
+
+    def give_way(self) -> None:
+        """For a long operation, between its steps: lets the others end first, if they are quick."""
+        with self._changed:
+            self._changed.wait_for(lambda: self._inside <= 1, COURTESY_SECONDS)
 
     def _empties(self, closed: bool) -> bool:
         self._closed = closed

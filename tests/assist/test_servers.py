@@ -49,6 +49,7 @@ def test_a_prompt_that_is_too_long_is_read_in_smaller_windows_with_its_schema(se
     "reply",
     [
         Raw(429, {"message": "Too many tokens, please wait before trying again."}, SOON),
+        Raw(408, {"__type": "ModelTimeoutException", "message": "It took too long."}, SOON),
         Raw(400, {"__type": "ServiceQuotaExceededException", "message": "Over the quota."}, SOON),
         gemini(429, "RESOURCE_EXHAUSTED", "Quota exceeded for metric: input token count"),
         Raw(200, {"error": {"code": 429, "message": "Slow down."}}, SOON),

@@ -10,8 +10,9 @@ Cause = Literal["filter", "key", "address", "quota", "rate", "prompt", "answer",
 # The first that fits decides: by status, or by the error's words.
 _CAUSES: tuple[tuple[Cause, tuple[int, ...], str], ...] = (
     ("filter", (), r"content.?(filter|policy|management)|ResponsibleAI|guardrail|prohibited.content|moderation"),
-    # Gemini answers a wrong key, and a region without a free tier, with 400.
+    # Gemini answers a wrong key, and a region without a free tier, with 400. So does Bedrock a bad signature.
     ("key", (401, 403), r"API.key.(not valid|invalid|expired)|valid API key|FAILED_PRECONDITION"),
+    ("key", (), r"IncompleteSignature|NotAuthorized|RequestExpired|AccessDenied"),
     ("address", (301, 302, 303, 307, 308, 404, 405), r"model identifier is invalid"),
     ("quota", (402,), r"insufficient_quota"),
     # A 429 for one request that exceeds a whole minute's allowance, which no wait mends.

@@ -1,7 +1,7 @@
 """Merging an import a parcel of traces at a time, beside people's saves, and then storing all of it at once."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 
 import orjson
@@ -22,7 +22,7 @@ from masft_core.store.labels.traces import TraceRow
 from masft_core.store.staging import Staged, store_all
 
 _ORDER = ("traces", "reviews", "labels", "attributions", "matrix", "sheet", "label list")
-_TRACES_AT_ONCE, _ROWS_AT_ONCE = 200, 2_000
+_TRACES_AT_ONCE, _ROWS_AT_ONCE = 200, 1_000
 
 Work = dict[int, tuple[list[tuple[int, Incoming]], list[tuple[int, Facts]]]]
 """By trace key, what the files say about its reviews and about itself. A file is named by its place."""
@@ -85,20 +85,23 @@ def merge_labels(
     fresh = {mode.id: mode for batch in batches for mode in batch.open_codes if mode.id not in codebook.by_id}
     codebook = replace(codebook, entries=codebook.entries + tuple(fresh.values()))
 
-    def merge(parcel: bytes, db: Reader) -> _Merged:
-        return _merge(ctx, db, batches, wire.decode(zstandard.decompress(parcel)), codebook, stamp, fresh, dry_run)
+    def merge(parcel: bytes, db: Reader, pause: Callable[[], None]) -> _Merged:
+        pause()
+        return _merge(
+            ctx, db, batches, wire.decode(zstandard.decompress(parcel)), codebook, stamp, fresh, dry_run, pause
+        )
 
     events, merged, number = history.length(database), [], None
     for parcel in parcels:
         with database.snapshot() as db:
-            merged.append(merge(parcel, db))
+            merged.append(merge(parcel, db, ctx.store.gate.give_way))
     if not dry_run:
         with database.transaction() as tx:
             changed, _ = history.due(tx, events)
             for place, part in enumerate(merged):
                 keys = list(part.rests_on.keys() & (part.rests_on if changed is None else changed))
                 if keys and not _stored(tx, keys, part.concerned)[2].items() <= part.rests_on.items():
-                    merged[place] = merge(parcels[place], tx)
+                    merged[place] = merge(parcels[place], tx, lambda: None)
             if n_changed := sum(part.n_changed for part in merged):
                 number, used = imports.next_number(tx), {mode for part in merged for mode in part.open_codes}
                 changes = {key: body for part in merged for key, body in part.changes.items()}
@@ -140,21 +143,28 @@ def _merge(
     stamp: str,
     fresh: Iterable[str],
     dry_run: bool,
+    pause: Callable[[], None],
 ) -> _Merged:
+    """`pause` comes between the steps, since a save that shares the interpreter with one is four times as slow."""
     tallies = [Tally(batch, LabelReport(batch.file.title)) for batch in batches]
     by_key = {key: [(tallies[place], item) for place, item in items] for key, (items, _) in work.items()}
+    pause()
     check_spans(ctx, by_key)
+    pause()
     incoming = [pair for pairs in by_key.values() for pair in pairs]
     concerned = {item.review.review_id for _, item in incoming}
     rows, stored, rests_on = _stored(db, list(work), concerned)
     result = _Merged(tallies, concerned, rests_on)
+    pause()
     pairs = merge_reviews(stored, incoming, codebook, stamp)
     facts = {key: [(tallies[place], row) for place, row in given] for key, (_, given) in work.items()}
     edits = merge_facts(rows.values(), facts)
     if dry_run:
         return result
     keys = {trace_id: row.trace_key for trace_id, row in rows.items()}
+    pause()
     write_reviews(ctx, result.staged, keys, [after for _, after in pairs])
+    pause()
     changes = defaultdict(Changes, {edit[0].trace_key: Changes(trace=edit) for edit in edits})
     for before, after in pairs:
         changes[keys[after.trace_id]].reviews.append((before, after))
