@@ -29,6 +29,12 @@ CONFIG: dict[str, Any] = {
     "autoload_known_extensions": False,
     "python_enable_replacements": False,
 }
+_FREED_SOON = {
+    "allocator_background_threads": True,
+    "allocator_flush_threshold": "8MB",
+    "allocator_bulk_deallocation_flush_threshold": "32MB",
+}
+"""By default DuckDB keeps hundreds of megabytes that a query has finished with."""
 _STORAGE_FAULTS = (
     duckdb.IOException,
     duckdb.FatalException,
@@ -204,7 +210,7 @@ class Database(Reader):
         """Tables in `SCRATCH` that nothing uses any more. A finalizer may name one, but must not run a query."""
         self._mode = mode
         self._closed = False
-        self._config = {**CONFIG, "memory_limit": memory_limit}
+        self._config = {**CONFIG, **_FREED_SOON, "memory_limit": memory_limit}
         self._write_lock = threading.RLock()
         self._connect_lock = threading.Lock()
         self._connection: duckdb.DuckDBPyConnection | None = None

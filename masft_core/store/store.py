@@ -20,7 +20,7 @@ class Store:
         self.folder = folder
         self.content = Database(folder / CONTENT_FILE, memory_limit="768MB")
         """What never changes: turns, reference data and the source files."""
-        self.labels = Database(folder / LABELS_FILE, memory_limit="320MB")
+        self.labels = Database(folder / LABELS_FILE, memory_limit="256MB")
         """Everything that can change."""
         self.trace_keys: dict[str, int] = {}
         self.import_lock = threading.Lock()

@@ -9,7 +9,7 @@ import pandas as pd
 
 from masft_core.analysis.agreement.panels import Panels, following
 
-LABELS_AT_ONCE = 400_000
+LABELS_AT_ONCE = 250_000
 
 
 class Answers(NamedTuple):
@@ -32,7 +32,9 @@ def trace_answers(panels: Panels) -> Answers:
     judges, known = _judges(panels, ~np.isnan(panels.verdicts))
     marked, (first, second), cell = known & (panels.verdicts == 1), panels.couples, np.flatnonzero(judges)
     votes = cell, np.ones(len(cell)), panels.add_up(marked).ravel()[cell]
-    return Answers(panels, np.ones(len(panels), int), judges, known, marked, marked[first] & marked[second], votes)
+    return Answers(
+        panels, np.ones(len(panels), int), judges, known, marked, marked.take(first, 0) & marked.take(second, 0), votes
+    )
 
 
 def split_verdicts(panels: Panels) -> np.ndarray:

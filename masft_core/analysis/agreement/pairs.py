@@ -24,9 +24,11 @@ class Couples(NamedTuple):
     @classmethod
     def of(cls, answers: Answers) -> "Couples":
         a, b = answers.panels.couples
-        known = answers.known[a] & answers.known[b]
+        known = answers.known.take(a, 0) & answers.known.take(b, 0)
         length = answers.length.astype(answers.marked.dtype)[answers.panels.panel[a], None]
-        return cls(length * known, answers.marked[a] * known, answers.marked[b] * known, answers.in_both)
+        return cls(
+            length * known, answers.marked.take(a, 0) * known, answers.marked.take(b, 0) * known, answers.in_both
+        )
 
 
 class Pair(NamedTuple):
@@ -45,13 +47,13 @@ def pairs(panels: Panels, parts: Sequence[Couples], member: np.ndarray, bootstra
     """Those who share a panel. `member` says, by mode and scope, which modes a scope pools."""
     (a, b), team = panels.couples, len(panels.annotators)
     pair = panels.rater[a] * team + panels.rater[b]
-    order = np.argsort(pair, kind="stable")
+    order = np.argsort(pair.astype(np.min_scalar_type(team * team)), kind="stable")
     counts = np.concatenate([np.stack(part, axis=1) for part in parts])
-    is_small = int(counts[:, 0].sum(axis=1).max(initial=0)) * panels.trace_count * 2 < _EXACT
+    is_small = int(counts.max(initial=0)) * counts.shape[2] * panels.trace_count * 2 < _EXACT
     weights = np.ascontiguousarray(bootstrap.weights.T, np.float32 if is_small else float)
     numbers, starts = np.unique(pair[order], return_index=True)
     for number, couples in zip(numbers.tolist(), np.split(order, starts[1:]), strict=False):
-        theirs = counts[couples]
+        theirs = counts.take(couples, 0)
         by_block = (bootstrap.by_block(panels.trace[panels.panel[a[couples]]], theirs) @ member).reshape(
             len(weights), -1
         )
@@ -62,5 +64,5 @@ def pairs(panels: Panels, parts: Sequence[Couples], member: np.ndarray, bootstra
         # Where the divisor is 0, so is what it divides.
         with np.errstate(invalid="ignore"):
             kappa = (2 * items * both - by_chance) / (items * present - by_chance)
-        traces = np.count_nonzero(theirs[:, 0] @ member, axis=0)
+        traces = np.count_nonzero(theirs[:, 0].astype(np.float32) @ member.astype(np.float32), axis=0)
         yield Pair(divmod(number, team), traces, items[:, 0].copy(), present[:, 0].copy(), kappa)

@@ -101,11 +101,11 @@ def _keys(matrix: pd.DataFrame) -> pd.DataFrame:
     keys = pd.DataFrame(
         {"trace": trace, "panel": trace * (rounds.max(initial=0) + 1) + rounds, "rater": ranks("annotator")}
     )
-    if not keys.duplicated(["trace", "rater"]).any():
+    if np.diff(np.sort(trace * len(matrix) + keys["rater"].to_numpy())).all():
         return keys
     keys = keys.assign(finished_at=ranks("finished_at")).sort_values("finished_at", kind="stable")
     return keys.drop_duplicates(["panel", "rater"], keep="last")
 
 
 def _in_company(keys: pd.DataFrame) -> pd.DataFrame:
-    return keys[keys.duplicated("panel", keep=False)]
+    return keys[np.bincount(keys["panel"])[keys["panel"]] > 1]

@@ -5,7 +5,7 @@ sample's estimate. A trace that they have finished, skipped or been dealt in a r
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 from masft_core.analysis.frames import rows_of
@@ -76,7 +76,9 @@ def sift(ctx: Context, sought: Sought, selection: Selection) -> Sifting:
     ]
     hits = _hits(ctx, sought, selection, good, bad)
 
-    table = select_traces(ctx, selection).set_index("trace_id")
+    # A list of calls is made by these filters, so the runs without a hit are those that they leave out.
+    searched = replace(selection, called=(), tool_error=False) if sought.kind == "calls" else selection
+    table = select_traces(ctx, searched).set_index("trace_id")
     table["hit"] = table.index.isin({hit.trace_id for hit in hits})
     tally = table.groupby("outcome")["hit"].agg(["sum", "size"])
     facts = table.loc[table["hit"], ["trace_key", "outcome"]].to_dict("index")

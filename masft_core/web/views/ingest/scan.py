@@ -5,7 +5,7 @@ import streamlit as st
 from masft_core.plurals import count
 from masft_core.project.scan.job import SCANNING
 from masft_core.project.scan.values import ScanReport, ScanRequest
-from masft_core.web.frame import jobs, shell
+from masft_core.web.frame import identity, jobs, shell
 from masft_core.web.views.ingest.trace_upload import MOST_MESSAGES
 
 
@@ -29,12 +29,13 @@ def draw() -> None:
         seed = st.number_input("Seed", value=last.seed, width=130)
         scheduler = st.text_input("Dask scheduler", last.scheduler or "", placeholder="This machine's cores", width=220)
     path, output = (text.strip().strip("\"'") for text in (path, output))
-    if st.button(
-        "Scan", type="primary", icon=":material/radar:", disabled=not (path and output) or jobs.is_running(job)
-    ):
+    if lacks_name := bool(size and not session.actor.name):
+        identity.ask_name()
+    is_ready = bool(path and output) and not (lacks_name or jobs.is_running(job))
+    if st.button("Scan", type="primary", icon=":material/radar:", disabled=not is_ready):
         request = ScanRequest(
             [path], output, sample=size, stratify=field, equal=equal and bool(field), seed=seed,
-            scheduler=scheduler.strip() or None, annotators=(session.actor.name,) * bool(session.actor.name),
+            scheduler=scheduler.strip() or None, annotators=(session.actor.name,),
         )  # fmt: skip
         jobs.start(session, SCANNING, f"The scan of {path}", request)
     if job and (report := SCANNING.result(session)):
