@@ -4,7 +4,7 @@ import threading
 import uuid
 from collections import Counter, deque
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, nullcontext, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, Self, TypeVar
 
@@ -21,6 +21,8 @@ T = TypeVar("T")
 Params = Sequence[Any]
 
 RESULTS_KEPT = 64
+COMMITTED = "rowid < 36028797018960000"
+"""A condition that leaves out a transaction's own new rows, which DuckDB numbers from here."""
 SCRATCH = "scratch"
 """A database in memory beside each file, for tables that can be worked out again."""
 CONFIG: dict[str, Any] = {
@@ -157,11 +159,13 @@ class Transaction(Reader):
 
     @contextmanager
     def given(self, **tables: Any) -> Iterator[None]:
-        """Lets queries name these Arrow tables, or dicts of columns."""
+        """Lets queries name these Arrow tables, dicts of columns, or streams of batches, which can be read once."""
         import pyarrow as pa
 
         for name, table in tables.items():
-            self._open_cursor.register(name, pa.table(table))
+            self._open_cursor.register(
+                name, table.__arrow_c_stream__() if isinstance(table, pa.RecordBatchReader) else pa.table(table)
+            )
         try:
             yield
         finally:
@@ -185,9 +189,9 @@ class Transaction(Reader):
         elif rows:
             self.insert_columns(table, {name: [row[name] for row in rows] for name in rows[0]})
 
-    def insert_columns(self, table: str, columns: Mapping[str, Any]) -> None:
+    def insert_columns(self, table: str, columns: "Mapping[str, Any] | pa.RecordBatchReader") -> None:
         self.touched.add(table)
-        with self.given(incoming=dict(columns)):
+        with self.given(incoming=dict(columns) if hasattr(columns, "keys") else columns):
             self._open_cursor.execute(f"INSERT INTO {table} BY NAME SELECT * FROM incoming")
 
     def update(self, table: str, values: Mapping[str, Any], where: str, params: Params = ()) -> None:
@@ -268,12 +272,18 @@ class Database(Reader):
             raise _explain(self.path, error) from error
 
     @contextmanager
-    def transaction(self) -> Iterator[Transaction]:
-        """All or nothing, and durable once the block ends. Read through the transaction to see its writes."""
-        with self._write_lock, self._cursor() as cursor:
+    def transaction(self, ahead: Callable[[Transaction], None] | None = None) -> Iterator[Transaction]:
+        """All or nothing, and durable once the block ends. Read through the transaction to see its writes.
+
+        `ahead` may insert rows before other writers are held up. The transaction then does not see what they commit.
+        """
+        with nullcontext() if ahead else self._write_lock, self._cursor() as cursor, ExitStack() as later:
             transaction = Transaction(cursor)
             cursor.begin()
             try:
+                if ahead:
+                    ahead(transaction)
+                    later.enter_context(self._write_lock)
                 yield transaction
                 cursor.commit()
             except BaseException:

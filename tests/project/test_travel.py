@@ -72,6 +72,7 @@ def test_a_new_project_has_the_same_tables_and_figures_and_a_second_import_adds_
         expected[2][name] for name in ("decisions", "rejected_hits", "saved_searches", "findings", "populations")
     )
     masft("check", project=tmp_path / "new")
+    assert set(Project(tmp_path / "new").reread()["result"]) == {"left as it was"}
 
 
 def test_the_card_names_sources_codebook_rule_and_sampling(packed):

@@ -86,7 +86,11 @@ def chosen_by(ctx: Context, selection: Selection) -> Chosen:
         table["outcome"] = table["outcome"].where(table["outcome"] != "unknown", judged).astype("str")
         return Chosen(select_traces(ctx, selection, table))
     filters = replace(selection, **{name: getattr(EVERYTHING, name) for name in _TERMS})
-    key = filters, ctx.actor.name if selection.actions else "", ctx.store.content.revision("contents")
+    key = (
+        filters,
+        ctx.actor.name if selection.actions else "",
+        ctx.store.content.revision("calls", "expected_actions", "reference_data"),
+    )
     return kept(
         ctx,
         "chosen",

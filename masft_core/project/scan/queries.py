@@ -1,6 +1,7 @@
 """Saved searches, run on one trace at a time."""
 
 from collections.abc import Collection, Iterator
+from dataclasses import replace
 
 from masft_core.analysis.matching import Matcher, SearchKind
 from masft_core.errors import MasftError
@@ -17,16 +18,16 @@ _KINDS: dict[str, SearchKind] = {"literal": "literal", "regex": "regex", "fuzzy"
 
 @operation(lead=True)
 def saved_queries(ctx: Context) -> tuple[list[SavedQuery], list[str]]:
-    """Those that can run on a trace alone, and why the others cannot. They are everybody's for one who sees all."""
+    """Those that can run on a trace alone, and why the others cannot."""
     queries, notes = dict[str, SavedQuery](), []
     for annotator, title, query in notebook.all_searches(ctx.store.labels):
-        if ctx.actor.sees_all or annotator == ctx.actor.name:
-            try:
-                saved = _parsed(ctx, title, query)
-                if queries.setdefault(title, saved) != saved:
-                    queries[f"{title} ({annotator})"] = _parsed(ctx, f"{title} ({annotator})", query)
-            except MasftError as error:
-                notes.append(f"The saved search “{title}” was left out. {error}")
+        try:
+            saved = _parsed(ctx, title, query)
+        except MasftError as error:
+            notes.append(f"The saved search “{title}” was left out. {error}")
+            continue
+        if queries.setdefault(title, saved) != saved:
+            queries[f"{title} ({annotator})"] = replace(saved, title=f"{title} ({annotator})")
     return list(queries.values()), notes
 
 

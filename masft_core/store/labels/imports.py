@@ -6,7 +6,7 @@ from typing import Any
 import zstandard
 
 from masft_core.model import now
-from masft_core.store.database import Reader, Transaction, key_filter
+from masft_core.store.database import COMMITTED, Reader, Transaction, key_filter
 
 _TRACES_AT_ONCE = 200
 
@@ -54,8 +54,8 @@ def changes_on(db: Reader, keys: list[int]) -> list[tuple[int, int, bytes]]:
 
 
 def remove_reviews(tx: Transaction, keys: list[int], review_ids: list[str]) -> None:
-    """Without a tombstone, so that the same file can be imported again."""
-    where = f"{key_filter(keys)} AND review_id IN (SELECT unnest(string_split(?, ' ')))"
+    """Without a tombstone, so that the same file can be imported again. Rows that this transaction added stay."""
+    where = f"{COMMITTED} AND {key_filter(keys)} AND review_id IN (SELECT unnest(string_split(?, ' ')))"
     for table in ("reviews", "labels", "attributions", "tombstones"):
         tx.delete(table, where, [" ".join(review_ids)])
 

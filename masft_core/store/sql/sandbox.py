@@ -71,9 +71,10 @@ def _answer(db: duckdb.DuckDBPyConnection, request: dict[str, Any]) -> None:
     query = raw[: ends[0]].decode() + "\n"
     kind = db.extract_statements(query)[-1].type.name
     # A statement with a PIVOT in it has no kind of its own.
-    if kind != "SELECT" and not (kind == "MULTI" and re.match(rb"(?i)\(*(pivot|select|from|with)\b", raw[tokens[0] :])):
+    is_pivot = kind == "MULTI" and re.match(rb"(?i)\(*(pivot|select|from|with)\b", raw[tokens[0] :])
+    if not (kind == "SELECT" or is_pivot) or (answer := db.sql(query)) is None:
         raise RefusedError("Only a query that reads, such as SELECT, can run here. Nothing was changed.")
-    found = db.sql(query).select("*")
+    found = answer.select("*")
     quoted = ['"' + name.replace('"', '""') + '"' for name in found.columns]
     casts = (
         f"#{n}::{_kind(str(kind))} AS {name}" for n, (name, kind) in enumerate(zip(quoted, found.types, strict=True), 1)

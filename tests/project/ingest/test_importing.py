@@ -13,7 +13,7 @@ from masft_core.project.review.leftovers import leftovers_of
 from masft_core.project.runtime.operations import Actor
 from masft_core.project.runtime.selection import EVERYTHING
 from masft_core.project.runtime.session import FolderSession
-from tests.support import ROOT, Server, finish
+from tests.support import ROOT, Server, finish, masft
 
 
 def write_trace(path, text="hello", **fields):
@@ -146,3 +146,12 @@ def test_workers_change_nothing_about_an_import(workspace, monkeypatch):
     for name, value in {"WORTH_SECONDS": 0, "_TRIAL_SECONDS": 0, "_FILES_AT_ONCE": 5, "cores": lambda: 2}.items():
         monkeypatch.setattr(ahead, name, value)
     assert import_traces(workspace.session(), samples, options) == alone and len(alone.counts) > 2
+
+
+def test_the_command_takes_an_exported_traces_table_with_its_turns(tmp_path):
+    source = Project(tmp_path / "source")
+    source.import_traces(ROOT / "tests" / "formats" / "samples" / "masft.json")
+    for name in ("turns", "traces"):
+        source.table(name).to_csv(tmp_path / f"{name}.csv", index=False)
+    masft("import", tmp_path / "turns.csv", tmp_path / "traces.csv", project=tmp_path / "copy")
+    assert Project(tmp_path / "copy").table("traces")["name"].equals(source.table("traces")["name"])

@@ -8,6 +8,8 @@ import pytest
 
 from masft_core.errors import MasftError
 from masft_core.project.counting.labelsets import load_labelset
+from masft_core.project.exports.tablefiles import write_table
+from masft_core.project.exports.tables import export_table
 from masft_core.project.label_import import LabelOptions, import_labels, label_imports, undo_label_import
 from masft_core.project.label_import.merging import parcels
 from masft_core.project.runtime.operations import Actor
@@ -189,18 +191,28 @@ def test_an_undo_leaves_a_review_that_was_finished_since(laptops):
     assert verdicts(here)["FM-1.1"] == 1
 
 
-def test_a_save_during_an_import_does_not_wait_and_is_kept(workspace, annotator, tmp_path, monkeypatch):
-    trace = add_trace(workspace.session())
-    (tmp_path / "sheet.csv").write_text(f"trace_id,annotator,FM-1.1\n{trace},annotator-1,1\n")
-    merge, saves = parcels.merge_facts, [label_change(trace, "FM-2.2")]
+@pytest.mark.parametrize(("step", "saves"), [("merge_facts", 1), ("store_all", 1), ("store_all", 2)])
+def test_a_save_during_an_import_does_not_wait_and_is_kept(workspace, annotator, tmp_path, monkeypatch, step, saves):
+    owner, codes = workspace.session(), ["FM-2.1", "FM-2.2"][:saves]
+    trace = add_trace(owner)
+    apply(annotator, label_change(trace, "FM-3.1"))
+    there = Workspace(tmp_path / "there")
+    add_trace(there.session())
+    apply(there.session(annotator.actor), label_change(trace, "FM-1.1"))
+    with (tmp_path / "labels.csv").open("wb") as file:
+        write_table(export_table(there.session(), "labels").parts, "csv", file)
+    there.close()
+    real, waiting = getattr(parcels, step), list(codes)
 
     def saving_meanwhile(*given):
-        if saves:
+        result = real(*given)
+        if waiting:
             with ThreadPoolExecutor(1) as elsewhere:
-                elsewhere.submit(apply, annotator, saves.pop()).result(60)
-        return merge(*given)
+                elsewhere.submit(apply, annotator, label_change(trace, waiting.pop())).result(60)
+        return result
 
-    monkeypatch.setattr(parcels, "merge_facts", saving_meanwhile)
-    import_labels(workspace.session(), [tmp_path / "sheet.csv"], LabelOptions())
-    found = workspace.session().call(load_labelset)
-    assert "FM-2.2" in set(found.labels["mode"]) and len(found.reviews) == 1
+    monkeypatch.setattr(parcels, step, saving_meanwhile)
+    [report] = import_labels(owner, [tmp_path / "labels.csv"], LabelOptions())
+    found = owner.call(load_labelset)
+    assert sorted(found.labels["mode"]) == ["FM-1.1", *codes, "FM-3.1"]
+    assert (len(found.reviews), report.labels_added) == (1, 1)

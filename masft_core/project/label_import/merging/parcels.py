@@ -1,13 +1,13 @@
 """Merging an import a parcel of traces at a time, beside people's saves, and then storing all of it at once."""
 
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
 import orjson
 import zstandard
 
-from masft_core.codebook import Codebook
 from masft_core.errors import MasftError
 from masft_core.model import Review, now
 from masft_core.project.label_import.merging.batches import Tally, check_spans, merge_facts, merge_reviews, uses
@@ -16,13 +16,14 @@ from masft_core.project.label_import.values import Batch, Facts, Incoming, Label
 from masft_core.project.review.storage import write_reviews
 from masft_core.project.runtime import wire
 from masft_core.project.runtime.operations import Context, Session, operation
-from masft_core.store.database import Reader
+from masft_core.store.database import Reader, Transaction
 from masft_core.store.labels import codebooks, history, imports, rereads, reviews, traces
 from masft_core.store.labels.traces import TraceRow
 from masft_core.store.staging import Staged, store_all
 
 _ORDER = ("traces", "reviews", "labels", "attributions", "matrix", "sheet", "label list")
 _TRACES_AT_ONCE, _ROWS_AT_ONCE = 200, 1_000
+_TRIES = 2
 
 Work = dict[int, tuple[list[tuple[int, Incoming]], list[tuple[int, Facts]]]]
 """By trace key, what the files say about its reviews and about itself. A file is named by its place."""
@@ -80,45 +81,111 @@ def merge_labels(
     ctx: Context, batches: Sequence[Batch], parcels: Sequence[bytes], dry_run: bool, author: str
 ) -> list[Tally]:
     """All or nothing. `author` is for a caller that has no name of its own."""
-    ctx = replace(ctx, actor=replace(ctx.actor, name=ctx.actor.name or author))
-    database, codebook, stamp = ctx.store.labels, ctx.codebook, now()
-    fresh = {mode.id: mode for batch in batches for mode in batch.open_codes if mode.id not in codebook.by_id}
-    codebook = replace(codebook, entries=codebook.entries + tuple(fresh.values()))
-
-    def merge(parcel: bytes, db: Reader, pause: Callable[[], None]) -> _Merged:
-        pause()
-        return _merge(
-            ctx, db, batches, wire.decode(zstandard.decompress(parcel)), codebook, stamp, fresh, dry_run, pause
-        )
-
-    events, merged, number = history.length(database), [], None
-    for parcel in parcels:
-        with database.snapshot() as db:
-            merged.append(merge(parcel, db, ctx.store.gate.give_way))
-    if not dry_run:
-        with database.transaction() as tx:
-            changed, _ = history.due(tx, events)
-            for place, part in enumerate(merged):
-                keys = list(part.rests_on.keys() & (part.rests_on if changed is None else changed))
-                if keys and not _stored(tx, keys, part.concerned)[2].items() <= part.rests_on.items():
-                    merged[place] = merge(parcels[place], tx, lambda: None)
-            if n_changed := sum(part.n_changed for part in merged):
-                number, used = imports.next_number(tx), {mode for part in merged for mode in part.open_codes}
-                changes = {key: body for part in merged for key, body in part.changes.items()}
-                if replaced := [review_id for part in merged for review_id in part.replaced]:
-                    imports.remove_reviews(tx, list(changes), replaced)
-                store_all(tx, [part.staged for part in merged])
-                traces.replace(tx, [row for part in merged for row in part.rows])
-                imports.add_changes(tx, number, changes)
-                codebooks.add_open_codes(tx, [mode for mode in fresh.values() if mode.id in used], ctx.actor.name)
-                files = orjson.dumps([batch.file for batch in batches]).decode()
-                imports.add(tx, number, ctx.actor.name, files, sorted(used), n_changed)
-                history.record(tx, ctx.actor.name, "import_labels", {"import": number})
+    work = _Import(replace(ctx, actor=replace(ctx.actor, name=ctx.actor.name or author)), batches, parcels, dry_run)
+    number = None if dry_run else work.store()
     totals = [Tally(batch, LabelReport(batch.file.title, import_number=number)) for batch in batches]
-    for part in merged:
+    for part in work.merged:
         for total, tally in zip(totals, part.tallies, strict=True):
             total.add(tally)
     return totals
+
+
+class _OvertakenError(Exception):
+    pass
+
+
+class _Import:
+    def __init__(self, ctx: Context, batches: Sequence[Batch], parcels: Sequence[bytes], dry_run: bool) -> None:
+        self._ctx, self._batches, self._parcels, self._dry_run = ctx, batches, parcels, dry_run
+        self._database, known = ctx.store.labels, ctx.codebook
+        self._fresh = {mode.id: mode for batch in batches for mode in batch.open_codes if mode.id not in known.by_id}
+        self._codebook = replace(known, entries=known.entries + tuple(self._fresh.values()))
+        self._events, stamp = history.length(self._database), now()
+        self.merged = [self._merge(parcel, stamp, ctx.store.gate.give_way) for parcel in parcels]
+
+    def store(self) -> int | None:
+        """Returns its number, if it changed anything. Saves wait only for the commit, unless they keep interfering."""
+        for _ in range(_TRIES):
+            self._catch_up()
+            with suppress(_OvertakenError), self._database.transaction(ahead=self._insert) as tx:
+                if self._catch_up():
+                    raise _OvertakenError
+                return self._finish(tx)
+        with self._database.transaction() as tx:
+            self._catch_up()
+            self._insert(tx)
+            return self._finish(tx)
+
+    def _catch_up(self) -> bool:
+        """Merges anew the parcels in which something has changed since. True if there were any."""
+        with self._database.snapshot() as db:
+            changed, self._events = history.due(db, self._events)
+        stale = [
+            place
+            for place, part in enumerate(self.merged)
+            if (keys := list(part.rests_on.keys() & (part.rests_on if changed is None else changed)))
+            and not _stored(self._database, keys, part.concerned)[2].items() <= part.rests_on.items()
+        ]
+        for place in stale:
+            self.merged[place] = self._merge(self._parcels[place], now(), lambda: None)
+        return bool(stale)
+
+    def _insert(self, tx: Transaction) -> None:
+        store_all(tx, [part.staged for part in self.merged])
+
+    def _finish(self, tx: Transaction) -> int | None:
+        merged, author = self.merged, self._ctx.actor.name
+        if not (n_changed := sum(part.n_changed for part in merged)):
+            return None
+        number, used = imports.next_number(self._database), {mode for part in merged for mode in part.open_codes}
+        changes = {key: body for part in merged for key, body in part.changes.items()}
+        if replaced := [review_id for part in merged for review_id in part.replaced]:
+            imports.remove_reviews(tx, list(changes), replaced)
+        traces.replace(tx, [row for part in merged for row in part.rows])
+        imports.add_changes(tx, number, changes)
+        lacking = used - self._ctx.codebook.by_id.keys()
+        codebooks.add_open_codes(tx, [mode for mode in self._fresh.values() if mode.id in lacking], author)
+        imports.add(
+            tx, number, author, orjson.dumps([batch.file for batch in self._batches]).decode(), sorted(used), n_changed
+        )
+        history.record(tx, author, "import_labels", {"import": number})
+        return number
+
+    def _merge(self, parcel: bytes, stamp: str, pause: Callable[[], None]) -> _Merged:
+        """`pause` comes between the steps, since a save that shares the interpreter with one is four times as slow."""
+        pause()
+        work: Work = wire.decode(zstandard.decompress(parcel))
+        tallies = [Tally(batch, LabelReport(batch.file.title)) for batch in self._batches]
+        by_key = {key: [(tallies[place], item) for place, item in items] for key, (items, _) in work.items()}
+        pause()
+        check_spans(self._ctx, by_key)
+        pause()
+        incoming = [pair for pairs in by_key.values() for pair in pairs]
+        concerned = {item.review.review_id for _, item in incoming}
+        with self._database.snapshot() as db:
+            rows, stored, rests_on = _stored(db, list(work), concerned)
+        result = _Merged(tallies, concerned, rests_on)
+        pause()
+        pairs = merge_reviews(stored, incoming, self._codebook, stamp)
+        facts = {key: [(tallies[place], row) for place, row in given] for key, (_, given) in work.items()}
+        edits = merge_facts(rows.values(), facts)
+        if self._dry_run:
+            return result
+        keys = {trace_id: row.trace_key for trace_id, row in rows.items()}
+        pause()
+        write_reviews(self._ctx, result.staged, keys, [after for _, after in pairs])
+        pause()
+        changes = defaultdict(Changes, {edit[0].trace_key: Changes(trace=edit) for edit in edits})
+        for before, after in pairs:
+            changes[keys[after.trace_id]].reviews.append((before, after))
+        return replace(
+            result,
+            replaced=[before.review_id for before, _ in pairs if before.updated_at],
+            rows=[after for _, after in edits],
+            changes=imports.packed({key: orjson.dumps(change) for key, change in changes.items()}),
+            open_codes={mode for mode in self._fresh if any(uses(after, mode) for _, after in pairs)},
+            n_changed=len(pairs) + len(edits),
+        )
 
 
 def _stored(
@@ -132,47 +199,3 @@ def _stored(
     for review in (review for review_id, review in found.items() if review_id in concerned):
         states[review.trace_id].append(review)
     return rows, found, {rows[trace_id].trace_key: hash(orjson.dumps(state)) for trace_id, state in states.items()}
-
-
-def _merge(
-    ctx: Context,
-    db: Reader,
-    batches: Sequence[Batch],
-    work: Work,
-    codebook: Codebook,
-    stamp: str,
-    fresh: Iterable[str],
-    dry_run: bool,
-    pause: Callable[[], None],
-) -> _Merged:
-    """`pause` comes between the steps, since a save that shares the interpreter with one is four times as slow."""
-    tallies = [Tally(batch, LabelReport(batch.file.title)) for batch in batches]
-    by_key = {key: [(tallies[place], item) for place, item in items] for key, (items, _) in work.items()}
-    pause()
-    check_spans(ctx, by_key)
-    pause()
-    incoming = [pair for pairs in by_key.values() for pair in pairs]
-    concerned = {item.review.review_id for _, item in incoming}
-    rows, stored, rests_on = _stored(db, list(work), concerned)
-    result = _Merged(tallies, concerned, rests_on)
-    pause()
-    pairs = merge_reviews(stored, incoming, codebook, stamp)
-    facts = {key: [(tallies[place], row) for place, row in given] for key, (_, given) in work.items()}
-    edits = merge_facts(rows.values(), facts)
-    if dry_run:
-        return result
-    keys = {trace_id: row.trace_key for trace_id, row in rows.items()}
-    pause()
-    write_reviews(ctx, result.staged, keys, [after for _, after in pairs])
-    pause()
-    changes = defaultdict(Changes, {edit[0].trace_key: Changes(trace=edit) for edit in edits})
-    for before, after in pairs:
-        changes[keys[after.trace_id]].reviews.append((before, after))
-    return replace(
-        result,
-        replaced=[before.review_id for before, _ in pairs if before.updated_at],
-        rows=[after for _, after in edits],
-        changes=imports.packed({key: orjson.dumps(change) for key, change in changes.items()}),
-        open_codes={mode for mode in fresh if any(uses(after, mode) for _, after in pairs)},
-        n_changed=len(pairs) + len(edits),
-    )

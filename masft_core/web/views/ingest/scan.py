@@ -6,13 +6,15 @@ from masft_core.plurals import count
 from masft_core.project.scan.job import SCANNING
 from masft_core.project.scan.values import ScanReport, ScanRequest
 from masft_core.web.frame import identity, jobs, shell
+from masft_core.web.http import host
 from masft_core.web.views.ingest.trace_upload import MOST_MESSAGES
 
 
 def draw() -> None:
     session = shell.session()
     job = jobs.status(session, SCANNING, "Scan again into the same folder to go on from there.")
-    last = SCANNING.request(session) or ScanRequest([""], str(session.folder.absolute() / "scan"), sample=100)
+    own_folder = str(session.folder.absolute() / "scan")
+    last = SCANNING.request(session) or ScanRequest([""], own_folder, sample=100)
     st.caption(
         "For more traces than a project should hold. A scan stores no file: it runs the detectors and saved searches "
         "on every trace, writes Parquet, and imports a random sample whose estimate speaks for all of them."
@@ -21,13 +23,19 @@ def draw() -> None:
     path = left.text_input(
         "Folder on the machine that runs the app, or a URL", last.paths[0], placeholder="s3://bucket/runs"
     )
-    output = right.text_input("Folder for the tables", last.output)
+    # A scheduler can run code on whoever connects to it, and a lead of a shared server need not own its machine.
+    is_shared = host.current().needs_sign_in
+    output = right.text_input("Folder for the tables", last.output, disabled=is_shared)
     with st.container(horizontal=True, vertical_alignment="bottom"):
         size = st.number_input("Traces to import", 0, value=last.sample, step=10, width=160)
         field = st.text_input("Stratify by", last.stratify, placeholder="system, outcome or a key", width=220).strip()
         equal = st.checkbox("Equal strata", last.equal, disabled=not field)
         seed = st.number_input("Seed", value=last.seed, width=130)
-        scheduler = st.text_input("Dask scheduler", last.scheduler or "", placeholder="This machine's cores", width=220)
+        scheduler = st.text_input(
+            "Dask scheduler", last.scheduler or "", placeholder="This machine's cores", width=220, disabled=is_shared
+        )
+    if is_shared:
+        output, scheduler = own_folder, ""
     path, output = (text.strip().strip("\"'") for text in (path, output))
     if lacks_name := bool(size and not session.actor.name):
         identity.ask_name()
