@@ -7,7 +7,7 @@ from masft_core.errors import MasftError
 if TYPE_CHECKING:
     from masft_core.project.api import Project
 
-__version__ = "1.1.0"
+__version__ = "1.2.0"
 __all__ = ["MasftError", "Project"]
 
 

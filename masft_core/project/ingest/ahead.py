@@ -20,15 +20,15 @@ _BYTES_AT_ONCE, _FILES_AT_ONCE, _MOST_WORKERS = 1_000_000, 100, 4
 Read = list[FileResult | None]
 
 
-def read_ahead(files: Iterable[File], options: ReadOptions) -> Iterator[File | FileResult]:
-    """Each file's result or, where the caller's pipeline must read it, the file."""
+def read_ahead(files: Iterable[File], options: ReadOptions, spare: int = 0) -> Iterator[File | FileResult]:
+    """Each file's result or, where the caller's pipeline must read it, the file. `spare` cores are left to others."""
     rest, started = iter(files), time.monotonic()
     for number, file in enumerate(rest):
         done = file.entry.end
         yield file
         spent = time.monotonic() - started
-        if number and spent > _TRIAL_SECONDS and spent * (1 - done) >= WORTH_SECONDS * done and cores() > 1:
-            with closing(Workers(min(cores(), _MOST_WORKERS))) as workers:
+        if number and spent > _TRIAL_SECONDS and spent * (1 - done) >= WORTH_SECONDS * done and cores() - spare > 1:
+            with closing(Workers(min(cores() - spare, _MOST_WORKERS))) as workers:
                 yield from _in_workers(rest, options, workers)
 
 

@@ -168,7 +168,7 @@ def import_traces(
     pipeline, report, unmatched = Pipeline(options.for_reading()), ImportReport(), []
     others = [path for path in expanded(paths) if not _is_study(session, path, options, report, progress, relative_to)]
     files = (file for entry in entries_on_disk(others, relative_to) for file in unpacked(entry))
-    results = pipeline.results(read_ahead(files, options.for_reading()))
+    results = pipeline.results(read_ahead(files, options.for_reading(), spare=bool(read_server_note(session.folder))))
     tables: dict[str, bytes] = {}
     with ThreadPoolExecutor(2) as writer:
         batches = _Batches(session, options, report, writer)
