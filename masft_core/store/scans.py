@@ -43,11 +43,8 @@ class ScanRows:
 
     def write(self, name: str, target: str, meta_keys: Sequence[str] = ()) -> int:
         """Returns the number of rows."""
-        columns, rows, order = (
-            "* EXCLUDE (batch, number)",
-            name if name == "files" else f"first_{name}",
-            "batch, number",
-        )
+        columns, order = "* EXCLUDE (batch, number)", "batch, number"
+        rows = name if name == "files" else f"first_{name}"
         if name == "traces":
             quoted = ['"meta.' + key.replace('"', '""') + '"' for key in meta_keys]
             listed = (f", {_meta(key)} AS {column}" for key, column in zip(meta_keys, quoted, strict=True))

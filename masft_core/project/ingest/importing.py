@@ -219,10 +219,8 @@ def _is_study(
     shown = (path.relative_to(relative_to) if relative_to else path).as_posix()
     try:
         with damage_named(), ThreadPoolExecutor(2) as writer:
-            total, batches = (
-                study.begin(session, options.dry_run),
-                _Batches(session, replace(options, run_key=""), report, writer),
-            )
+            total = study.begin(session, options.dry_run)
+            batches = _Batches(session, replace(options, run_key=""), report, writer)
             for done, (source_file, reading) in enumerate(study.readings()):
                 if progress:
                     progress(done / total, shown)

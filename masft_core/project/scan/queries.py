@@ -62,10 +62,8 @@ def _parsed(ctx: Context, title: str, query: notebook.Query) -> SavedQuery:
 def passes(reading: Reading, selection: Selection) -> bool:
     """As `select_traces`, for a trace that is not stored."""
     trace, calls = reading.trace, reading.trace.structure.calls
-    tools, has_checklist = (
-        {call.tool for call in calls},
-        reading.expected or reading.reference.get(expected.ACTIONS_TITLE) == expected.NO_ACTIONS,
-    )
+    tools = {call.tool for call in calls}
+    has_checklist = reading.expected or reading.reference.get(expected.ACTIONS_TITLE) == expected.NO_ACTIONS
     filters: list[tuple[Collection[str], Collection[str | None]]] = [
         (selection.systems, [trace.system]),
         (selection.outcomes, [trace.outcome]),

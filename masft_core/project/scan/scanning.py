@@ -32,12 +32,10 @@ _READING = 0.9
 
 
 def scan(session: Session, request: ScanRequest, progress: Progress | None = None) -> ScanReport:
-    if (
-        request.sample < 0
-        or ((request.stratify or request.equal) and not request.sample)
-        or (request.equal and not request.stratify)
-    ):
-        raise MasftError("Strata need a sample of at least 1 trace, and equal strata need a field to stratify by.")
+    if request.sample < bool(request.stratify):
+        raise MasftError("A sample, with or without strata, needs at least 1 trace.")
+    if request.equal and not request.stratify:
+        raise MasftError("Equal strata need a field to stratify by.")
     # Faulty options are refused here, once, and not by every worker.
     Pipeline(request.options.for_reading())
     if request.options.path_pattern:
@@ -45,10 +43,8 @@ def scan(session: Session, request: ScanRequest, progress: Progress | None = Non
     if request.sample:
         session.call(check_round, request)
     queries, notes = session.call(saved_queries)
-    orders, tell = (
-        Orders(request.options, session.call(get_codebook), queries, release()),
-        progress or (lambda *_: None),
-    )
+    orders = Orders(request.options, session.call(get_codebook), queries, release())
+    tell = progress or (lambda *_: None)
     with workers_at(request.scheduler) as workers:
         output = Output(request.output)
         tell(0, "Listing the files")
@@ -72,9 +68,8 @@ class _Scan:
         report.resumed, apart = self._read(groups, "Reading"), list(map(self.batches.name, groups.values()))
         with self.output.rows(apart) as rows:
             groups = _joined(groups, rows.tied_batches())
-        self._read(
-            {first: group for first, group in groups.items() if len(group) > 1}, "Joining runs from several files"
-        )
+        tied = {first: group for first, group in groups.items() if len(group) > 1}
+        self._read(tied, "Joining runs from several files")
         names = list(map(self.batches.name, groups.values()))
         self.tell(_READING, "Writing the tables")
         with self.output.rows(names) as rows:
@@ -123,6 +118,7 @@ class _Scan:
         wanted, sources, strata = defaultdict[int, set[str]](set), set[str](), dict[str, str]()
         for trace_id, _, batch, files in drawn:
             wanted[batch].add(trace_id)
+            # A member of an archive is named by the archive's path and its own.
             sources.update(path[:end] for path in files for end in range(len(path) + 1) if path[end : end + 1] in "/")
 
         def task(batch: int) -> Task:
@@ -147,10 +143,8 @@ class _Scan:
         )
         for trace_id, receipt in zip(ids, receipts, strict=True):
             strata[receipt.trace_id] = of_trace[trace_id]
-        report.round, report.sampled = (
-            self.session.call(start_scanned_round, request, identity, strata, sizes),
-            len(strata),
-        )
+        report.round = self.session.call(start_scanned_round, request, identity, strata, sizes)
+        report.sampled = len(strata)
 
 
 def _joined(groups: dict[int, list[int]], ties: Sequence[Sequence[int]]) -> dict[int, list[int]]:

@@ -53,13 +53,9 @@ def _kind(declared: str) -> str:
     """A type that every file format can hold."""
     if re.fullmatch(_PLAIN, declared):
         return declared
-    return (
-        "BIGINT"
-        if declared.endswith("HUGEINT")
-        else "DOUBLE"
-        if re.fullmatch(r"DECIMAL\(.*\)", declared)
-        else "VARCHAR"
-    )
+    if declared.endswith("HUGEINT"):
+        return "BIGINT"
+    return "DOUBLE" if re.fullmatch(r"DECIMAL\(.*\)", declared) else "VARCHAR"
 
 
 def _answer(db: duckdb.DuckDBPyConnection, request: dict[str, Any]) -> None:
