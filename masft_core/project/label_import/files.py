@@ -82,7 +82,7 @@ def import_files(
     if batches:
         merged = merge_batches(session, [batch for _, _, batch in batches], options.dry_run, author)
         for (source, report, batch), tally in zip(batches, merged, strict=True):
-            check_whole_file(tally, batch.incoming)
+            check_whole_file(tally)
             tally.remarks.add_to(tally.report)
             _conclude(report, source, batch, tally.report)
     return results

@@ -37,9 +37,21 @@ class Tally:
     batch: Batch
     report: LabelReport
     remarks: Remarks = field(default_factory=Remarks)
+    seen: set[str] = field(default_factory=set)
+    """Which of `ticks`, `noes` and `rounds` of one annotator its undated rows have."""
+
+    def note(self, incoming: Iterable[Incoming]) -> None:
+        undated = [item.review for item in incoming if not item.review.updated_at]
+        facts = {
+            "ticks": any(review.labels for review in undated),
+            "noes": any(set(each.modes_covered) - {label.mode_id for label in each.labels} for each in undated),
+            "rounds": len({(r.trace_id, r.annotator, r.source) for r in undated}) < len(undated),
+        }
+        self.seen.update(name for name, holds in facts.items() if holds)
 
     def add(self, other: "Tally") -> None:
         self.report.add_counts(other.report)
+        self.seen |= other.seen
         self.remarks.left_out += other.remarks.left_out
         for ours, theirs in (
             (self.remarks.warnings, other.remarks.warnings),
@@ -145,11 +157,9 @@ def _count(report: LabelReport, before: Review, after: Review, *, is_counted: bo
     return True
 
 
-def check_whole_file(tally: Tally, incoming: Iterable[Incoming]) -> None:
-    report, undated = tally.report, [item.review for item in incoming if not item.review.updated_at]
-    is_list = tally.batch.table == "label list" or (tally.batch.table == "labels" and report.reviews_added)
-    has_noes = any(set(review.modes_covered) - {label.mode_id for label in review.labels} for review in undated)
-    if is_list and any(review.labels for review in undated) and not has_noes:
+def check_whole_file(tally: Tally) -> None:
+    is_list = tally.batch.table == "label list" or (tally.batch.table == "labels" and tally.report.reviews_added)
+    if is_list and "ticks" in tally.seen and "noes" not in tally.seen:
         tally.remarks.warn(NO_NOES)
-    if report.reviews_added and len({(r.trace_id, r.annotator, r.source) for r in undated}) < len(undated):
+    if tally.report.reviews_added and "rounds" in tally.seen:
         tally.remarks.warn(ROUNDS_UNORDERED)

@@ -167,6 +167,8 @@ class _Import:
         result = _Merged(tallies, concerned, rests_on)
         pause()
         pairs = merge_reviews(stored, incoming, self._codebook, stamp)
+        for tally in tallies:
+            tally.note(item for owner, item in incoming if owner is tally)
         facts = {key: [(tallies[place], row) for place, row in given] for key, (_, given) in work.items()}
         edits = merge_facts(rows.values(), facts)
         if self._dry_run:
