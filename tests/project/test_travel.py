@@ -106,3 +106,11 @@ def test_nobody_packs_what_is_hidden_from_them(lead, annotator):
     for session, message in ((annotator, "Only a study lead"), (lead, "would not be whole")):
         with pytest.raises(MasftError, match=message):
             write_study(session, io.BytesIO())
+
+
+def test_a_study_in_the_first_layout_still_opens(tmp_path):
+    """People keep such files, so this one is never made anew."""
+    project = Project(tmp_path)
+    project.import_traces(ROOT / "tests" / "project" / "study-layout-1.zip")
+    row = project.stats("estimate", round="pilot").set_index("mode").loc["FM-1.3"]
+    assert (row["estimate"], row["population"], project.table("labels")["quote"].item()) == (0.5, 4, "one")
