@@ -22,7 +22,9 @@ from tests.support import LEAD, add_review, add_trace, apply, change, finish, la
 def everything(store):
     contexts = [Context(store, actor) for actor in (Actor("annotator-1"), LEAD)]
     found = [load_labelset(ctx) for ctx in contexts]
-    tables = [table for each in found for table in (each.reviews, each.matrix, each.verdicts)]
+    tables = [
+        table for each in found for table in (each.reviews, each.labels, each.attributions, each.matrix, each.verdicts)
+    ]
     return [table.to_csv() for table in (*tables, catalogue.list_traces(contexts[0]))], list(
         map(policy.sight, contexts)
     )
@@ -62,7 +64,7 @@ def test_every_kind_of_change_reaches_the_counts(workspace):
         reveal,
     ]
     everything(workspace.store)
-    for step in steps:
+    for step in steps * 2:
         for trace_id in chance.sample(trace_ids, 2):
             step(workspace.session(Actor(chance.choice(["annotator-1", "annotator-2"]))), trace_id)
         assert_up_to_date(workspace.store)

@@ -33,6 +33,7 @@ def test_windows_1252_is_read_with_a_warning(row):
 
 def test_damaged_utf8_keeps_its_text():
     assert decode_text("Zoë: 東京".encode()[:-1], []) == "Zoë: 東"
+    assert decode_text("Zoë: 東京 ".encode() + b"caf\xe9.", [], encoding_named("Windows-1252")) == "Zoë: 東京 café."
     for text in ("Zoë: 東京 ", "привет ", "✅ it’s done 🎉 "):
         assert decode_text(text.encode() + b"\x93caf\xe9\x94", []) == f"{text}“café”"
 

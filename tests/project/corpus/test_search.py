@@ -150,6 +150,7 @@ def naive_search(project, query):
 def project(request, workspace, monkeypatch):
     """The texts of random traces by id, in the order of import."""
     monkeypatch.setattr(blocks, "BLOCK_BYTES", request.param)
+    monkeypatch.setattr(blocks, "SCAN_BLOCKS", 20)
     monkeypatch.setattr(sieve, "_BLOCKS_AT_ONCE", 4)
     chance = random.Random(request.param)
     made = [random_texts(chance) for _ in range(10)]

@@ -7,12 +7,14 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from masft_core.errors import MasftError
+from masft_core.project.counting.cautions import label_cautions
 from masft_core.project.counting.labelsets import load_labelset
 from masft_core.project.exports.tablefiles import write_table
 from masft_core.project.exports.tables import export_table
 from masft_core.project.label_import import LabelOptions, import_labels, label_imports, undo_label_import
 from masft_core.project.label_import.merging import parcels
 from masft_core.project.runtime.operations import Actor
+from masft_core.project.runtime.selection import EVERYTHING
 from masft_core.project.runtime.workspace import Workspace
 from tests.project.label_import.laptops import FOUR, changes, clear, export, load
 from tests.support import add_review, add_trace, apply, change, finish, label_change, mode_id
@@ -94,6 +96,7 @@ def test_merges_in_any_order_and_repeated_lose_nothing_and_agree_in_the_end(lapt
     assert [changes(load(projects[0], files)) for files in [*exports, final]] == [0] * (len(exports) + 1)
     found = state(projects[0])
     assert found["labels"] == labels and found["n_labels"] == len(labels)
+    assert not projects[0].session().call(label_cautions, EVERYTHING)
     for field, version in latest.items():
         # The latest version stands, unless somebody had that very version before them and cleared it.
         assert (found[VERSION[field]] == version) == (version not in cleared[field]), field
