@@ -5,7 +5,7 @@ import gc
 import sys
 from pathlib import Path
 
-from masft_core.project.runtime.workers import share_the_interpreter
+from masft_core.project.runtime.workers import collect_seldom, share_the_interpreter
 
 
 class _NoPandas:
@@ -28,8 +28,7 @@ def prepare(command: str, folder: Path) -> None:
     if command == "import":
         sys.meta_path.insert(0, _NoPandas)
     if command in ("import", "import-labels", "scan"):
-        # Readers make millions of objects and next to no cycles.
-        gc.set_threshold(100_000)
+        collect_seldom()
         share_the_interpreter()
         if read_server_note(folder):
             from masft_core.project.ingest.import_process import give_way

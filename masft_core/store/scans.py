@@ -23,7 +23,7 @@ class ScanRows:
         return self._db.execute(sql, params).fetchall()
 
     def tied_batches(self) -> list[list[int]]:
-        """Sets of batches that hold pieces of one run."""
+        """Pairs of batches that hold pieces of one run."""
         shared = "SELECT min(batch) OVER (PARTITION BY tie) AS first, batch FROM ties"
         return [list(pair) for pair in self._rows(f"SELECT DISTINCT * FROM ({shared}) WHERE first < batch")]
 

@@ -4,7 +4,8 @@ import math
 from functools import lru_cache
 
 import numpy as np
-from scipy.sparse import csc_array
+
+from masft_core.analysis.agreement.panels import sums_by
 
 RESAMPLES = 1000
 MAX_BLOCKS = 1000
@@ -27,12 +28,8 @@ class Bootstrap:
         return np.tensordot(self.weights, self.by_block(trace, values), axes=1)
 
     def by_block(self, trace: np.ndarray, values: np.ndarray) -> np.ndarray:
-        members = csc_array(
-            (np.ones(len(trace)), self.block_of[trace], np.arange(len(trace) + 1)), (self.blocks, len(trace))
-        )
-        return (members @ values.reshape(len(trace), math.prod(values.shape[1:]))).reshape(
-            self.blocks, *values.shape[1:]
-        )
+        rows = values.reshape(len(trace), math.prod(values.shape[1:]))
+        return sums_by(self.block_of[trace], self.blocks, rows, float).reshape(self.blocks, *values.shape[1:])
 
 
 @lru_cache(maxsize=2)

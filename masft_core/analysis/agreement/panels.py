@@ -6,7 +6,7 @@ from itertools import pairwise
 
 import numpy as np
 import pandas as pd
-from scipy.sparse import csr_array
+from scipy.sparse import csc_array
 
 
 def following(ends: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -14,6 +14,11 @@ def following(ends: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     counts = np.maximum(ends - np.arange(len(ends)) - 1, 0)
     first = np.repeat(np.arange(len(ends)), counts)
     return first, first + 1 + np.arange(len(first)) - np.repeat(np.cumsum(counts) - counts, counts)
+
+
+def sums_by(owner: np.ndarray, size: int, rows: np.ndarray, kind: type) -> np.ndarray:
+    """For each of `size` owners, the sum of its rows as `kind`. A sparse product is faster than sorting them."""
+    return csc_array((np.ones(len(owner), kind), owner, np.arange(len(owner) + 1)), (size, len(owner))) @ rows
 
 
 class Panels:
@@ -75,12 +80,7 @@ class Panels:
 
     def add_up(self, by_review: np.ndarray) -> np.ndarray:
         """Sums by panel."""
-        members = (
-            np.ones(len(self.panel), np.int32),
-            np.arange(len(self.panel)),
-            np.r_[self.first_review, len(self.panel)],
-        )
-        return csr_array(members, shape=(len(self), len(self.panel))) @ by_review
+        return sums_by(self.panel, len(self), by_review, np.int32)
 
     def primary_attributions(self, attributions: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
         """Each review's blamed agent, as a number, and decisive turn; NaN where it names none."""

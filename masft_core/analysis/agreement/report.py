@@ -8,14 +8,13 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.sparse import csc_array
 
 from masft_core.analysis.agreement import measures, unitizing
 from masft_core.analysis.agreement.bootstrap import Bootstrap, percentile_intervals
 from masft_core.analysis.agreement.marks import Answers, Marks
 from masft_core.analysis.agreement.measures import Tally
 from masft_core.analysis.agreement.pairs import Couples, pairs
-from masft_core.analysis.agreement.panels import Panels
+from masft_core.analysis.agreement.panels import Panels, sums_by
 from masft_core.analysis.intervals import ratio
 from masft_core.codebook import Codebook
 from masft_core.plurals import count
@@ -192,14 +191,8 @@ class Report:
     def _coverage(self, known: Sequence[np.ndarray]) -> list[tuple[list[str], int]]:
         """For each scope, the annotators and the number of traces behind its figures."""
         panels, judged = self.panels, np.concatenate(known)
-        by_rater, by_trace = (
-            (csc_array((np.ones(len(owner), bool), owner, np.arange(len(owner) + 1)), (size, len(owner))) @ judged)
-            @ self.member
-            for owner, size in (
-                (panels.rater, len(panels.annotators)),
-                (panels.trace[panels.panel], panels.trace_count),
-            )
-        )
+        by_rater = sums_by(panels.rater, len(panels.annotators), judged, bool) @ self.member
+        by_trace = sums_by(panels.trace[panels.panel], panels.trace_count, judged, bool) @ self.member
         names = [list(compress(panels.annotators, took_part)) or panels.annotators for took_part in by_rater.T]
         return list(zip(names, np.count_nonzero(by_trace, axis=0).tolist(), strict=True))
 

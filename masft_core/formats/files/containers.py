@@ -68,7 +68,7 @@ def entries_on_disk(paths: Sequence[Path], relative_to: Path | None, most: int |
         for file in islice(files_under(path), most):
             shown = file.relative_to(relative_to) if relative_to and file.is_relative_to(relative_to) else file
             size = stat_of(file)[0]
-            hidden = file != path and is_hidden(file.relative_to(path).as_posix())
+            hidden = is_hidden_under(path, file)
             opener = partial(open_file, file, named=file == path)
             entries.append(Entry(shown.as_posix(), opener, size, limits.Allowance(size), file == path, hidden))
     return _with_shares(entries)
@@ -79,6 +79,11 @@ def files_under(path: Path) -> Iterator[Path]:
     found = _walk(path) if os.path.isdir(path) else iter(())  # noqa: PTH112
     yield next(found, path)
     yield from found
+
+
+def is_hidden_under(path: Path, file: Path) -> bool:
+    """What the user named is never hidden."""
+    return file != path and is_hidden(file.relative_to(path).as_posix())
 
 
 def stat_of(file: Path) -> tuple[int, int]:

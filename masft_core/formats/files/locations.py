@@ -70,7 +70,7 @@ def _local(given: Path) -> Iterator[Located]:
     for path in containers.expanded([given]):
         for file in containers.files_under(path):
             size, changed = containers.stat_of(file)
-            hidden = file != path and containers.is_hidden(file.relative_to(path).as_posix())
+            hidden = containers.is_hidden_under(path, file)
             yield Located(file.as_posix(), os.path.abspath(file), "", size, str(changed), file == path, hidden)  # noqa: PTH100
 
 

@@ -166,7 +166,9 @@ def import_traces(
 ) -> ImportReport:
     pattern = PathPattern(options.path_pattern) if options.path_pattern else None
     pipeline, report, unmatched = Pipeline(options.for_reading()), ImportReport(), []
-    others = [path for path in expanded(paths) if not _is_study(session, path, options, report, progress, relative_to)]
+    others = [
+        path for path in expanded(paths) if not _import_if_study(session, path, options, report, progress, relative_to)
+    ]
     files = (file for entry in entries_on_disk(others, relative_to) for file in unpacked(entry))
     results = pipeline.results(read_ahead(files, options.for_reading(), spare=bool(read_server_note(session.folder))))
     tables: dict[str, bytes] = {}
@@ -200,7 +202,7 @@ def import_traces(
     return report
 
 
-def _is_study(
+def _import_if_study(
     session: Session,
     path: Path,
     options: ImportOptions,
@@ -208,7 +210,7 @@ def _is_study(
     progress: Progress | None,
     relative_to: Path | None,
 ) -> bool:
-    """Imports it if it is a packed study. An upload of a folder has that one level down."""
+    """True if it is a packed study. An upload of a folder has that one level down."""
     if relative_to == path and len(inside := list(path.iterdir())) == 1:
         path = inside[0]
     if not (found := study_at(path)):

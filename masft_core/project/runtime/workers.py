@@ -7,7 +7,6 @@ import threading
 import time
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Future, wait
-from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -25,6 +24,11 @@ def share_the_interpreter() -> None:
     sys.setswitchinterval(0.0002)
 
 
+def collect_seldom() -> None:
+    """For a process that reads files. Readers make millions of objects and next to no cycles."""
+    gc.set_threshold(100_000)
+
+
 def cores() -> int:
     import loky
 
@@ -38,8 +42,7 @@ def _start_worker(parent: int) -> None:
         os._exit(1)
 
     threading.Thread(target=end_with_parent, daemon=True).start()
-    # Readers make millions of objects and next to no cycles.
-    gc.set_threshold(100_000)
+    collect_seldom()
 
 
 class Workers:
@@ -138,12 +141,3 @@ class Cluster(Workers):
 
     def close(self) -> None:
         self._client.close()
-
-
-@contextmanager
-def workers_at(scheduler: str | None) -> Iterator[Workers]:
-    workers = Cluster(scheduler) if scheduler else Workers()
-    try:
-        yield workers
-    finally:
-        workers.close()

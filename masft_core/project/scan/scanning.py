@@ -17,7 +17,7 @@ from masft_core.project.ingest.intake import Delivery, take_in
 from masft_core.project.ingest.path_pattern import PathPattern
 from masft_core.project.runtime.operations import Session
 from masft_core.project.runtime.release import release
-from masft_core.project.runtime.workers import Workers, workers_at
+from masft_core.project.runtime.workers import Cluster, Workers
 from masft_core.project.scan.output import Batches, Output
 from masft_core.project.scan.queries import saved_queries
 from masft_core.project.scan.reading import Task, fetch_traces, scan_files
@@ -45,7 +45,7 @@ def scan(session: Session, request: ScanRequest, progress: Progress | None = Non
     queries, notes = session.call(saved_queries)
     orders = Orders(request.options, session.call(get_codebook), queries, release())
     tell = progress or (lambda *_: None)
-    with workers_at(request.scheduler) as workers:
+    with closing(Cluster(request.scheduler) if request.scheduler else Workers()) as workers:
         output = Output(request.output)
         tell(0, "Listing the files")
         with closing(Batches((file for file in located(request.paths) if not output.holds(file)), orders)) as batches:
