@@ -1,9 +1,7 @@
 """What the benchmarks of a running server share: requests, a browser, and the way that ratios are printed."""
 
 import json
-import os
 import re
-import shutil
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
@@ -11,7 +9,7 @@ from typing import Any
 
 from playwright.sync_api import Browser, sync_playwright
 
-from tests.support import Server
+from tests.support import Server, find_chromium
 
 
 def post(server: Server, route: str, body: object, headers: Mapping[str, str]) -> Any:
@@ -35,7 +33,7 @@ def peak_memory(server: Server) -> float:
 
 @contextmanager
 def chromium() -> Iterator[Browser]:
-    path = os.environ.get("MASFT_CHROMIUM") or shutil.which("chromium") or shutil.which("google-chrome")
+    path = find_chromium()
     with sync_playwright() as playwright, playwright.chromium.launch(executable_path=path) as browser:
         yield browser
 

@@ -1,4 +1,4 @@
-# Shared by `run` and `test`. `install_project ROOT [EXTRAS [PIP_FLAG]]` fills ROOT/.venv and sets $bin to its programs.
+# Shared by `run` and `test`. `install_project ROOT [EXTRAS [INSTALLER]]` fills ROOT/.venv and sets $bin to its programs.
 
 find_python() {
   local candidate
@@ -12,8 +12,10 @@ find_python() {
   return 1
 }
 
+with_pip() { "$bin/python" -m pip install --quiet --disable-pip-version-check --constraint scripts/constraints.txt "$@"; }
+
 install_project() {
-  local root=$1 extras=${2:-} python stamp wanted
+  local root=$1 extras=${2:-} installer=${3:-with_pip} python stamp wanted
   if [ ! -x "$root/.venv/bin/pip" ] && [ ! -x "$root/.venv/Scripts/pip.exe" ]; then
     python=$(find_python)
     "$python" -m venv "$root/.venv"
@@ -25,8 +27,7 @@ install_project() {
   wanted=$(cat "$root/requirements.txt" "$root/pyproject.toml" "$root/scripts/constraints.txt" | cksum)
   if [ "$(cat "$stamp" 2>/dev/null)" != "$wanted" ]; then
     echo "Installing into $root/.venv. This takes a minute or two, the first time only." >&2
-    (cd "$root" && "$bin/python" -m pip install --quiet --disable-pip-version-check \
-      ${3:-} --constraint scripts/constraints.txt --editable ".$extras")
+    (cd "$root" && "$installer" --editable ".$extras")
     echo "$wanted" > "$stamp"
   fi
 }

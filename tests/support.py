@@ -3,6 +3,7 @@
 import http.client
 import json
 import os
+import shutil
 import socket
 import subprocess
 import sys
@@ -84,6 +85,12 @@ def masft(*arguments, project, expect=0):
     done = subprocess.run(command, capture_output=True, encoding="utf-8", cwd=ROOT, timeout=300)
     assert done.returncode == expect and "Traceback" not in done.stderr, done.stderr
     return done
+
+
+def find_chromium(*preferred):
+    """None leaves it to Playwright's own."""
+    found = map(shutil.which, (*preferred, "chromium", "google-chrome", "chromium-headless-shell"))
+    return os.environ.get("MASFT_CHROMIUM") or next(filter(None, found), None)
 
 
 def free_port():

@@ -1,12 +1,9 @@
 """A real Chromium. These tests fail, and never skip, where there is none."""
 
-import os
-import shutil
-
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from tests.support import Server
+from tests.support import Server, find_chromium
 
 TIMEOUT_MS = 45_000
 expect.set_options(timeout=TIMEOUT_MS)
@@ -14,7 +11,8 @@ expect.set_options(timeout=TIMEOUT_MS)
 
 @pytest.fixture(scope="session")
 def browser():
-    path = os.environ.get("MASFT_CHROMIUM") or shutil.which("chromium") or shutil.which("google-chrome")
+    # The shell has no windows of its own to draw, which halves the work of opening a page.
+    path = find_chromium("chromium-headless-shell")
     with sync_playwright() as playwright:
         chromium = playwright.chromium.launch(executable_path=path, args=["--disable-quic"])
         yield chromium

@@ -107,7 +107,10 @@ reviews = st.builds(
 )
 
 
-@pytest.mark.parametrize("file_format", FILE_FORMATS)
+@pytest.mark.parametrize(
+    "file_format",
+    [pytest.param(name, marks=() if name in ("csv", "xlsx") else pytest.mark.thorough) for name in FILE_FORMATS],
+)
 @settings(max_examples=5, phases=[Phase.generate])
 @given(made=st.lists(reviews, min_size=2, max_size=8), order=st.permutations(FOUR), together=st.booleans())
 def test_any_reviews_survive_in_any_order(pair, file_format, made, order, together):
