@@ -28,7 +28,3 @@ class LabelSet:
     """Shaped like `verdicts`: True where a tie is why the verdict is unknown."""
     counted: frozenset[str]
     """Ids of the reviews that the verdicts rest on."""
-    hidden_traces: int = 0
-    """Selected traces on which this person may not see other people's labels, whether or not there are any."""
-    not_blind: int = 0
-    """Finished reviews left out because they were only finished after a reveal."""

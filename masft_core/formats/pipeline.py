@@ -76,6 +76,7 @@ class FileResult:
     """The share of all the input that is done, from 0 to 1."""
     companions: list[tuple[str, bytes]] = field(default_factory=list)
     """The path and bytes of the other files that each of the readings came from."""
+    is_unreachable: bool = False
 
 
 def read_paths(paths: Sequence[Path], options: ReadOptions, relative_to: Path | None = None) -> Iterator[FileResult]:
@@ -223,7 +224,9 @@ def _or_failure(file: File, results: Iterator[FileResult]) -> Iterator[FileResul
             reason, skipped = f"It is named as JSON, but is not valid JSON. {reason}", False
         if not (entry.depth and entry.allowance.exhausted):  # else the outermost file is refused
             status: Literal["skipped", "refused"] = "skipped" if skipped else "refused"
-            yield FileResult(clean_text(entry.path), status, clean_text(reason), progress=entry.end)
+            result = FileResult(clean_text(entry.path), status, clean_text(reason), progress=entry.end)
+            result.is_unreachable = isinstance(error, containers.UnreachableError)
+            yield result
     file.raw = b""  # let go of it before the next file is read
 
 

@@ -10,6 +10,7 @@ from masft_core.model import SOURCES
 from masft_core.project.corpus import catalogue
 from masft_core.project.corpus.traces import set_deleted
 from masft_core.project.counting.labelsets import load_labelset
+from masft_core.project.reports.explore import describe_basis
 from masft_core.project.review.storage import read_reviews
 from masft_core.project.runtime import policy
 from masft_core.project.runtime.operations import Actor, Context
@@ -121,6 +122,6 @@ def test_somebody_who_works_alone_is_not_told_of_hidden_labels(workspace):
     session = workspace.session(Actor("annotator-1"))
     first, second = (add_trace(workspace.session(), name) for name in "ab")
     finish(session, first)
-    assert session.call(catalogue.hidden_traces) == session.call(load_labelset).hidden_traces == 0
+    assert session.call(catalogue.hidden_traces) == session.call(describe_basis, Selection()).hidden_traces == 0
     add_review(workspace.session(), second, "annotator-2")
-    assert session.call(catalogue.hidden_traces) == session.call(load_labelset).hidden_traces == 1
+    assert session.call(catalogue.hidden_traces) == session.call(describe_basis, Selection()).hidden_traces == 1

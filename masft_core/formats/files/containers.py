@@ -43,6 +43,10 @@ _COMPRESSION_MARKS = tuple(_COMPRESSIONS)
 _HIDDEN = re.compile(r"/(?:\.[^./]|~\$|(?:__MACOSX|__pycache__|node_modules)(?:/|$))")
 
 
+class UnreachableError(MasftError):
+    """A file's bytes could not be fetched. Unlike a fault in them, that may pass."""
+
+
 @dataclass(slots=True)
 class Entry:
     """A file, on disk or inside another."""
@@ -138,7 +142,7 @@ def open_file(path: Path, *, named: bool) -> IO[bytes]:
         next(path.iterdir(), None)  # raises if the folder may not be read
         raise NotATraceError("The folder holds no files.")
     if not path.exists():
-        raise MasftError("There is no such file or folder.")
+        raise UnreachableError("There is no such file or folder.")
     if path.is_file():
         return path.open("rb")
     if not named:
@@ -159,7 +163,7 @@ def clear_failures() -> Iterator[None]:
     except (*_DAMAGE, EOFError, gzip.BadGzipFile, NotImplementedError) as error:
         raise MasftError(f"It cannot be unpacked, and may be damaged or cut off ({error}).") from error
     except OSError as error:
-        raise MasftError(f"It cannot be read: {error.strerror or error}.") from error
+        raise UnreachableError(f"It cannot be read: {error.strerror or error}.") from error
 
 
 def read_whole(stream: IO[bytes], head: bytes = b"") -> bytes:

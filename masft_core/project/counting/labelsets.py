@@ -64,8 +64,6 @@ def load_labelset(ctx: Context, selection: Selection = EVERYTHING, modes: Sequen
         verdicts=found.verdicts,
         disputed=found.disputed,
         counted=frozenset(reviews["review_id"][reviews["counted"]].tolist()),
-        hidden_traces=found.hidden_traces,
-        not_blind=found.not_blind,
     )
 
 

@@ -88,7 +88,7 @@ def scan_files(task: Task) -> Rows:
             rows["labels"] += [place | row for review in reviews for row in _label_rows(review, reading, codebook)]
         if result.status != "read":
             remarks.append((result.status, result.reason))
-            is_final = is_final and not result.reason.startswith(("It cannot be read", "There is no such file"))
+            is_final = is_final and not result.is_unreachable
         rows["files"] += [
             {"batch": task.batch, "number": number, "file": result.path, "status": status, "detail": detail}
             for status, detail in remarks

@@ -5,6 +5,7 @@ from masft_core.model import Span, now
 from masft_core.project.corpus.catalogue import filter_choices, list_traces
 from masft_core.project.counting.labelsets import load_labelset
 from masft_core.project.exports.tables import export_table
+from masft_core.project.reports.agreement import agreement_overview
 from masft_core.project.review.storage import read_reviews
 from masft_core.project.runtime import policy
 from masft_core.project.runtime.operations import Actor
@@ -93,7 +94,7 @@ def test_ending_a_round_lifts_the_blind_and_a_new_one_restores_it(workspace, ann
     assert seen(annotator) == set()
     finish(annotator, trace, "FM-1.1")
     assert annotator.call(read_reviews, trace).own.round == "second"
-    assert workspace.session().call(load_labelset, BLIND).not_blind == 0
+    assert workspace.session().call(agreement_overview, Selection(), False).not_blind == 0
 
 
 def verdicts(workspace, selection):
@@ -126,4 +127,4 @@ def test_a_review_made_after_a_reveal_is_left_out_and_counted(workspace, trace):
     lead.call(read_reviews, trace, reveal=True)
     finish(lead, trace, "FM-2.4")
     assert verdicts(workspace, BLIND) == []
-    assert workspace.session().call(load_labelset, BLIND).not_blind == 1
+    assert workspace.session().call(agreement_overview, Selection(), False).not_blind == 1

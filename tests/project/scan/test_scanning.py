@@ -8,11 +8,16 @@ import pandas as pd
 import pytest
 
 from masft_core import MasftError, Project
+from masft_core.codebook import default_codebook
+from masft_core.formats.files.locations import located
+from masft_core.project.ingest.importing import ImportOptions
 from masft_core.project.runtime.operations import Actor
+from masft_core.project.runtime.release import release
 from masft_core.project.runtime.session import FolderSession
 from masft_core.project.scan import output
+from masft_core.project.scan.reading import Task, scan_files
 from masft_core.project.scan.scanning import scan
-from masft_core.project.scan.values import ScanRequest
+from masft_core.project.scan.values import Orders, ScanRequest
 from masft_core.project.spreading import sifting
 from tests.support import ROOT, add_review, free_port, masft, mode_id
 
@@ -108,6 +113,16 @@ def test_saved_searches_run_and_a_stopped_scan_resumes(scanned, workspace, tmp_p
     assert 0.3 < report.resumed < 1 and report.traces == RUNS and "“Alike” was left out" in report.notes[0]
     hits = tables(tmp_path / "out")[1].query("annotator == 'search:Slow'")
     assert (len(hits), set(hits["quote"]), set(hits["mode"])) == (RUNS // 20, {"timeout"}, {"FM-3.1"})
+
+
+@pytest.mark.parametrize("fault", ["broken", "gone", "unmounted"])
+def test_only_a_file_that_could_not_be_fetched_is_tried_again(tmp_path, fault):
+    (path := tmp_path / "run.json").write_text('{"turns": [')
+    files = list(located([path.as_uri() if fault == "unmounted" else str(path)]))
+    if fault != "broken":
+        path.unlink()
+    orders = Orders(ImportOptions(), default_codebook(), [], release())
+    assert scan_files(Task(orders, 0, files)).is_final == (fault == "broken")
 
 
 def test_a_run_whose_files_fall_into_two_batches_is_one_trace(workspace, tmp_path, monkeypatch):
