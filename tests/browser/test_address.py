@@ -5,6 +5,7 @@ import re
 import pytest
 from playwright.sync_api import expect
 
+from masft_core import Project
 from masft_core.model import Span
 from masft_core.project.runtime.session import FolderSession
 from tests.browser.reviewing import press
@@ -95,3 +96,22 @@ def test_filters_tabs_and_measures_are_in_the_address(new_page, server):
     page.get_by_role("tab", name="Modes").click()
     expect(page.locator(".ytick").first).to_contain_text("FM-1.1")
     expect(page).to_have_url(re.compile("&system=alpha&measure=Lift$"))
+
+
+@pytest.mark.thorough
+def test_compare_keeps_its_repeats_through_tabs_and_a_reload(page, server, corpus):
+    runs = corpus / "mast_study" / "ag2_gpt4_runs.zip"
+    Project(server.folder).import_traces(runs, path_pattern="trajs_{config}_{seed:d}/*")
+    page.goto(f"{server.url}/compare?by=config")
+    page.get_by_role("combobox", name="Repeats differ by").click()
+    page.get_by_role("option", name="seed").click()
+    expect(page).to_have_url(re.compile("repeat=seed"))
+    page.get_by_role("spinbutton", name="Runs expected in each repeat").fill("200")
+    press(page, "Enter")
+    rate = page.get_by_text(re.compile("84.75.* ± 1.94")).first
+    expect(rate).to_be_visible()
+    page.get_by_role("tab", name="Tasks that flipped").click()
+    expect(page.get_by_text("Click a task to see its runs")).to_be_visible()
+    page.reload()
+    page.get_by_role("tab", name="Success").click()
+    expect(rate).to_be_visible()
