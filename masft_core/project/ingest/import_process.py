@@ -16,7 +16,7 @@ from masft_core.project.ingest.importing import ImportOptions, ImportReport, Pro
 from masft_core.project.runtime import wire
 from masft_core.project.runtime.operations import R, Session, name_of
 from masft_core.project.runtime.session import FolderSession
-from masft_core.project.runtime.workers import share_the_interpreter
+from masft_core.project.runtime.workers import collect_seldom, share_the_interpreter
 
 PROGRESS_SECONDS = 0.2
 
@@ -76,6 +76,7 @@ def _work() -> None:
             _send((share, item))
 
     give_way()
+    collect_seldom()
     share_the_interpreter()
     try:
         with FolderSession(folder) as session:

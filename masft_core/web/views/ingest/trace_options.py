@@ -88,11 +88,18 @@ def _general() -> ImportOptions:
     )
 
 
+@st.cache_data(max_entries=8, show_spinner=False)
+def _pattern_and_example(names_and_sizes: str, _entries: Sequence[Entry]) -> tuple[str, str] | None:
+    """Cached, since listing a large zip on every rerun holds up other people's saves."""
+    paths = previews.file_paths(_entries)
+    return (pattern, pattern_offer(pattern, paths[0])) if (pattern := suggested_pattern(paths)) else None
+
+
 def _offered_pattern(entries: Sequence[Entry]) -> str | None:
-    paths = previews.file_paths(entries)
-    if not (pattern := suggested_pattern(paths)):
+    if not (offer := _pattern_and_example(repr([(entry.path, entry.size) for entry in entries]), entries)):
         return None
-    label = shell.plain(f"Take metadata from the folder names, such as {pattern_offer(pattern, paths[0])}")
+    pattern, example = offer
+    label = shell.plain(f"Take metadata from the folder names, such as {example}")
     return (
         pattern
         if st.checkbox(label, help=shell.plain(f"To name the parts yourself, edit {pattern} in Options."))
