@@ -2,7 +2,7 @@
 
 import streamlit as st
 
-from masft_core.web.frame import address, jobs, navigation, shell
+from masft_core.web.frame import jobs, navigation, shell, url_state
 from masft_core.web.http import server
 
 
@@ -10,10 +10,10 @@ def main() -> None:
     with shell.refusals():
         shell.begin_page()
         page = st.navigation(navigation.pages(), position="top")
-        address.enter(page.url_path)
+        url_state.enter(page.url_path)
         jobs.corner(shell.session(), page.url_path)
         page.run()
-        address.leave()
+        url_state.leave()
 
 
 app = st.App(

@@ -8,10 +8,10 @@ import numpy as np
 import pandas as pd
 
 from benchmarks import large_study, scale
-from masft_core.analysis.agreement.marks import trace_answers
-from masft_core.analysis.agreement.panels import Panels
-from masft_core.analysis.agreement.report import Report
-from masft_core.project.runtime.workspace import Workspace
+from masft_core.reports.agreement.marks import trace_answers
+from masft_core.reports.agreement.panels import Panels
+from masft_core.reports.agreement.rows import AgreementRows
+from masft_core.runtime.workspace import Workspace
 
 TRACES, TEAM = 200, 50
 TRIALS, PREVALENCE, ERROR = 500, 0.3, 0.1
@@ -41,7 +41,7 @@ def coverage(traces: int) -> float:
     for _ in range(TRIALS):
         matrix["mode"] = np.repeat(rng.random(traces) < PREVALENCE, 2) ^ (rng.random(2 * traces) < ERROR)
         panels = Panels(matrix, ["mode"])
-        row = Report(panels, {"mode": ["mode"]}).verdict_rows([trace_answers(panels)], "trace")[0]
+        row = AgreementRows(panels, {"mode": ["mode"]}).verdict_rows([trace_answers(panels)], "trace")[0]
         held += row.get("ci_low", np.nan) <= truth <= row.get("ci_high", np.nan)
     return held / TRIALS
 

@@ -23,8 +23,8 @@ from playwright.sync_api import Page
 from benchmarks.client import at_most, chromium, post
 from benchmarks.harness import CORPUS, MASFT, ROOT
 from masft_core import Project
-from masft_core.project.corpus.traces import count_traces
-from masft_core.project.runtime.session import FolderSession
+from masft_core.access.traces import count_traces
+from masft_core.runtime.session import FolderSession
 from tests.support import Server, add_trace, label_change
 
 TEAM, TARGET = 20, 5

@@ -13,19 +13,19 @@ from pathlib import Path
 
 import numpy as np
 
-from masft_core.analysis.intervals import wilson
 from masft_core.assist.detectors import DETECTORS, find_all
 from masft_core.assist.prior import Prior
 from masft_core.assist.ranker.features import turn_table
 from masft_core.assist.ranker.model import STARTING_WEIGHTS, Lesson, Ranker
 from masft_core.assist.steps import task_key
 from masft_core.formats.pipeline import ReadOptions, read_paths
-from masft_core.model import Attribution, Reading, Trace
+from masft_core.model import Attribution, ParsedTrace, Trace
+from masft_core.reports.intervals import wilson
 
 SEEDS = 10
 
 
-def read(paths: Iterable[Path]) -> list[Reading]:
+def read(paths: Iterable[Path]) -> list[ParsedTrace]:
     return [reading for result in read_paths(sorted(paths), ReadOptions()) for reading in result.readings]
 
 

@@ -19,10 +19,10 @@ from playwright.sync_api import Page
 
 from benchmarks.client import at_least, at_most, chromium, named, post
 from benchmarks.harness import CORPUS
+from masft_core.access.traces import get_trace
+from masft_core.importing.traces.files import import_traces
 from masft_core.model import Turn
-from masft_core.project.corpus.traces import get_trace
-from masft_core.project.ingest.importing import import_traces
-from masft_core.project.runtime.session import FolderSession
+from masft_core.runtime.session import FolderSession
 from tests.browser.reviewing import drag, open_review
 from tests.support import Server, add_trace, label_change
 

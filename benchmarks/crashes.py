@@ -9,8 +9,8 @@ from collections import Counter
 from pathlib import Path
 from random import Random
 
-from masft_core.project.runtime.operations import Actor
-from masft_core.project.runtime.workspace import Workspace
+from masft_core.runtime.operations import Actor
+from masft_core.runtime.workspace import Workspace
 from tests.safety import kills
 from tests.safety.projects import import_folder, tag, write_traces
 

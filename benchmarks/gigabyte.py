@@ -23,9 +23,9 @@ import orjson
 from benchmarks.client import at_least
 from benchmarks.harness import CORPUS, MASFT, ROOT, compare, keep_bytecode, measured_run
 from masft_core.formats.pipeline import ReadOptions, read_paths
-from masft_core.project.corpus.ranked import ranked_search
-from masft_core.project.corpus.search import search
-from masft_core.project.runtime.workspace import Workspace, read_server_note
+from masft_core.runtime.workspace import Workspace, read_server_note
+from masft_core.search.exact import search
+from masft_core.search.ranked import ranked_search
 from tests.support import free_port
 
 NEEDLE = "the quokka rejected the migration"

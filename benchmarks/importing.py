@@ -10,8 +10,8 @@ from pathlib import Path
 from benchmarks.annotators import write_zip
 from benchmarks.client import at_least
 from benchmarks.harness import CORPUS, MASFT, compare, keep_bytecode, measured_run
-from masft_core.project.ingest.importing import import_traces
-from masft_core.project.runtime.session import FolderSession
+from masft_core.importing.traces.files import import_traces
+from masft_core.runtime.session import FolderSession
 
 ARCHIVE = CORPUS / "mast_study" / "ag2_gpt4_runs.zip"
 TARGET, CORES_TARGET = 5, 1.5

@@ -4,8 +4,8 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit
 
-from masft_core.analysis.comparison import compare
-from masft_core.analysis.intervals import newcombe
+from masft_core.reports.comparison.statistics import compare
+from masft_core.reports.intervals import newcombe
 
 TRIALS = 1000
 

@@ -11,9 +11,9 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from masft_core.model import Label, Reading, Review, Span, Trace, Turn, now, stable_id
-from masft_core.project.ingest.intake import Delivery, SourceFile, take_in
-from masft_core.project.runtime.workspace import Workspace
+from masft_core.importing.traces.store_traces import SourceFile, TraceToStore, store_traces
+from masft_core.model import Label, ParsedTrace, Review, Span, Trace, Turn, now, stable_id
+from masft_core.runtime.workspace import Workspace
 from masft_core.store.database import Transaction
 from masft_core.store.labels import codebooks, reviews, rounds, traces
 
@@ -65,9 +65,9 @@ def build(folder: Path, size: int, labels_a_review: int = 5, team: Sequence[str]
     chance, rng, share = random.Random(0), np.random.default_rng(0), size // len(ROUNDS)
     workspace = Workspace(folder)
     for start in range(0, size + share, BATCH):
-        readings = [Reading(_trace(number)) for number in range(start, min(size + share, start + BATCH))]
+        readings = [ParsedTrace(_trace(number)) for number in range(start, min(size + share, start + BATCH))]
         workspace.session().call(
-            take_in, [Delivery([SourceFile("runs.jsonl", str(start), b"")], "masft", readings)], "", False
+            store_traces, [TraceToStore([SourceFile("runs.jsonl", str(start), b"")], "masft", readings)], "", False
         )
     ids = traces.ids_by_key(workspace.store)
     order = chance.sample(list(ids), len(ids))

@@ -10,8 +10,8 @@ from collections import Counter
 
 from benchmarks.harness import CORPUS
 from masft_core import Project
-from masft_core.project.corpus import ranked
-from masft_core.project.runtime.session import FolderSession
+from masft_core.runtime.session import FolderSession
+from masft_core.search import ranked
 
 TOP = 10
 

@@ -14,8 +14,8 @@ from pathlib import Path
 
 from masft_core import Project
 from masft_core.assist.llm.endpoint import Endpoint
-from masft_core.project.runtime.session import FolderSession
-from masft_core.project.suggest.judging import ModelRun, make_task, plan_run
+from masft_core.assist.run_model import ModelRun, make_task, plan_run
+from masft_core.runtime.session import FolderSession
 
 SHORT = ["Write a command-line tool, and test it.", "I wrote a window instead, and ran no test. All tests pass."]
 LONG = [f"Step {n}: " + f"I opened file {n} and read line {7 * n} of it. " * 6 for n in range(40)]

@@ -20,14 +20,16 @@ from pathlib import Path
 from benchmarks import large_study
 from benchmarks.client import at_least, at_most, named, peak_memory, post
 from benchmarks.harness import seconds
-from masft_core.project.corpus import catalogue
-from masft_core.project.reports import agreement, explore
-from masft_core.project.reports.registry import run_report
-from masft_core.project.runtime.operations import Actor, Session
-from masft_core.project.runtime.selection import EVERYTHING
-from masft_core.project.runtime.session import FolderSession
-from masft_core.project.runtime.workspace import Workspace
-from masft_core.project.study import rounds
+from masft_core.access.selection import EVERYTHING
+from masft_core.reports import basis, cooccurrence
+from masft_core.reports.agreement.query import agreement_overview, agreement_report
+from masft_core.reports.distribution.query import distribution_report
+from masft_core.reports.registry import run_report
+from masft_core.runtime.operations import Actor, Session
+from masft_core.runtime.session import FolderSession
+from masft_core.runtime.workspace import Workspace
+from masft_core.search import trace_list
+from masft_core.study import rounds
 from tests.support import LEAD, Server, finish, label_change
 
 BLIND, COLLEAGUE = map(Actor, large_study.TEAM[:2])
@@ -53,20 +55,20 @@ Runs = dict[str, list[float]]
 
 
 def list_page(session: Session) -> None:
-    session.call(catalogue.filter_choices)
-    session.call(catalogue.list_traces, others=session.actor.sees_all)
+    session.call(trace_list.filter_choices)
+    session.call(trace_list.list_traces, others=session.actor.sees_all)
 
 
 def chart_page(session: Session) -> None:
-    session.call(catalogue.filter_choices)
-    for report in (explore.describe_basis, explore.distribution_report, explore.cooccurrence_report):
+    session.call(trace_list.filter_choices)
+    for report in (basis.describe_basis, distribution_report, cooccurrence.cooccurrence_report):
         session.call(report, EVERYTHING)
 
 
 def agreement_page(session: Session) -> None:
-    session.call(catalogue.filter_choices)
-    session.call(agreement.agreement_overview, EVERYTHING, False)
-    session.call(agreement.agreement_report, EVERYTHING, "trace")
+    session.call(trace_list.filter_choices)
+    session.call(agreement_overview, EVERYTHING, False)
+    session.call(agreement_report, EVERYTHING, "trace")
 
 
 PAGES: dict[str, Callable[[Session], None]] = {"list": list_page, "charts": chart_page, "agreement": agreement_page}

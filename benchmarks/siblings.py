@@ -8,10 +8,10 @@ from functools import partial
 from pathlib import Path
 
 from benchmarks.harness import compare, cpu_seconds
-from masft_core.analysis.reading.alignment import align
 from masft_core.model import Turn
-from masft_core.project.review.siblings import siblings_of
-from masft_core.project.runtime.workspace import Workspace
+from masft_core.review.alignment import align
+from masft_core.review.side_by_side import siblings_of
+from masft_core.runtime.workspace import Workspace
 from masft_core.store.labels import traces
 
 TRACES, TRIALS = 100_000, 4

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 from masft_core.errors import MasftError
 
 if TYPE_CHECKING:
-    from masft_core.project.api import Project
+    from masft_core.api import Project
 
 __version__ = "1.2.0"
 __all__ = ["MasftError", "Project"]
@@ -14,7 +14,7 @@ __all__ = ["MasftError", "Project"]
 def __getattr__(name: str) -> Any:
     # Loaded on first use, so that a command which needs no pandas starts without it.
     if name == "Project":
-        from masft_core.project.api import Project
+        from masft_core.api import Project
 
         return Project
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -237,7 +237,7 @@ class Annotation:
 
 
 @dataclass(slots=True)
-class Reading:
+class ParsedTrace:
     """What a reader finds for one run. Trace, reference data and annotations stay apart so that none leaks."""
 
     trace: Trace

@@ -2,7 +2,7 @@
 
 import streamlit as st
 
-from masft_core.project.study.adjudication import adjudication_queue
+from masft_core.study.adjudication import adjudication_queue
 from masft_core.web.frame import shell
 from masft_core.web.frame.filters import selection_bar
 from masft_core.web.views.study import adjudication as views

@@ -4,10 +4,10 @@ from dataclasses import replace
 
 import streamlit as st
 
-from masft_core.plurals import count
-from masft_core.project.corpus.traces import get_codebook
-from masft_core.project.reports.agreement import agreement_overview
-from masft_core.web.frame import address, shell
+from masft_core.access.traces import get_codebook
+from masft_core.reports.agreement.query import agreement_overview
+from masft_core.text.plurals import count
+from masft_core.web.frame import shell, url_state
 from masft_core.web.frame.filters import selection_bar
 from masft_core.web.frame.shell import plain
 from masft_core.web.views.study import agreement as views
@@ -25,14 +25,14 @@ VIEWS = {
 with st.container(horizontal=True, vertical_alignment="center"):
     header = st.container()
     with st.popover("Counting", icon=":material/tune:"):
-        source = address.one(st.radio, "Compare the reviews of", SOURCES, "source", format_func=SOURCES.__getitem__)
-        after_reveal = address.switch("Count what people changed after seeing others' labels", "after_reveal")
+        source = url_state.one(st.radio, "Compare the reviews of", SOURCES, "source", format_func=SOURCES.__getitem__)
+        after_reveal = url_state.switch("Count what people changed after seeing others' labels", "after_reveal")
 with header:
     shell.page_header("Agreement")
 shell.require_traces()
 
 selection = replace(selection_bar(whose=False, counting=False), source=source)
-question = views.Question(selection, after_reveal, shell.session().call(get_codebook))
+question = views.AgreementView(selection, after_reveal, shell.session().call(get_codebook))
 with st.spinner("Comparing reviews …"):
     overview = question.ask(agreement_overview)
 basis = f"{count(overview.shared_traces, 'shared trace')} and {count(overview.compared, 'annotator')}."
@@ -51,7 +51,7 @@ if not overview.shared_traces:
     st.stop()
 shell.caution(overview.cautions)
 
-for tab, view in zip(address.tabs(VIEWS), VIEWS.values(), strict=True):
+for tab, view in zip(url_state.tabs(VIEWS), VIEWS.values(), strict=True):
     if tab.open:
         with tab, st.spinner("Comparing reviews …"):
             view(question)

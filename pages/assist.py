@@ -2,10 +2,10 @@
 
 import streamlit as st
 
-from masft_core.project.runtime import policy
-from masft_core.web.frame import address, shell
+from masft_core.access import policy
+from masft_core.web.frame import shell, url_state
 from masft_core.web.frame.filters import selection_bar
-from masft_core.web.views.suggest import assist_model, assist_offline
+from masft_core.web.views.assist import model, offline
 
 shell.page_header("Assist", "Machines point at likely failures. What they find stays apart from people's labels.")
 shell.require_lead()
@@ -22,12 +22,12 @@ st.toggle(
 )
 selection = selection_bar(whose=False, rounds=False, counting=False, notice=False)
 TABS = {
-    "detect": ("Detectors", assist_offline.detectors),
-    "attribute": ("Decisive turn", assist_offline.attribution),
-    "model": ("Language model", assist_model.draw),
+    "detect": ("Detectors", offline.detectors),
+    "attribute": ("Decisive turn", offline.attribution),
+    "model": ("Language model", model.draw),
 }
 # A tab has its job's name, by which the corner that shows jobs links to it.
-tabs = address.tabs([title for title, _ in TABS.values()], names=TABS)
+tabs = url_state.tabs([title for title, _ in TABS.values()], names=TABS)
 for tab, (_, draw) in zip(tabs, TABS.values(), strict=True):
     with tab:
         draw(session, selection)

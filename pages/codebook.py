@@ -2,12 +2,12 @@
 
 import streamlit as st
 
-from masft_core.plurals import count
-from masft_core.project.corpus.traces import get_codebook
-from masft_core.project.study.codebook_edits import open_flags
-from masft_core.web.frame import address, shell
+from masft_core.access.traces import get_codebook
+from masft_core.study.codebook_edits import open_flags
+from masft_core.text.plurals import count
+from masft_core.web.frame import shell, url_state
 from masft_core.web.views.study import codebook as views
-from masft_core.web.views.study import codebook_forms, naming
+from masft_core.web.views.study import codebook_forms, note_groups
 
 session = shell.session()
 codebook = session.call(get_codebook)
@@ -21,7 +21,7 @@ with st.container(horizontal=True, vertical_alignment="center"):
     if session.actor.lead and st.button("Add a mode", icon=":material/add:"):
         codebook_forms.add(codebook)
 
-tabs = address.tabs(["Modes", "Open codes", "Out of use", "Versions", "File", *["Groups"] * session.actor.lead])
+tabs = url_state.tabs(["Modes", "Open codes", "Out of use", "Versions", "File", *["Groups"] * session.actor.lead])
 with next(tab for tab in tabs if tab.open):
     if tabs[0].open:
         views.browse(codebook, codebook.modes, flags)
@@ -41,4 +41,4 @@ with next(tab for tab in tabs if tab.open):
     elif tabs[4].open:
         views.exchange(codebook)
     else:
-        naming.groups()
+        note_groups.groups()

@@ -3,18 +3,19 @@
 import pandas as pd
 import streamlit as st
 
-from masft_core.analysis.comparison import SUCCESS
-from masft_core.figures import findings
-from masft_core.figures.naming import titles
-from masft_core.figures.systems import difference_plot, success_bars
-from masft_core.project.exports.tablefiles import csv_bytes
-from masft_core.project.reports.evidence import Focus
-from masft_core.project.reports.trials import likely_configuration
-from masft_core.web.frame import address, shell
+from masft_core.exporting.table_files import csv_bytes
+from masft_core.reports.charts.mode_titles import titles
+from masft_core.reports.comparison.figures import difference_plot
+from masft_core.reports.counting.tallies import SUCCESS
+from masft_core.reports.evidence import Focus
+from masft_core.reports.findings import sentences
+from masft_core.reports.outcomes import success_bars
+from masft_core.reports.trials import likely_configuration
+from masft_core.web.frame import shell, url_state
 from masft_core.web.frame.rows import pick_row
-from masft_core.web.views.explore.evidence import open_evidence
-from masft_core.web.views.explore.exploring import NO_REVIEWS, View, open_view, say, show_table, stop
-from masft_core.web.views.explore.trials import trials
+from masft_core.web.views.reports.evidence import open_evidence
+from masft_core.web.views.reports.report_view import NO_REVIEWS, ReportView, open_view, say, show_table, stop
+from masft_core.web.views.reports.trials import trials
 
 FIRST_SHOWN = 4
 MOST_FLIPS = 1_000
@@ -25,19 +26,19 @@ def first_with(words: tuple[str, ...], names: list[str]) -> int:
     return max(range(len(names)), key=lambda place: sum(names[place].casefold().count(word) for word in words))
 
 
-def success(view: View, by: str, table: pd.DataFrame) -> None:
+def success(view: ReportView, by: str, table: pd.DataFrame) -> None:
     table = table[table["measure"] == SUCCESS]
-    for sentence in findings.effects(table):
+    for sentence in sentences.effects(table):
         say(sentence)
     if table["difference"].notna().any():
         view.show(difference_plot(table, view.basis.codebook, by, "Change in success"))
     st.subheader("Success rate of each", anchor=False)
     with st.container(horizontal=True):
         others = [field for field in view.fields(at_least=2) if field != by]
-        repeat = address.optional(
+        repeat = url_state.optional(
             "Repeats differ by", others, "repeat", placeholder="No repeats", width=240, help="Such as a seed or a trial"
         )
-        expected = address.number(
+        expected = url_state.number(
             "Runs expected in each repeat",
             "expected",
             placeholder="As many as there are",
@@ -53,7 +54,7 @@ def success(view: View, by: str, table: pd.DataFrame) -> None:
     show_table(table)
 
 
-def modes(view: View, by: str, table: pd.DataFrame) -> None:
+def modes(view: ReportView, by: str, table: pd.DataFrame) -> None:
     table = table[table["measure"] != SUCCESS]
     if table["difference"].isna().all():
         shell.empty_state("No mode is known on both sides", NO_REVIEWS)
@@ -63,11 +64,11 @@ def modes(view: View, by: str, table: pd.DataFrame) -> None:
     show_table(table)
 
 
-def flipped(view: View, by: str, table: pd.DataFrame) -> None:
+def flipped(view: ReportView, by: str, table: pd.DataFrame) -> None:
     names, baseline = titles(view.basis.codebook), table["baseline"].iloc[0]
     measures = table.loc[table["difference"].notna(), "measure"].unique()
     measure = (
-        address.one(st.selectbox, "Changed in", measures, "changed_in", format_func=names.get, width=360) or SUCCESS
+        url_state.one(st.selectbox, "Changed in", measures, "changed_in", format_func=names.get, width=360) or SUCCESS
     )
     flips = view.report("flips", by=by, baseline=baseline, mode=None if measure == SUCCESS else measure)
     flips = flips[flips["group"].isin(table["group"])]
@@ -96,7 +97,7 @@ def flipped(view: View, by: str, table: pd.DataFrame) -> None:
         open_evidence(Focus(shown["Task"].iloc[place], by=by, groups=(baseline, row["group"]), task_of=row["trace_id"]))
 
 
-def by_trial(view: View, by: str, table: pd.DataFrame) -> None:
+def by_trial(view: ReportView, by: str, table: pd.DataFrame) -> None:
     if not trials(view, by, {*table["group"], *table["baseline"]}):
         shell.empty_state("No task was run twice", "Tasks match on the metadata key task_id, or else on their text.")
 
@@ -108,7 +109,7 @@ fields = view.fields(at_least=2)
 choices = ["", *fields]
 with view.controls:
     guess = choices.index(shell.session().call(likely_configuration, view.selection, fields) or "")
-    by = address.one(
+    by = url_state.one(
         st.selectbox,
         "Configurations differ by",
         choices,
@@ -131,15 +132,15 @@ if not by:
 with view.controls:
     groups = list(view.basis.fields[by])
     guess = first_with(("base", "orig", "control", "before"), groups)
-    baseline = address.one(st.selectbox, "Baseline", groups, "baseline", guess, width=300)
+    baseline = url_state.one(st.selectbox, "Baseline", groups, "baseline", guess, width=300)
     others = [group for group in groups if group != baseline]
     if len(others) > 1:
         first = others[:FIRST_SHOWN]
-        others = address.several("Set against it", others, "against", first, placeholder="All", width=420) or others
+        others = url_state.several("Set against it", others, "against", first, placeholder="All", width=420) or others
 table = view.report("compare", by=by, baseline=baseline)
 table = table[table["group"].isin(others)]
 TABS = {"Success": success, "Failure modes": modes, "Tasks that flipped": flipped, "Trials": by_trial}
-for tab, fill in zip(address.tabs(TABS), TABS.values(), strict=True):
+for tab, fill in zip(url_state.tabs(TABS), TABS.values(), strict=True):
     if tab.open:
         with tab:
             fill(view, by, table)

@@ -2,60 +2,61 @@
 
 import streamlit as st
 
-from masft_core.figures import distribution as figures
-from masft_core.figures.report import html_report
-from masft_core.figures.systems import difference_plot
-from masft_core.project.reports.explore import open_code_counts
-from masft_core.web.frame import address, shell
-from masft_core.web.views.explore import sampling
-from masft_core.web.views.explore.exploring import View, no_verdicts, open_view, show_table, within
+from masft_core.exporting.html_report import html_report
+from masft_core.reports.comparison.figures import difference_plot
+from masft_core.reports.distribution.figures import category_bars, mode_bars, open_code_bars, taxonomy
+from masft_core.reports.distribution.query import open_code_counts
+from masft_core.reports.locations import agent_map, blame_bars, position_map
+from masft_core.web.frame import shell, url_state
+from masft_core.web.views.reports import sampling
+from masft_core.web.views.reports.report_view import ReportView, no_verdicts, open_view, show_table, within
 
 
-def how_often(view: View, report: str) -> None:
+def how_often(view: ReportView, report: str) -> None:
     with st.container(key="masft_beside_tabs", width="content"):
-        unit = address.segments("Unit", {"traces": "Share of traces", "failures": "Share of failures"}, "unit")
-    draw = figures.mode_bars if report == "distribution" else figures.category_bars
+        unit = url_state.segments("Unit", {"traces": "Share of traces", "failures": "Share of failures"}, "unit")
+    draw = mode_bars if report == "distribution" else category_bars
     table = view.report(report)
     with st.container(horizontal=True):
-        if address.switch("Commonest first", "sorted", widget=st.checkbox):
+        if url_state.switch("Commonest first", "sorted", widget=st.checkbox):
             table = table.sort_values("share_of_failures" if unit == "failures" else "prevalence", ascending=False)
-        is_drawn = (table["traces"] > 0) | (not address.switch("Hide empty rows", "found", widget=st.checkbox))
+        is_drawn = (table["traces"] > 0) | (not url_state.switch("Hide empty rows", "found", widget=st.checkbox))
     view.show(draw(table, view.basis.codebook, is_drawn, of_failures=unit == "failures"))
     show_table(table)
     if report == "distribution" and len(codes := shell.session().call(open_code_counts, view.selection)):
         st.subheader("Open codes", anchor=False)
-        view.show(figures.open_code_bars(codes))
+        view.show(open_code_bars(codes))
 
 
-def stages(view: View) -> None:
+def stages(view: ReportView) -> None:
     if any(mode.stages for mode in view.basis.codebook.modes):
-        view.show(figures.taxonomy(view.report("distribution"), view.basis.codebook))
+        view.show(taxonomy(view.report("distribution"), view.basis.codebook))
     else:
         shell.empty_state("This codebook has no stages", "Give its modes stages, and they are drawn here.")
 
 
-def where(view: View) -> None:
+def where(view: ReportView) -> None:
     table = view.report("positions")
     if table["n"].any():
-        view.show(figures.position_map(table, view.basis.codebook))
+        view.show(position_map(table, view.basis.codebook))
         show_table(table)
     else:
         shell.empty_state("No spans yet", "These labels judge whole traces. Tag passages to see where failures occur.")
 
 
-def who(view: View) -> None:
+def who(view: ReportView) -> None:
     agents, blame = view.report("agents", by="system"), view.report("blame", by="system")
     if len(blame):
         st.subheader("Who caused the failure", anchor=False)
-        view.show(figures.blame_bars(blame, "system"))
+        view.show(blame_bars(blame, "system"))
     if len(agents):
         st.subheader("Which agent shows which mode", anchor=False)
-        view.show(figures.agent_map(agents, view.basis.codebook, "system"))
+        view.show(agent_map(agents, view.basis.codebook, "system"))
     if agents.empty and blame.empty:
         shell.empty_state("No agent is named yet", "Tag a passage, or mark which agent failed, and finish the review.")
 
 
-def by_outcome(view: View) -> None:
+def by_outcome(view: ReportView) -> None:
     if {"success", "failure"} <= set(view.basis.fields["outcome"]):
         table = view.report("compare", by="outcome", baseline="success")
         if table["difference"].notna().any():
@@ -80,7 +81,7 @@ TABS = {
 if not view.basis.reviews:
     no_verdicts(view, "No finished reviews yet")
     st.stop()
-for tab, fill in zip(address.tabs(TABS), TABS.values(), strict=True):
+for tab, fill in zip(url_state.tabs(TABS), TABS.values(), strict=True):
     if tab.open:
         with tab:
             if view.basis.judged or fill in (who, sampling.saturation):
@@ -90,7 +91,7 @@ for tab, fill in zip(address.tabs(TABS), TABS.values(), strict=True):
                     "No verdicts on modes", "These reviews cover no mode. See Agents for whom they blame."
                 )
 
-session, stratum, quotes = shell.session(), within(), address.is_on("quotes")
+session, stratum, quotes = shell.session(), within(), url_state.is_on("quotes")
 end = st.container(horizontal=True, vertical_alignment="center")
 end.download_button(
     "Save a full report",
@@ -102,4 +103,4 @@ end.download_button(
     on_click="ignore",
 )
 with end:
-    address.switch("With quotes", "quotes", widget=st.checkbox, help="The examples of each finding")
+    url_state.switch("With quotes", "quotes", widget=st.checkbox, help="The examples of each finding")

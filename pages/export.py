@@ -3,8 +3,8 @@
 import streamlit as st
 
 from masft_core.tables import TABLES
-from masft_core.web.frame import address, filters, shell
-from masft_core.web.views import downloads, querying
+from masft_core.web.frame import filters, shell, url_state
+from masft_core.web.views import downloads, sql_editor
 
 FORMAT_NAMES = {"csv": "CSV", "jsonl": "JSONL", "parquet": "Parquet", "xlsx": "Excel"}
 
@@ -13,12 +13,12 @@ def one_table() -> None:
     selection = filters.selection_bar(counting=False)
     choice, result = st.columns([1, 3], gap="large")
     captions = [table.summary for table in TABLES.values()]
-    name = address.one(choice.radio, "Table", TABLES, "table", captions=captions, format_func=str.capitalize)
+    name = url_state.one(choice.radio, "Table", TABLES, "table", captions=captions, format_func=str.capitalize)
     with result:
         with st.container(horizontal=True, vertical_alignment="bottom"):
-            file_format = address.segments("Format", FORMAT_NAMES, "format", label_visibility="visible")
+            file_format = url_state.segments("Format", FORMAT_NAMES, "format", label_visibility="visible")
             button = st.container(width="content")
-            bom = file_format == "csv" and address.switch(
+            bom = file_format == "csv" and url_state.switch(
                 "For Excel",
                 "bom",
                 widget=st.checkbox,
@@ -30,8 +30,8 @@ def one_table() -> None:
 shell.page_header("Export", "Turns and offsets count from 0. Offsets are code points, and the end is exclusive.")
 shell.require_traces()
 notice = st.empty()
-TABS = {"Tables": one_table, "SQL": querying.draw, "Whole study": downloads.whole_study}
-for tab, fill in zip(address.tabs(TABS), TABS.values(), strict=True):
+TABS = {"Tables": one_table, "SQL": sql_editor.draw, "Whole study": downloads.whole_study}
+for tab, fill in zip(url_state.tabs(TABS), TABS.values(), strict=True):
     if tab.open:
         with tab:
             fill()

@@ -2,13 +2,13 @@
 
 import streamlit as st
 
-from masft_core.plurals import count
-from masft_core.project import demo
-from masft_core.project.corpus.catalogue import progress
+from masft_core.importing import demo
+from masft_core.search.trace_list import progress
+from masft_core.text.plurals import count
 from masft_core.web.frame import identity, shell
 from masft_core.web.http import host
-from masft_core.web.views.explore import findings
-from masft_core.web.views.ingest import reread
+from masft_core.web.views.importing import reread
+from masft_core.web.views.reports import findings
 
 server, session = host.current(), shell.session()
 shell.page_header("MASFT Workbench", "Find, tag and count the failures in traces of multi-agent LLM systems.")

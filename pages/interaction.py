@@ -7,21 +7,22 @@ from typing import Any
 import pandas as pd
 import streamlit as st
 
-from masft_core.analysis.interaction import SHAPES, profile
-from masft_core.figures import interaction as figures
-from masft_core.figures.base import Chart, percent
+from masft_core.access.selection import Selection
+from masft_core.access.traces import get_trace
 from masft_core.model import Turn
-from masft_core.plurals import count
-from masft_core.project.corpus.traces import get_trace
-from masft_core.project.reports.interaction import SAMPLE, find_exchanges, trace_choices
-from masft_core.project.reports.registry import run_report
-from masft_core.project.review.lists import Stop
-from masft_core.project.runtime.selection import Selection
-from masft_core.web.frame import address, shell
+from masft_core.reports.charts.base import Chart, percent
+from masft_core.reports.interaction import figures
+from masft_core.reports.interaction.figures import graph, has_times, volume_bars
+from masft_core.reports.interaction.query import SAMPLE, find_exchanges, trace_choices
+from masft_core.reports.interaction.statistics import SHAPES, profile
+from masft_core.reports.registry import run_report
+from masft_core.review.trace_lists import Stop
+from masft_core.text.plurals import count
+from masft_core.web.frame import shell, url_state
 from masft_core.web.frame.charts import show_chart
 from masft_core.web.frame.filters import selection_bar
 from masft_core.web.frame.queue import query_of, save_list
-from masft_core.web.views.explore.exploring import say, show_table, stop
+from masft_core.web.views.reports.report_view import say, show_table, stop
 
 LONGEST_SHOWN = 5_000
 TURNS_A_PAGE = 20
@@ -61,7 +62,7 @@ def measures(row: Any) -> None:
 def show_turn(trace_id: str, number: int, turn: Turn) -> None:
     say(f"Turn {number} · {turn.speaker}" + (f" to {turn.recipient}" if turn.recipient else ""))
     if st.button("Open it in the transcript", type="primary"):
-        address.go("review", trace=trace_id, turn=number)
+        url_state.go("review", trace=trace_id, turn=number)
     st.text(turn.text[:LONGEST_SHOWN] + " …" * (len(turn.text) > LONGEST_SHOWN))
 
 
@@ -73,7 +74,7 @@ def show_exchanges(scope: Selection, agent: str, recipient: str | None = None) -
     traces = count(len({one.trace_id for one in found}), "trace")
     st.caption(f"{count(len(found), 'turn')} in {traces}. Click one to open it in its transcript.")
     listed = save_list(title, [Stop(one.trace_id, one.turn) for one in found], rests_on_labels=False)
-    shown = found[address.page_of(len(found), TURNS_A_PAGE, address.DRAWER_PAGE)]
+    shown = found[url_state.page_of(len(found), TURNS_A_PAGE, url_state.DRAWER_PAGE)]
     with st.container(gap=None):
         for one in shown:
             label = f"**{shell.plain(one.name)}** · turn {one.turn} · {shell.plain(one.speaker)}"
@@ -83,11 +84,13 @@ def show_exchanges(scope: Selection, agent: str, recipient: str | None = None) -
 
 def timeline(trace_id: str) -> None:
     turns = shell.session().call(get_trace, trace_id).turns
-    by_clock = figures.has_times(turns) and address.switch("Place turns by the clock", "clock")
+    by_clock = has_times(turns) and url_state.switch("Place turns by the clock", "clock")
     if clicked := draw(figures.timeline(turns, profile(turns), by_clock=by_clock), clickable=True):
-        address.open_drawer(*clicked)
-    if (number := address.whole(address.DRAWER)) is not None and number < len(turns):
-        address.drawer("One turn", lambda: show_turn(trace_id, number, turns[number]), width="medium", position="right")
+        url_state.open_drawer(*clicked)
+    if (number := url_state.whole(url_state.DRAWER)) is not None and number < len(turns):
+        url_state.drawer(
+            "One turn", lambda: show_turn(trace_id, number, turns[number]), width="medium", position="right"
+        )
 
 
 shell.page_header("Interaction", "Who talks to whom, and what shape that gives a system. No labels are needed.")
@@ -95,17 +98,17 @@ shell.require_traces()
 selection = selection_bar(whose=False, rounds=False, counting=False, notice=False)
 choices = shell.session().call(trace_choices, selection)
 # The trace in the address need not be among those on offer.
-asked = shell.session().call(trace_choices, replace(selection, trace_ids=(address.get("trace") or "",)))
+asked = shell.session().call(trace_choices, replace(selection, trace_ids=(url_state.get("trace") or "",)))
 choices = pd.concat([choices, asked]).drop_duplicates("trace_id")
 if choices.empty:
     stop("No trace passes the filters", "Loosen a filter above.")
 with st.container(horizontal=True, vertical_alignment="bottom"):
     systems = sorted(choices["group"].unique())
     usual = systems.index(asked["group"].iloc[0]) if len(asked) else 0
-    system = address.one(st.selectbox, "Show", systems, "show", usual, width=240)
+    system = url_state.one(st.selectbox, "Show", systems, "show", usual, width=240)
     names = choices[choices["group"] == system].set_index("trace_id")["name"].to_dict()
     hint = "All of them together, or pick one for its timeline"
-    chosen = address.optional("Trace", names, "trace", format_func=names.get, placeholder=hint, width=480)
+    chosen = url_state.optional("Trace", names, "trace", format_func=names.get, placeholder=hint, width=480)
 
 scope = replace(selection, trace_ids=(chosen,)) if chosen else selection
 row = report("interaction", scope, system).iloc[0]
@@ -120,18 +123,16 @@ if chosen:
 left, right = st.columns(2, gap="large")
 with left:
     if len(traffic):
-        if clicked := draw(
-            figures.graph(traffic), clickable=True, hint="Click an agent or an arrow to read those turns."
-        ):
-            address.open_drawer(*clicked)
+        if clicked := draw(graph(traffic), clickable=True, hint="Click an agent or an arrow to read those turns."):
+            url_state.open_drawer(*clicked)
     else:
         st.info("No message goes from one speaker to another.")
 with right:
-    draw(figures.volume_bars(volume))
-*names_clicked, last = address.drawer_values() or [""]
+    draw(volume_bars(volume))
+*names_clicked, last = url_state.drawer_values() or [""]
 if last == "turns" and len(names_clicked) in (1, 2):
     of_system = replace(scope, systems=(system,))
-    address.drawer("Turns", lambda: show_exchanges(of_system, *names_clicked), width="medium", position="right")
+    url_state.drawer("Turns", lambda: show_exchanges(of_system, *names_clicked), width="medium", position="right")
 show_table(report("interaction", selection), "Every system side by side")
 with st.expander("How the shape is decided"):
     st.markdown("The first rule that holds decides. A system's shape is that of most of its traces.")

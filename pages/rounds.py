@@ -2,7 +2,7 @@
 
 import streamlit as st
 
-from masft_core.project.study.rounds import list_rounds
+from masft_core.access.rounds import list_rounds
 from masft_core.web.frame import shell
 from masft_core.web.views.study import rounds as views
 

@@ -1,11 +1,11 @@
 """Machines scored against people."""
 
-from masft_core.project.corpus.traces import get_codebook
-from masft_core.project.reports.registry import report_cautions
-from masft_core.project.reports.scoreboard import LENGTH, attribution_report, scoreboard_report
-from masft_core.web.frame import address, shell
+from masft_core.access.traces import get_codebook
+from masft_core.reports.registry import report_cautions
+from masft_core.reports.scoreboard.query import LENGTH, attribution_report, scoreboard_report
+from masft_core.web.frame import shell, url_state
 from masft_core.web.frame.filters import selection_bar
-from masft_core.web.views.suggest import scoreboard_views
+from masft_core.web.views.assist import scoreboard
 
 shell.page_header(
     "Scoreboard", "Judges, detectors and attribution methods against the verdicts of this project's people."
@@ -14,18 +14,18 @@ shell.require_traces()
 session = shell.session()
 selection = selection_bar(whose=False)
 shell.caution(report_cautions(session, "scoreboard", selection, {}))
-shared = address.switch("Only traces that every machine was run on", "shared")
+shared = url_state.switch("Only traces that every machine was run on", "shared")
 
-modes_tab, attribution_tab = address.tabs(["Failure modes", "Attribution"])
+modes_tab, attribution_tab = url_state.tabs(["Failure modes", "Attribution"])
 with modes_tab:
     scores = session.call(scoreboard_report, selection, shared)
     if shared and not scores["n"].any() and session.call(scoreboard_report, selection)["n"].any():
-        scoreboard_views.no_shared_trace()
+        scoreboard.no_shared_trace()
     else:
-        scoreboard_views.modes(scores, session.call(get_codebook))
+        scoreboard.modes(scores, session.call(get_codebook))
 with attribution_tab:
     overall, by_length = (session.call(attribution_report, selection, by, shared) for by in (None, LENGTH))
     if shared and overall.empty and len(session.call(attribution_report, selection)):
-        scoreboard_views.no_shared_trace()
+        scoreboard.no_shared_trace()
     else:
-        scoreboard_views.attributions(overall, by_length)
+        scoreboard.attributions(overall, by_length)

@@ -2,18 +2,19 @@
 
 import streamlit as st
 
-from masft_core.analysis.frames import rows_of
-from masft_core.figures import findings
-from masft_core.figures.naming import share_of
-from masft_core.figures.systems import category_stack, mode_map, success_bars
-from masft_core.web.frame import address, shell
-from masft_core.web.views.explore.exploring import View, no_verdicts, open_view, say, show_table, stop
+from masft_core.dataframes import rows_of
+from masft_core.reports.charts.mode_titles import share_of
+from masft_core.reports.comparison.figures import category_stack, mode_map
+from masft_core.reports.findings import sentences
+from masft_core.reports.outcomes import success_bars
+from masft_core.web.frame import shell, url_state
+from masft_core.web.views.reports.report_view import ReportView, no_verdicts, open_view, say, show_table, stop
 
 TOP_MODES = 3
 
 
-def overview(view: View, by: str) -> None:
-    say(findings.group_differences(view.report("systems", by=by)))
+def overview(view: ReportView, by: str) -> None:
+    say(sentences.group_differences(view.report("systems", by=by)))
     if view.basis.known_outcomes:
         view.show(success_bars(view.report("outcomes", by=by), by))
     else:
@@ -23,13 +24,13 @@ def overview(view: View, by: str) -> None:
         view.show(category_stack(view.report("categories", by=by), view.basis.codebook, by))
 
 
-def modes(view: View, by: str) -> None:
+def modes(view: ReportView, by: str) -> None:
     tests = view.report("systems", by=by)
     view.show(mode_map(view.report("distribution", by=by), tests, view.basis.codebook, by))
     show_table(tests, "Tests of difference")
 
 
-def remedies(view: View, by: str) -> None:
+def remedies(view: ReportView, by: str) -> None:
     codebook = view.basis.codebook
     by_code = {mode.code: mode for mode in codebook.modes}
     general = {category.code: category.remedies for category in codebook.categories}
@@ -37,7 +38,7 @@ def remedies(view: View, by: str) -> None:
         if not table["n"].any():
             continue
         st.subheader(shell.plain(str(group)), anchor=False)
-        top = findings.commonest(table, TOP_MODES)
+        top = sentences.commonest(table, TOP_MODES)
         if top.empty:
             st.caption("No failure was found.")
         for column, row in zip(st.columns(TOP_MODES), rows_of(top), strict=False):
@@ -60,11 +61,11 @@ if not view.fields():
     stop(
         "Nothing to group by", "Give the traces a system or metadata, or loosen a filter.  \n" + view.fields_left_out()
     )
-by = address.one(
+by = url_state.one(
     view.controls.selectbox, "Group by", view.fields(), "by", width=240, help=view.fields_left_out() or None
 )
 TABS = {"Overview": overview, "Modes": modes, "Remedies": remedies}
-for tab, fill in zip(address.tabs(TABS), TABS.values(), strict=True):
+for tab, fill in zip(url_state.tabs(TABS), TABS.values(), strict=True):
     if tab.open:
         with tab:
             if view.basis.judged or fill is overview:

@@ -4,8 +4,8 @@ from functools import partial
 
 import streamlit as st
 
-from masft_core.project.runtime.operations import MAX_NAME_LENGTH
-from masft_core.project.study import team
+from masft_core.access import team
+from masft_core.runtime.operations import MAX_NAME_LENGTH
 from masft_core.web.frame import shell
 from masft_core.web.http import host
 

@@ -4,11 +4,11 @@ from dataclasses import replace
 
 import streamlit as st
 
-from masft_core.project.corpus.catalogue import filter_choices, list_traces
-from masft_core.project.corpus.traces import get_codebook
-from masft_core.project.runtime.selection import Selection
-from masft_core.web.frame import address, filters, shell
-from masft_core.web.views.corpus import search_results, trace_editing, trace_table
+from masft_core.access.selection import Selection
+from masft_core.access.traces import get_codebook
+from masft_core.search.trace_list import filter_choices, list_traces
+from masft_core.web.frame import filters, shell, url_state
+from masft_core.web.views.traces import search_results, trace_editing, trace_table
 
 session = shell.session()
 shell.page_header("Traces", "Click a name to open its transcript.")
@@ -21,12 +21,12 @@ titles = {mode.id: mode.title for mode in (*codebook.modes, *codebook.open_codes
 with st.container(horizontal=True, vertical_alignment="bottom", key="masft_filters"):
     selection = Selection(**filters.trace_filters(choices))
     status_titles = trace_table.STATUS
-    statuses = address.several("My status", status_titles, "status", format_func=status_titles.get, placeholder="All")
-    modes = address.several("Mode", titles, "mode", format_func=titles.get, placeholder="Any")
+    statuses = url_state.several("My status", status_titles, "status", format_func=status_titles.get, placeholder="All")
+    modes = url_state.several("Mode", titles, "mode", format_func=titles.get, placeholder="Any")
     # Seeing other people's modes is a reveal, so an annotator has to ask for it.
     whose = ["Everyone", "Me"] if session.actor.sees_all else ["Me", "Everyone"]
     others = (
-        not session.actor.name or address.one(st.selectbox, "Tagged by", whose, "tagged_by", width=130) == "Everyone"
+        not session.actor.name or url_state.one(st.selectbox, "Tagged by", whose, "tagged_by", width=130) == "Everyone"
     )
 if others:
     shell.blind_notice(selection)
@@ -41,7 +41,7 @@ if table.empty:
 elif query:
     search_results.by_name(table, query)
     search_results.draw(query, kind, narrowed, titles, rests_on_labels=bool(modes))
-elif (selection.called or selection.tool_error) and address.switch("List the calls, not the traces", "calls"):
+elif (selection.called or selection.tool_error) and url_state.switch("List the calls, not the traces", "calls"):
     search_results.draw("", "calls", narrowed, titles, rests_on_labels=bool(modes))
 else:
     named = [*selection.systems, *selection.outcomes, *(value for _, values in selection.meta for value in values)]

@@ -5,8 +5,8 @@ from pathlib import Path
 import pytest
 from hypothesis import HealthCheck, settings
 
-from masft_core.project.runtime.operations import Actor
-from masft_core.project.runtime.workspace import Workspace
+from masft_core.runtime.operations import Actor
+from masft_core.runtime.workspace import Workspace
 from tests.support import LEAD
 
 SHARED = Path(__file__).resolve().parents[2] / "shared"

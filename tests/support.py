@@ -11,16 +11,16 @@ import time
 import uuid
 from pathlib import Path
 
+from masft_core.access import team
+from masft_core.access.traces import get_trace
 from masft_core.codebook import default_codebook
-from masft_core.model import Attribution, Label, Reading, Review, Span, Trace, Turn, stable_id
-from masft_core.project.corpus.traces import get_trace
-from masft_core.project.ingest.intake import Delivery, SourceFile, take_in
-from masft_core.project.review.editing import apply_changes
-from masft_core.project.review.storage import save_reviews
-from masft_core.project.runtime.operations import Actor
-from masft_core.project.runtime.session import FolderSession
-from masft_core.project.study import team
-from masft_core.structure import structure_of
+from masft_core.formats.structure import structure_of
+from masft_core.importing.traces.store_traces import SourceFile, TraceToStore, store_traces
+from masft_core.model import Attribution, Label, ParsedTrace, Review, Span, Trace, Turn, stable_id
+from masft_core.review.editing import apply_changes
+from masft_core.review.storage import save_reviews
+from masft_core.runtime.operations import Actor
+from masft_core.runtime.session import FolderSession
 
 ROOT = Path(__file__).resolve().parents[1]
 ALL_MODES = tuple(mode.id for mode in default_codebook().modes)
@@ -39,8 +39,8 @@ def add_trace(session, name="trace", turns=("one two three", "four five six"), r
     ]
     trace = Trace(made, name, **{"system": "System", **fields}, trace_id="t" + stable_id(name, made))
     trace.structure = structure_of(made)
-    delivery = Delivery([SourceFile(f"{name}.json", name, b"")], "masft", [Reading(trace, reference or {})])
-    session.call(take_in, [delivery], "", False)
+    delivery = TraceToStore([SourceFile(f"{name}.json", name, b"")], "masft", [ParsedTrace(trace, reference or {})])
+    session.call(store_traces, [delivery], "", False)
     return trace.trace_id
 
 

@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from masft_core.project.exports.tables import export_table
+from masft_core.exporting.tables import export_table
 from masft_core.tables import TABLES
 from tests.support import ROOT
 

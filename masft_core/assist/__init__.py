@@ -1,1 +1,1 @@
-"""Trace in, suggestions out: offline detectors, the ranker and the LLM annotator. Nothing here stores a label."""
+"""Suggestions by machines: offline detectors, the ranker and language models, and their runs over a project."""

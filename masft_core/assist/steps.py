@@ -3,8 +3,8 @@
 import re
 from itertools import pairwise
 
+from masft_core.formats.structure.parts import attempts_of
 from masft_core.model import Trace, Turn
-from masft_core.structure.attempts import attempts_of
 
 REACH = 3000
 """Characters read at each end of a long turn. Claims and verdicts stand there, and a turn can be a megabyte."""

@@ -60,8 +60,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
         if reconfigure := getattr(stream, "reconfigure", None):
             reconfigure(encoding="utf-8", errors="replace")
     args = _parse(sys.argv[1:] if arguments is None else arguments)
-    from masft_core.project.runtime.session import FolderSession
-    from masft_core.project.runtime.workspace import default_folder
+    from masft_core.runtime.session import FolderSession
+    from masft_core.runtime.workspace import default_folder
 
     try:
         folder = (args.project or default_folder()).expanduser()

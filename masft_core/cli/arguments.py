@@ -2,8 +2,8 @@
 
 import argparse
 
+from masft_core.access.selection import RULES, Selection
 from masft_core.model import OUTCOMES, SOURCES
-from masft_core.project.runtime.selection import RULES, Selection
 
 
 def key_value(text: str) -> tuple[str, str]:

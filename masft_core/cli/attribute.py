@@ -2,12 +2,12 @@
 
 import argparse
 
+from masft_core.assist.run_attribution import ALL_METHODS, OFFLINE_METHODS, failed_only, run_offline
+from masft_core.assist.run_detectors import count_selected
 from masft_core.cli import arguments
 from masft_core.cli.judge import add_model_flags, run_model
 from masft_core.cli.output import progress_line, say
-from masft_core.project.runtime.operations import Session
-from masft_core.project.suggest.attributing import ALL_METHODS, OFFLINE_METHODS, failed_only, run_offline
-from masft_core.project.suggest.detecting import count_selected
+from masft_core.runtime.operations import Session
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

@@ -5,8 +5,8 @@ import os
 from pathlib import Path
 
 from masft_core.cli.output import printable, say, still_working
-from masft_core.project import safety
-from masft_core.project.runtime.operations import Session
+from masft_core.runtime import backup_and_check
+from masft_core.runtime.operations import Session
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -19,13 +19,13 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace, session: Session) -> int:
-    safety.require_project(session.folder)
+    backup_and_check.require_project(session.folder)
     given = args.path or args.output
     target = Path(given).expanduser().resolve() if given else None
     if target and given.endswith(("/", os.sep)):
         target.mkdir(parents=True, exist_ok=True)
     with still_working("Backing up"):
-        backup = session.call(safety.back_up, target, args.labels_only)
+        backup = session.call(backup_and_check.back_up, target, args.labels_only)
     held = "the whole project" if backup.whole else "the labels, without the transcripts"
     say(f"Backed up {held} (labels: {backup.labels:,}; {backup.path.stat().st_size / 1e6:,.1f} MB).")
     if not backup.sound:

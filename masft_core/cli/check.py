@@ -5,14 +5,14 @@ import shlex
 from pathlib import Path
 
 from masft_core.cli.output import printable, say, still_working
-from masft_core.project import safety
-from masft_core.project.runtime.operations import Session
-from masft_core.project.runtime.workspace import read_server_note
+from masft_core.runtime import backup_and_check
+from masft_core.runtime.operations import Session
+from masft_core.runtime.workspace import read_server_note
 from masft_core.store.files import CONTENT_FILE, LABELS_FILE
 from masft_core.store.safety import backups
 from masft_core.store.safety.backups import Backup
-from masft_core.store.safety.examination import Findings
-from masft_core.store.safety.tally import readable_time
+from masft_core.store.safety.commit_counter import readable_time
+from masft_core.store.safety.examination import CheckResult
 
 MAX_FILES = 20
 
@@ -24,7 +24,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace, session: Session) -> int:
     folder = session.folder
     with still_working("Checking"):
-        found, saved = safety.check(folder), backups.of_project(folder)
+        found, saved = backup_and_check.check(folder), backups.of_project(folder)
     if found.sound:
         print(printable(f"No damage found in {folder}. {describe_counts(found)}".rstrip()))
         if found.outdated:
@@ -45,7 +45,7 @@ def run(args: argparse.Namespace, session: Session) -> int:
     return 1
 
 
-def describe_counts(found: Findings) -> str:
+def describe_counts(found: CheckResult) -> str:
     return "Traces: {:,}. Reviews: {:,}. Labels: {:,}.".format(*found.counts) if found.counts else ""
 
 
@@ -53,12 +53,12 @@ def describe_backup(backup: Backup) -> str:
     return f"{backup.path} (made {readable_time(backup.made_at)}; labels: {backup.labels:,})"
 
 
-def faults(found: Findings) -> list[str]:
+def faults(found: CheckResult) -> list[str]:
     lost = [f"Traces whose transcript is missing: {found.without_content:,}."] if found.without_content else []
     return [*found.labels, *found.logs, *found.content, *lost]
 
 
-def _label_steps(found: Findings, saved: list[Backup], folder: Path) -> list[str]:
+def _label_steps(found: CheckResult, saved: list[Backup], folder: Path) -> list[str]:
     if not found.labels and found.logs:
         return [
             "Open the project, as with `masft backup --labels-only`. That takes in all that can be read of the log, "
@@ -83,7 +83,7 @@ def _label_steps(found: Findings, saved: list[Backup], folder: Path) -> list[str
     ]
 
 
-def _content_steps(found: Findings, saved: list[Backup], folder: Path) -> list[str]:
+def _content_steps(found: CheckResult, saved: list[Backup], folder: Path) -> list[str]:
     steps = []
     if whole := [backup for backup in saved if backup.whole]:
         steps.append(
@@ -96,7 +96,7 @@ def _content_steps(found: Findings, saved: list[Backup], folder: Path) -> list[s
     return [*steps, import_step(found) + other]
 
 
-def import_step(found: Findings) -> str:
+def import_step(found: CheckResult) -> str:
     names = [name + (f" (--run-key {shlex.quote(key)})" if key else "") for name, key in found.to_import]
     if len(names) > MAX_FILES:
         names[MAX_FILES:] = [f"… and {len(names) - MAX_FILES:,} more: `masft export traces` names each source_file."]

@@ -3,10 +3,10 @@
 import argparse
 
 from masft_core.assist.detectors import DETECTORS
+from masft_core.assist.run_detectors import run_detectors
 from masft_core.cli import arguments
 from masft_core.cli.output import print_table, progress_line
-from masft_core.project.runtime.operations import Session
-from masft_core.project.suggest.detecting import run_detectors
+from masft_core.runtime.operations import Session
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

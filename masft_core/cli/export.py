@@ -8,11 +8,11 @@ from pathlib import Path
 
 import pyarrow as pa
 
+from masft_core.access.selection import EVERYTHING
 from masft_core.cli import arguments
 from masft_core.cli.output import progress_line, say
-from masft_core.project.exports.tablefiles import replacing, write_table
-from masft_core.project.runtime.operations import Session
-from masft_core.project.runtime.selection import EVERYTHING
+from masft_core.exporting.table_files import replacing, write_table
+from masft_core.runtime.operations import Session
 from masft_core.tables import FILE_FORMATS, TABLES
 
 FORMATS = (*FILE_FORMATS, "tsv", "json")
@@ -29,7 +29,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace, session: Session) -> int:
-    from masft_core.project.exports.tables import export_table  # loads pandas, which --help does without
+    from masft_core.exporting.tables import export_table  # loads pandas, which --help does without
 
     if args.table == "study":
         return _study(args, session)
@@ -39,7 +39,7 @@ def run(args: argparse.Namespace, session: Session) -> int:
 
 
 def _study(args: argparse.Namespace, session: Session) -> int:
-    from masft_core.project.travel.packing import write_study
+    from masft_core.exporting.study_archive.write import write_study
 
     if not args.output or args.output == Path("-") or args.format or arguments.selection(args) != EVERYTHING:
         args.usage_error("a study goes whole into one zip: name it with -o, and give no format or filter")

@@ -4,7 +4,7 @@ import argparse
 
 from masft_core.cli.output import print_json, print_table
 from masft_core.formats.registry import FORMATS
-from masft_core.project.runtime.operations import Session
+from masft_core.runtime.operations import Session
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

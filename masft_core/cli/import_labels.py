@@ -5,9 +5,9 @@ from dataclasses import fields
 from pathlib import Path
 
 from masft_core.cli.output import printable, say
-from masft_core.plurals import count
-from masft_core.project.label_import import LabelOptions, LabelReport, import_labels, label_imports, undo_label_import
-from masft_core.project.runtime.operations import Session
+from masft_core.importing.labels import LabelOptions, LabelReport, import_labels, label_imports, undo_label_import
+from masft_core.runtime.operations import Session
+from masft_core.text.plurals import count
 
 
 def _column_and_mode(text: str) -> tuple[str, str]:

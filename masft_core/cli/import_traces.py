@@ -7,11 +7,11 @@ from pathlib import Path
 
 from masft_core.cli.arguments import key_value
 from masft_core.cli.output import progress_line, say
-from masft_core.formats.generic.mapped import mapping_from
+from masft_core.formats.readers.generic.mapped import mapping_from
 from masft_core.formats.registry import FORMATS
-from masft_core.project.ingest.importing import ImportOptions, import_traces
-from masft_core.project.ingest.path_pattern import pattern_offer, suggested_pattern
-from masft_core.project.runtime.operations import Session
+from masft_core.importing.traces.files import ImportOptions, import_traces
+from masft_core.importing.traces.path_pattern import pattern_offer, suggested_pattern
+from masft_core.runtime.operations import Session
 
 MAX_LINES = 20
 

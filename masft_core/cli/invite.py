@@ -2,10 +2,10 @@
 
 import argparse
 
+from masft_core.access import team
 from masft_core.cli.output import say
-from masft_core.project.runtime.operations import Session
-from masft_core.project.runtime.workspace import read_server_note
-from masft_core.project.study import team
+from masft_core.runtime.operations import Session
+from masft_core.runtime.workspace import read_server_note
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

@@ -3,13 +3,13 @@
 import argparse
 from dataclasses import fields
 
+from masft_core.access.selection import Selection
 from masft_core.assist.llm.endpoint import KEY_VARIABLE, Endpoint, configured_url
+from masft_core.assist.run_model import WORKERS, ModelRun, make_task, plan_run
 from masft_core.cli import arguments
 from masft_core.cli.arguments import positive
 from masft_core.cli.output import printable, progress_line, say
-from masft_core.project.runtime.operations import Session
-from masft_core.project.runtime.selection import Selection
-from masft_core.project.suggest.judging import WORKERS, ModelRun, make_task, plan_run
+from masft_core.runtime.operations import Session
 
 _DEFAULTS = {field.name: field.default for field in fields(Endpoint)}
 

@@ -5,7 +5,7 @@ import gc
 import sys
 from pathlib import Path
 
-from masft_core.project.runtime.workers import collect_seldom, share_the_interpreter
+from masft_core.runtime.workers import collect_seldom, share_the_interpreter
 
 
 class _NoPandas:
@@ -21,7 +21,7 @@ class _NoPandas:
 
 
 def prepare(command: str, folder: Path) -> None:
-    from masft_core.project.runtime.workspace import read_server_note
+    from masft_core.runtime.workspace import read_server_note
 
     # Python would look through every object once more for cycles as it ends.
     atexit.register(gc.freeze)
@@ -31,6 +31,6 @@ def prepare(command: str, folder: Path) -> None:
         collect_seldom()
         share_the_interpreter()
         if read_server_note(folder):
-            from masft_core.project.ingest.import_process import give_way
+            from masft_core.importing.traces.import_process import give_way
 
             give_way()

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from masft_core.cli import arguments, stats
 from masft_core.cli.output import say
-from masft_core.project.runtime.operations import Session
+from masft_core.runtime.operations import Session
 
 _OPTIONS = ("by", "baseline", "repeat", "expected", "within")
 
@@ -23,8 +23,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace, session: Session) -> int:
-    from masft_core.figures.report import html_report
-    from masft_core.project.exports.tablefiles import replacing
+    from masft_core.exporting.html_report import html_report
+    from masft_core.exporting.table_files import replacing
 
     options = {name: getattr(args, name) for name in _OPTIONS}
     page = html_report(session, arguments.selection(args), title=args.title, quotes=args.quotes, **options).encode()

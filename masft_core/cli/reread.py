@@ -3,9 +3,9 @@
 import argparse
 
 from masft_core.cli.output import printable, progress_line
-from masft_core.project import safety
-from masft_core.project.reread.rereading import reread
-from masft_core.project.runtime.operations import Session
+from masft_core.importing.reread.rereading import reread
+from masft_core.runtime import backup_and_check
+from masft_core.runtime.operations import Session
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -13,7 +13,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace, session: Session) -> int:
-    safety.require_project(session.folder)
+    backup_and_check.require_project(session.folder)
     with progress_line("Reading") as progress:
         report = reread(session, args.dry_run, progress)
     for row in report.rows:

@@ -5,9 +5,9 @@ from pathlib import Path
 
 from masft_core.cli.check import describe_backup, describe_counts, faults, import_step
 from masft_core.cli.output import printable, say, still_working
-from masft_core.project import safety
-from masft_core.project.runtime.operations import Session
-from masft_core.store.safety.restoring import Source
+from masft_core.runtime import backup_and_check
+from masft_core.runtime.operations import Session
+from masft_core.store.safety.restoring import RestoreSource
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -20,13 +20,13 @@ def configure(parser: argparse.ArgumentParser) -> None:
     )
 
 
-def _describe(source: Source) -> str:
+def _describe(source: RestoreSource) -> str:
     return str(source) if isinstance(source, Path) else describe_backup(source)
 
 
 def run(args: argparse.Namespace, session: Session) -> int:
     with still_working("Restoring"):
-        done = safety.restore(session.folder, args.backup and args.backup.expanduser(), args.traces_only)
+        done = backup_and_check.restore(session.folder, args.backup and args.backup.expanduser(), args.traces_only)
     for reason in done.passed_over:
         say(f"Passed over: {reason}")
     lines = []

@@ -4,9 +4,9 @@ import argparse
 
 from masft_core.cli import arguments
 from masft_core.cli.arguments import positive
-from masft_core.plurals import count
-from masft_core.project.runtime.operations import Session
-from masft_core.project.study import rounds
+from masft_core.runtime.operations import Session
+from masft_core.study import rounds
+from masft_core.text.plurals import count
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

@@ -6,7 +6,7 @@ import shlex
 from masft_core.cli.arguments import positive
 from masft_core.cli.import_traces import add_reading_flags, reading_options
 from masft_core.cli.output import printable, progress_line, say
-from masft_core.project.runtime.operations import Session
+from masft_core.runtime.operations import Session
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -31,8 +31,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace, session: Session) -> int:
-    from masft_core.project.scan.scanning import scan
-    from masft_core.project.scan.values import ScanRequest
+    from masft_core.importing.scan.scanning import scan
+    from masft_core.importing.scan.values import ScanRequest
 
     if (args.equal and not args.stratify) or (args.stratify and not args.sample):
         args.usage_error("--equal needs --stratify, and --stratify needs --sample")

@@ -5,8 +5,8 @@ from dataclasses import asdict
 
 from masft_core.cli import arguments
 from masft_core.cli.output import print_json, print_table, say
-from masft_core.project.corpus.search import search
-from masft_core.project.runtime.operations import Session
+from masft_core.runtime.operations import Session
+from masft_core.search.exact import search
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -26,7 +26,7 @@ def run(args: argparse.Namespace, session: Session) -> int:
         args.usage_error("give either a QUERY or --like")
     selection, columns = arguments.selection(args), ["trace_id", "turn", "start", "end", "snippet"]
     if args.ranked or args.like:
-        from masft_core.project.corpus import ranked
+        from masft_core.search import ranked
 
         columns.insert(-1, "score")
         hits = ranked.find(session, args.query, args.like, args.limit, selection)

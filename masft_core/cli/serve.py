@@ -9,8 +9,8 @@ from urllib.parse import urlsplit
 
 from masft_core.cli.output import say
 from masft_core.errors import MasftError
-from masft_core.project.runtime.operations import Session
-from masft_core.project.runtime.workspace import app_folder
+from masft_core.runtime.operations import Session
+from masft_core.runtime.workspace import app_folder
 
 
 def _public_url(text: str) -> str:
@@ -44,7 +44,7 @@ def run(args: argparse.Namespace, session: Session) -> int:
     own_folder = session.folder.resolve()
     workspace = host.open_for_serving(Path(f"{own_folder}-demo") if args.demo else own_folder)
     if args.demo:
-        from masft_core.project.demo import fill_demo
+        from masft_core.importing.demo import fill_demo
 
         say("Preparing the demo project …")
         fill_demo(workspace.session(), app_folder() / "sample_traces")

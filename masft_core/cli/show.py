@@ -3,8 +3,8 @@
 import argparse
 
 from masft_core.cli.output import printable
-from masft_core.project.review.transcript import as_text
-from masft_core.project.runtime.operations import Session
+from masft_core.review.transcript_view.shown_turns import as_text
+from masft_core.runtime.operations import Session
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

@@ -6,7 +6,7 @@ from pathlib import Path
 from masft_core.cli import export
 from masft_core.cli.arguments import positive
 from masft_core.cli.output import print_table, say, still_working
-from masft_core.project.runtime.operations import Session
+from masft_core.runtime.operations import Session
 from masft_core.store.sql.running import Limits
 
 
@@ -27,7 +27,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace, session: Session) -> int:
-    from masft_core.project.exports.querying import run_query  # loads pandas, which --help does without
+    from masft_core.exporting.sql import run_query  # loads pandas, which --help does without
 
     with still_working("Querying"):
         answer = run_query(session, args.query, Limits(args.timeout, args.max_rows))

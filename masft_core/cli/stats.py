@@ -5,8 +5,8 @@ from collections.abc import Callable
 
 from masft_core.cli import arguments
 from masft_core.cli.output import print_json, print_table, records, say
-from masft_core.project.reports.registry import OPTIONS, REPORTS, ReportUsageError, report_cautions, run_report
-from masft_core.project.runtime.operations import Session
+from masft_core.reports.registry import OPTIONS, REPORTS, ReportUsageError, report_cautions, run_report
+from masft_core.runtime.operations import Session
 
 _NUMBERS: dict[str, Callable[[str], object]] = {"N": arguments.positive, "SHARE": float}
 

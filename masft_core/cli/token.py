@@ -3,9 +3,9 @@
 import argparse
 
 from masft_core.cli.output import say
-from masft_core.project import safety
-from masft_core.project.live import receiving
-from masft_core.project.runtime.operations import Session
+from masft_core.importing.live import receiving
+from masft_core.runtime import backup_and_check
+from masft_core.runtime.operations import Session
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -13,7 +13,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace, session: Session) -> int:
-    safety.require_project(session.folder)
+    backup_and_check.require_project(session.folder)
     if token := session.call(receiving.set_token, args.revoke):
         say(f"Any earlier token has ended. Give the exporter {receiving.token_variable('TOKEN')}, with this token:")
         print(token)

@@ -16,7 +16,7 @@ _RESERVED = frozenset(
 
 
 @dataclass(frozen=True)
-class Difference:
+class CodebookDifference:
     subject: str
     """The title of the mode or category."""
     change: str
@@ -123,9 +123,9 @@ def adopt(codebook: Codebook, incoming: Codebook) -> Codebook:
     return replace(incoming, version=codebook.version, entries=tuple(entries), numberings=numberings)
 
 
-def differences(old: Codebook, new: Codebook) -> list[Difference]:
+def differences(old: Codebook, new: Codebook) -> list[CodebookDifference]:
     found = [
-        Difference("Codebook", name, _text(getattr(old, name)), _text(getattr(new, name)))
+        CodebookDifference("Codebook", name, _text(getattr(old, name)), _text(getattr(new, name)))
         for name in ("name", "citation", "stages")
         if getattr(old, name) != getattr(new, name)
     ]
@@ -135,29 +135,29 @@ def differences(old: Codebook, new: Codebook) -> list[Difference]:
         if code in before and code in after:
             found += _changed_fields(title, before[code], category)
         else:
-            found.append(Difference(title, "added" if code in after else "removed"))
+            found.append(CodebookDifference(title, "added" if code in after else "removed"))
     for mode in new.entries:
         found += _mode_differences(old.by_id.get(mode.id), mode, new)
-    return found + [Difference(mode.title, "removed") for mode in old.entries if mode.id not in new.by_id]
+    return found + [CodebookDifference(mode.title, "removed") for mode in old.entries if mode.id not in new.by_id]
 
 
-def _mode_differences(old: Mode | None, new: Mode, codebook: Codebook) -> list[Difference]:
-    found = [] if old else [Difference(new.title, "added", after=new.definition)]
+def _mode_differences(old: Mode | None, new: Mode, codebook: Codebook) -> list[CodebookDifference]:
+    found = [] if old else [CodebookDifference(new.title, "added", after=new.definition)]
     old = old or replace(new, retired=False, merged_into="")
     if new.merged_into and new.merged_into != old.merged_into:
-        found.append(Difference(new.title, "merged", after=codebook.by_id[new.merged_into].title))
+        found.append(CodebookDifference(new.title, "merged", after=codebook.by_id[new.merged_into].title))
     elif new.in_use != old.in_use:
-        found.append(Difference(new.title, "restored" if new.in_use else "retired"))
+        found.append(CodebookDifference(new.title, "restored" if new.in_use else "retired"))
     if new.category and not old.category:
-        found.append(Difference(new.title, "promoted", after=new.category))
+        found.append(CodebookDifference(new.title, "promoted", after=new.category))
         old = replace(old, category=new.category, code=new.code)
     return found + _changed_fields(new.title, old, new)
 
 
-def _changed_fields(subject: str, old: Mode | Category, new: Mode | Category) -> list[Difference]:
+def _changed_fields(subject: str, old: Mode | Category, new: Mode | Category) -> list[CodebookDifference]:
     names = [field.name for field in fields(new) if field.name not in ("retired", "merged_into", "aliases")]
     return [
-        Difference(subject, name, _text(getattr(old, name)), _text(getattr(new, name)))
+        CodebookDifference(subject, name, _text(getattr(old, name)), _text(getattr(new, name)))
         for name in names
         if getattr(old, name) != getattr(new, name)
     ]

@@ -12,7 +12,7 @@ import tomli_w
 from masft_core.codebook.taxonomy import Category, Codebook, Mode, plain_words
 from masft_core.errors import MasftError
 
-Entry = TypeVar("Entry", Category, Mode)
+CodebookItem = TypeVar("CodebookItem", Category, Mode)
 
 
 @cache
@@ -72,7 +72,7 @@ def _tables(data: dict[str, Any], key: str) -> list[dict[str, Any]]:
     return tables
 
 
-def _entry(kind: type[Entry], table: dict[str, Any]) -> Entry:
+def _entry(kind: type[CodebookItem], table: dict[str, Any]) -> CodebookItem:
     defaults = {field.name: field.default for field in fields(kind)}
     where = f"{kind.__name__.lower()} “{table.get('code') or table.get('name') or '?'}”"
     if unknown := table.keys() - defaults.keys():

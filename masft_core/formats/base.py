@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from masft_core.errors import MasftError
-from masft_core.model import Reading
+from masft_core.model import ParsedTrace
 
 
 class NotATraceError(MasftError):
@@ -34,7 +34,7 @@ class Document:
 class Run:
     """One run that a reader found."""
 
-    reading: Reading
+    reading: ParsedTrace
     payload: Any
     """The source's own transcript of this run, as text or a JSON value, without annotations.
 
@@ -50,7 +50,7 @@ class Run:
 
 
 @dataclass(frozen=True, slots=True)
-class Gathering:
+class MultiFile:
     """How a format reads a run that is spread over several files of one import."""
 
     ties: Callable[[Document], Collection[str]]
@@ -77,4 +77,4 @@ class Format:
     """Keys whose text the reader knowingly leaves out, with all that is under them. Any other text that it leaves out
     is reported. `usage` is that key at any depth, `info.config` is `config` under `info`, and `*` is any characters.
     Lists add nothing to a path, and an attribute written as `{"key": "a.b", "value": ...}` counts as the key `a.b`."""
-    gathering: Gathering | None = None
+    gathering: MultiFile | None = None

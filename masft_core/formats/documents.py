@@ -6,7 +6,7 @@ import zipfile
 from typing import Any
 
 from masft_core.errors import MasftError
-from masft_core.formats import frameworks
+from masft_core.formats import readers
 from masft_core.formats.base import Document, NotATraceError
 from masft_core.formats.files import containers, limits, sheets
 from masft_core.formats.files.containers import Entry, read_whole
@@ -14,10 +14,10 @@ from masft_core.formats.files.decoding import clean_text, decode_text
 from masft_core.formats.files.json_text import BrokenJsonError, json_values, looks_like_json, strict_json
 from masft_core.formats.files.parquet import is_parquet, parquet_records
 from masft_core.formats.files.unpacking import File, is_workbook
-from masft_core.formats.frameworks.tracing import otlp_protobuf
-from masft_core.formats.generic.turn_table import is_header
 from masft_core.formats.messages.values import mapping, parsed
-from masft_core.formats.papers import LOG_FORMATS
+from masft_core.formats.readers.generic.turn_table import is_header
+from masft_core.formats.readers.papers import LOG_FORMATS
+from masft_core.formats.readers.tracing import otlp_protobuf
 
 _JSON_NAME = re.compile(r"\.(json|jsonl|ndjson|traj)(\.\w{2,3})?$", re.IGNORECASE)
 _SHEET_NAME = re.compile(r"\.(csv|tsv)(\.\w{2,3})?$", re.IGNORECASE)
@@ -92,7 +92,7 @@ def _is_named_as_table(document: Document, text: str) -> bool:
 
 def is_known_log(document: Document, text: str) -> bool:
     log = Document(document.path, text)
-    return any(known.detect(log) for known in (*LOG_FORMATS, *frameworks.FORMATS, *frameworks.NEWER_FORMATS))
+    return any(known.detect(log) for known in (*LOG_FORMATS, *readers.FORMATS, *readers.NEWER_FORMATS))
 
 
 def _with_json(document: Document, text: str, first_line: int = 1) -> Document:

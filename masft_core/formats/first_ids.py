@@ -8,7 +8,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from masft_core.errors import MasftError
-from masft_core.formats.base import Document, Format, Gathering, Run
+from masft_core.formats.base import Document, Format, MultiFile, Run
 
 ReadAsAtFirst = Callable[[Document], list[Run]]
 
@@ -32,7 +32,7 @@ def keeping_ids(newer: Format, read_as_at_first: ReadAsAtFirst) -> Format:
         return _with_pieces(runs, [payload for document in documents for payload in payloads(document)])
 
     together = newer.gathering
-    return replace(newer, read=read, gathering=together and Gathering(together.ties, read_together))
+    return replace(newer, read=read, gathering=together and MultiFile(together.ties, read_together))
 
 
 def _with_ids(runs: list[Run], payloads: list[object]) -> list[Run]:

@@ -6,26 +6,26 @@ from typing import IO, Any
 
 from masft_core.errors import MasftError
 from masft_core.formats import registry
-from masft_core.formats.accounting import account
 from masft_core.formats.base import Document, Format, Run
 from masft_core.formats.files import limits
 from masft_core.formats.files.decoding import clean_text, decode_text
 from masft_core.formats.files.json_text import json_values, looks_like_json, strict_json
+from masft_core.formats.unread_text import find_unread_text
 
 _PROBED_LINES = 200
 
 
 @dataclass(slots=True)
-class Part:
+class FileChunk:
     raw: bytes
     format: Format
     runs: list[Run]
     warnings: list[str]
 
 
-def jsonl_parts(
+def jsonl_chunks(
     path: str, head: bytes, rest: IO[bytes], chosen: Format | None, encoding: str | None
-) -> Iterator[Part] | None:
+) -> Iterator[FileChunk] | None:
     """None if the file's first lines are not each a run, as when a line is one span or one message."""
     lines = [line for line in head.split(b"\n", _PROBED_LINES)[:-1] if line.strip()]
     try:
@@ -40,7 +40,7 @@ def jsonl_parts(
 
 def _parts(
     path: str, raw: bytes, rest: IO[bytes], found_as: Format, chosen: Format | None, encoding: str | None
-) -> Iterator[Part]:
+) -> Iterator[FileChunk]:
     line_number, record_number = 1, 1
     while raw:
         if not raw.endswith(b"\n"):
@@ -60,9 +60,9 @@ def _parts(
             found = None
             document.warnings.append(f"{len(document.data):,} records in a row were left out. {error}")
         if found:
-            document.warnings += account([document], *found).warnings
+            document.warnings += find_unread_text([document], *found).warnings
         record_number += len(document.data)
-        yield Part(raw, found_as, found[1] if found else [], document.warnings)
+        yield FileChunk(raw, found_as, found[1] if found else [], document.warnings)
         raw = rest.read(limits.PART_BYTES)
 
 

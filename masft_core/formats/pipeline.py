@@ -22,14 +22,14 @@ from masft_core.formats.files.containers import Entry
 from masft_core.formats.files.decoding import clean_text, encoding_named
 from masft_core.formats.files.json_text import BrokenJsonError
 from masft_core.formats.files.unpacking import File, unpacked
-from masft_core.formats.finishing import finished
-from masft_core.formats.gathering import Gatherer, Group
-from masft_core.formats.generic import text_log
-from masft_core.formats.generic.mapped import JsonMapping, mapping_from, with_mapping
 from masft_core.formats.labels.misplaced import TRACES_TABLE, TracesTableError
 from masft_core.formats.labels.repeated import RepeatedLabels
-from masft_core.formats.large_files import jsonl_parts
-from masft_core.model import Reading
+from masft_core.formats.large_files import jsonl_chunks
+from masft_core.formats.multi_file import Group, MultiFileRuns
+from masft_core.formats.normalise import normalised
+from masft_core.formats.readers.generic import text_log
+from masft_core.formats.readers.generic.mapped import JsonMapping, mapping_from, with_mapping
+from masft_core.model import ParsedTrace
 
 
 @dataclass(frozen=True, slots=True)
@@ -69,7 +69,7 @@ class FileResult:
     format: str = ""
     raw: bytes = b""
     """The bytes that the readings came from."""
-    readings: list[Reading] = field(default_factory=list)
+    readings: list[ParsedTrace] = field(default_factory=list)
     """Each with `trace_id`, `name` and `system` set, and with no text that UTF-8 cannot hold."""
     warnings: list[str] = field(default_factory=list)
     progress: float = 0.0
@@ -106,7 +106,7 @@ class Pipeline:
     def results(self, files: Iterable[File | FileResult]) -> Iterator[FileResult]:
         """A result among the files is one that `read_alone` gave for a file in that place."""
         with SpooledTemporaryFile(limits.PART_BYTES) as scratch:
-            gatherer = Gatherer(self._formats, scratch)
+            gatherer = MultiFileRuns(self._formats, scratch)
             for result in self._in_order(files, gatherer):
                 result.warnings += map(clean_text, self._labels.warnings(result.readings))
                 result.progress = max(0, result.progress - gatherer.share)
@@ -114,9 +114,9 @@ class Pipeline:
 
     def read_alone(self, file: File) -> FileResult | None:
         """For a whole file, in any process. None if it may belong with others."""
-        return next(_or_failure(file, self._file(file, Gatherer(self._formats, io.BytesIO()))), None)
+        return next(_or_failure(file, self._file(file, MultiFileRuns(self._formats, io.BytesIO()))), None)
 
-    def _in_order(self, files: Iterable[File | FileResult], gatherer: Gatherer) -> Iterator[FileResult]:
+    def _in_order(self, files: Iterable[File | FileResult], gatherer: MultiFileRuns) -> Iterator[FileResult]:
         for file in files:
             yield from _or_failure(file, self._file(file, gatherer)) if isinstance(file, File) else [file]
         self.ties |= gatherer.ties()
@@ -125,11 +125,11 @@ class Pipeline:
                 result.progress = 1
                 yield result
 
-    def _file(self, file: File, gatherer: Gatherer | None) -> Iterator[FileResult]:
+    def _file(self, file: File, gatherer: MultiFileRuns | None) -> Iterator[FileResult]:
         if file.error:
             raise file.error
         if file.rest:
-            if parts := jsonl_parts(
+            if parts := jsonl_chunks(
                 file.entry.path, file.raw, file.rest, self._mapping or self._format, self._encoding
             ):
                 done, count, entry = 0, 0, file.entry
@@ -144,7 +144,7 @@ class Pipeline:
         if whole := self._whole(file, gatherer):
             yield whole
 
-    def _whole(self, file: File, gatherer: Gatherer | None) -> FileResult | None:
+    def _whole(self, file: File, gatherer: MultiFileRuns | None) -> FileResult | None:
         try:
             document = documents.document_of(file, self._encoding)
             if self._mapping and self._mapping.detect(document):
@@ -207,7 +207,7 @@ class Pipeline:
     def _traces(
         self, file: File, found_as: Format, runs: list[Run], warnings: list[str], first_number: int | None = None
     ) -> FileResult:
-        readings = finished(runs, file.entry.path, found_as, self._run_key, first_number)
+        readings = normalised(runs, file.entry.path, found_as, self._run_key, first_number)
         notes = [clean_text(note) for note in dict.fromkeys(warnings)]
         path = clean_text(file.entry.path)
         return FileResult(path, "read", "", found_as.name, file.raw, readings, notes, file.entry.end)

@@ -5,18 +5,19 @@ from dataclasses import replace
 from typing import Any
 
 from masft_core.errors import MasftError, NotFoundError
-from masft_core.formats import frameworks, papers
-from masft_core.formats.accounting import account
+from masft_core.formats import readers
 from masft_core.formats.base import Document, Format, NotATraceError, Run
 from masft_core.formats.documents import text_document
 from masft_core.formats.files import limits
 from masft_core.formats.first_ids import keeping_ids
-from masft_core.formats.generic import own, text_log, turn_table
 from masft_core.formats.labels.misplaced import refuse_labels
 from masft_core.formats.messages import is_message
 from masft_core.formats.messages.values import first, parsed
+from masft_core.formats.readers import papers
+from masft_core.formats.readers.generic import own, text_log, turn_table
+from masft_core.formats.unread_text import find_unread_text
 
-_ANY_MESSAGES = frameworks.FORMATS[-1]
+_ANY_MESSAGES = readers.FORMATS[-1]
 
 
 def _read_embedded(outer: Document, content: Any) -> list[Run]:
@@ -32,8 +33,8 @@ def _read_as_at_first(document: Document) -> list[Run]:
 
 
 _OURS_AND_THE_STUDY = (own.FORMAT, *papers.formats(_read_embedded))
-_NEWER = (keeping_ids(known, _read_as_at_first) for known in (*papers.NEWER_FORMATS, *frameworks.NEWER_FORMATS))
-_GENERAL = (*frameworks.FORMATS[:-1], turn_table.FORMAT, _ANY_MESSAGES, text_log.FORMAT)
+_NEWER = (keeping_ids(known, _read_as_at_first) for known in (*papers.NEWER_FORMATS, *readers.NEWER_FORMATS))
+_GENERAL = (*readers.FORMATS[:-1], turn_table.FORMAT, _ANY_MESSAGES, text_log.FORMAT)
 
 FORMATS: tuple[Format, ...] = (*_OURS_AND_THE_STUDY, *_NEWER, *_GENERAL)
 """In the order of detection: the specific ones, then tables of turns, lists of messages and any text."""
@@ -42,7 +43,7 @@ _ENVELOPE_KEYS = ("traces", "runs", "trajectories", "records", "results", "rows"
 _SAMPLE = 20
 _LISTED = 5
 
-Found = tuple[Format, list[Run]]
+FormatAndRuns = tuple[Format, list[Run]]
 
 
 def format_named(name: str) -> Format:
@@ -52,12 +53,12 @@ def format_named(name: str) -> Format:
     raise NotFoundError(f"There is no format “{name}”. The formats are: {', '.join(known.name for known in FORMATS)}.")
 
 
-def read_document(document: Document, chosen: Format | None = None) -> Found:
+def read_document(document: Document, chosen: Format | None = None) -> FormatAndRuns:
     """The document's format and its runs, of which there is at least one."""
     return _read(document, chosen, (chosen,) if chosen else FORMATS)
 
 
-def read_fully(document: Document, chosen: Format | None) -> Found:
+def read_fully(document: Document, chosen: Format | None) -> FormatAndRuns:
     """As `read_document`, with what is left over. A reader that leaves most of it over has not recognised it."""
     formats, refusal, warned = (chosen,) if chosen else FORMATS, None, list(document.warnings)
     while True:
@@ -65,7 +66,7 @@ def read_fully(document: Document, chosen: Format | None) -> Found:
             found_as, runs = _read(document, chosen, formats)
         except MasftError as error:
             raise refusal or error from None
-        left = account([document], found_as, runs)
+        left = find_unread_text([document], found_as, runs)
         if chosen or found_as.one_record or not left.is_most:
             document.warnings += left.warnings
             return found_as, runs
@@ -76,7 +77,7 @@ def read_fully(document: Document, chosen: Format | None) -> Found:
         formats, document.warnings[:] = tuple(known for known in formats if known is not found_as), warned
 
 
-def _read(document: Document, chosen: Format | None, formats: tuple[Format, ...]) -> Found:
+def _read(document: Document, chosen: Format | None, formats: tuple[Format, ...]) -> FormatAndRuns:
     if isinstance(document.data, list) and document.data and _holds_turns_as_text(document.data[0]):
         document = replace(document, data=[_with_structures(record) for record in document.data], lines=None)
     found = _read_as_any(_out_of_envelope(document, formats), formats)
@@ -110,7 +111,7 @@ def read_together(documents: Sequence[Document], known: Format) -> list[Run]:
     runs = [run for run in known.gathering.read(documents) if run.reading.trace.turns] if known.gathering else []
     if not runs:
         raise MasftError("They hold no turns.")
-    documents[0].warnings += account(documents, known, runs).warnings
+    documents[0].warnings += find_unread_text(documents, known, runs).warnings
     return runs
 
 
@@ -127,7 +128,7 @@ def _out_of_envelope(document: Document, formats: tuple[Format, ...]) -> Documen
     return replace(document, data=runs) if is_run else document
 
 
-def _read_as_any(document: Document, formats: tuple[Format, ...]) -> Found | None:
+def _read_as_any(document: Document, formats: tuple[Format, ...]) -> FormatAndRuns | None:
     records = document.data if isinstance(document.data, list) else []
     limits.check_records(len(records))
     sample = [Document(document.path, data=record) for record in records[:_SAMPLE] if isinstance(record, dict | list)]
@@ -142,7 +143,9 @@ def _read_as_any(document: Document, formats: tuple[Format, ...]) -> Found | Non
     return None
 
 
-def read_records(document: Document, formats: tuple[Format, ...] = FORMATS, first_number: int = 1) -> Found | None:
+def read_records(
+    document: Document, formats: tuple[Format, ...] = FORMATS, first_number: int = 1
+) -> FormatAndRuns | None:
     """A list in which each record is a whole run. Records that are not are named in a warning."""
     used: Format | None = None
     runs: list[Run] = []

@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 from masft_core.store.database import Database, Transaction
 
 T = TypeVar("T")
-Job = tuple[Callable[[Transaction], Any], Future[Any]]
+WaitingWrite = tuple[Callable[[Transaction], Any], Future[Any]]
 
 
 def commit(db: Database, work: Callable[[Transaction], T]) -> T:
@@ -20,7 +20,7 @@ class _Group:
     def __init__(self, db: Database) -> None:
         self._db = db
         self._turn = threading.Condition()
-        self._waiting: list[Job] = []
+        self._waiting: list[WaitingWrite] = []
         self._busy = False
 
     def commit(self, work: Callable[[Transaction], T]) -> T:
@@ -41,7 +41,7 @@ class _Group:
                 self._turn.notify_all()
         return outcome.result()
 
-    def _run(self, jobs: list[Job]) -> None:
+    def _run(self, jobs: list[WaitingWrite]) -> None:
         try:
             with self._db.transaction() as tx:
                 results = [work(tx) for work, _ in jobs]

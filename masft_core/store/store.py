@@ -8,9 +8,9 @@ from masft_core.errors import StorageError
 from masft_core.store import files, versions
 from masft_core.store.database import Database
 from masft_core.store.files import BACKUP_FOLDER, CONTENT_FILE, LABELS_FILE
-from masft_core.store.gate import Gate
 from masft_core.store.labels import history
-from masft_core.store.safety import backups, checks, recovery, tally
+from masft_core.store.rwlock import ReadWriteLock
+from masft_core.store.safety import backups, checks, commit_counter, recovery
 
 
 class Store:
@@ -25,7 +25,7 @@ class Store:
         self.trace_keys: dict[str, int] = {}
         self.import_lock = threading.Lock()
         """Held while new trace keys are handed out, which takes a commit in each file."""
-        self.gate = Gate()
+        self.gate = ReadWriteLock()
         """Operations pass it together. A re-read passes alone, because it gives traces other keys and turns."""
         self.backup_lock = threading.Lock()
         self.notices: list[str] = []
@@ -61,7 +61,7 @@ class Store:
             if database not in present:
                 self._start(database.path, project_id)
         self._upgrade()
-        self.labels.after_commit = tally.Tally(self.folder, history.length(self.labels)).note
+        self.labels.after_commit = commit_counter.CommitCounter(self.folder, history.length(self.labels)).note
         backups.clear_scratch(self.folder)
         return project_id
 
@@ -69,7 +69,7 @@ class Store:
         # Starting afresh would look like an empty project and hide the loss.
         path, saved = self.labels.path, backups.of_project(self.folder)
         in_use = has_content and self.content.value("SELECT count(*) FROM contents")
-        if saved or in_use or tally.read_tally(self.folder) or files.logs_of(path):
+        if saved or in_use or commit_counter.read_commit_count(self.folder) or files.logs_of(path):
             advice = "`masft restore` to bring back the newest backup" if saved else "`masft check` for how to recover"
             raise StorageError(f"{path} is {'empty' if path.exists() else 'missing'}. Run {advice}.")
 
@@ -82,7 +82,9 @@ class Store:
 
     def _report_losses(self, has_labels: bool, unclean: bool, damaged_logs: Path | None) -> None:
         kept = f" The damaged write-ahead log is kept in {damaged_logs}." if damaged_logs else ""
-        if has_labels and (loss := tally.describe_loss(self.labels, tally.read_tally(self.folder))):
+        if has_labels and (
+            loss := commit_counter.describe_loss(self.labels, commit_counter.read_commit_count(self.folder))
+        ):
             self._record_loss(
                 f"{loss}: {LABELS_FILE} lost the end of its write-ahead log, or was replaced by an older copy. "
                 f"Earlier work is intact.{kept} {self._help_from_backups()}"

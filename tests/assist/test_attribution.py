@@ -3,15 +3,15 @@ import re
 
 import pytest
 
+from masft_core.access.selection import EVERYTHING, Selection
 from masft_core.assist.ranker.features import turn_table
 from masft_core.assist.ranker.model import Lesson, Ranker
+from masft_core.assist.run_attribution import failed_only, run_prior, run_ranker
+from masft_core.assist.run_model import ModelRun, make_task, plan_run
 from masft_core.cli import main
 from masft_core.model import Trace, Turn
-from masft_core.project.counting.labelsets import load_labelset
-from masft_core.project.reports.scoreboard import attribution_report
-from masft_core.project.runtime.selection import EVERYTHING, Selection
-from masft_core.project.suggest.attributing import failed_only, run_prior, run_ranker
-from masft_core.project.suggest.judging import ModelRun, make_task, plan_run
+from masft_core.reports.counting.labelsets import load_labelset
+from masft_core.reports.scoreboard.query import attribution_report
 from tests.assist.chat_server import prompt_of
 from tests.support import add_review, add_trace
 

@@ -10,8 +10,8 @@ from masft_core.assist.ranker.features import turn_table
 from masft_core.codebook import default_codebook
 from masft_core.errors import MasftError
 from masft_core.formats.pipeline import ReadOptions, read_paths
+from masft_core.formats.structure import structure_of
 from masft_core.model import KINDS, RunPart, Trace, Turn
-from masft_core.structure import structure_of
 
 TASK = ("user", "Make the invoice export round its totals to whole cents.")
 ASK = ("Planner", "Please open billing.py and tell me where the totals are computed.")

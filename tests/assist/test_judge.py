@@ -8,14 +8,14 @@ import threading
 
 import pytest
 
+from masft_core.access.selection import Selection
 from masft_core.assist.llm.endpoint import Endpoint
+from masft_core.assist.run_model import GIVE_UP_AFTER, ModelRun, make_task, plan_run
 from masft_core.errors import MasftError, NotAllowedError
 from masft_core.model import Span
-from masft_core.project.counting.labelsets import load_labelset
-from masft_core.project.runtime.operations import Actor
-from masft_core.project.runtime.selection import Selection
-from masft_core.project.runtime.session import FolderSession
-from masft_core.project.suggest.judging import GIVE_UP_AFTER, ModelRun, make_task, plan_run
+from masft_core.reports.counting.labelsets import load_labelset
+from masft_core.runtime.operations import Actor
+from masft_core.runtime.session import FolderSession
 from tests.assist.chat_server import CLEAN, HANG, Raw, completion, error, finding, prompt_of
 from tests.support import ROOT, add_review, add_trace, masft
 

@@ -1,14 +1,14 @@
 import pytest
 from sklearn import metrics
 
+from masft_core.access.selection import EVERYTHING, Selection
+from masft_core.assist.run_detectors import run_detectors
 from masft_core.errors import MasftError, NotAllowedError
 from masft_core.model import Attribution, Review
-from masft_core.project.counting.labelsets import load_labelset
-from masft_core.project.reports.scoreboard import attribution_report, scoreboard_report
-from masft_core.project.review.storage import save_reviews
-from masft_core.project.runtime.operations import Actor
-from masft_core.project.runtime.selection import EVERYTHING, Selection
-from masft_core.project.suggest.detecting import run_detectors
+from masft_core.reports.counting.labelsets import load_labelset
+from masft_core.reports.scoreboard.query import attribution_report, scoreboard_report
+from masft_core.review.storage import save_reviews
+from masft_core.runtime.operations import Actor
 from tests.support import add_review, add_trace, mode_id
 
 LOOP = ["Please tell me once more where the totals are computed.", "They are computed near the top of billing.py."] * 5

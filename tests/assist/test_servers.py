@@ -4,10 +4,10 @@ import json
 
 import pytest
 
-from masft_core.project.counting.labelsets import load_labelset
-from masft_core.project.runtime.selection import Selection
-from masft_core.project.suggest.detecting import run_detectors
-from masft_core.project.suggest.judging import ModelRun, make_task, plan_run
+from masft_core.access.selection import Selection
+from masft_core.assist.run_detectors import run_detectors
+from masft_core.assist.run_model import ModelRun, make_task, plan_run
+from masft_core.reports.counting.labelsets import load_labelset
 from tests.assist.chat_server import CLEAN, TRICKLE, Raw, completion, error, finding, prompt_of
 from tests.assist.test_judge import judge, judged
 from tests.support import add_trace

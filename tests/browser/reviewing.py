@@ -6,7 +6,7 @@ from urllib.parse import urlencode
 from playwright.sync_api import expect
 
 from masft_core import Project
-from masft_core.project.runtime.session import FolderSession
+from masft_core.runtime.session import FolderSession
 from tests.support import add_trace
 
 _POINT = """

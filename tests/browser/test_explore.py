@@ -4,7 +4,7 @@ import pytest
 from playwright.sync_api import expect
 
 from masft_core.model import Span
-from masft_core.project.runtime.session import FolderSession
+from masft_core.runtime.session import FolderSession
 from tests.support import Server, add_review, add_trace, masft
 
 MARKUP = "<img src=x onerror=alert(1)>"

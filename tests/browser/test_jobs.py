@@ -3,8 +3,8 @@ import re
 import pytest
 from playwright.sync_api import expect
 
-from masft_core.project.runtime import policy
-from masft_core.project.runtime.session import FolderSession
+from masft_core.access import policy
+from masft_core.runtime.session import FolderSession
 from tests.assist.chat_server import HANG, ChatServer, finding
 from tests.support import add_review, add_trace
 

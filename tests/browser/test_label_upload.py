@@ -4,7 +4,7 @@ import pytest
 from playwright.sync_api import expect
 
 from masft_core import Project
-from masft_core.project.runtime.session import FolderSession
+from masft_core.runtime.session import FolderSession
 from tests.support import add_trace
 
 SHEET = b"run,Step repitition,FM-3.3,![x](y)\nfirst,x,,\nsecond,,x,x\nnobody,x,,\n"

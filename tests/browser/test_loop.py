@@ -4,7 +4,7 @@ import pytest
 from playwright.sync_api import expect
 
 from masft_core import Project
-from masft_core.project.runtime.session import FolderSession
+from masft_core.runtime.session import FolderSession
 from tests.assist.chat_server import CLEAN, ChatServer, finding, prompt_of
 from tests.browser.reviewing import expect_state, press
 from tests.support import add_review, masft

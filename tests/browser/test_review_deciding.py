@@ -3,11 +3,11 @@
 import pytest
 from playwright.sync_api import expect
 
+from masft_core.access.policy import set_suggestions_outside_rounds
 from masft_core.model import Attribution, Label, Review, Span
-from masft_core.project.review.storage import save_reviews
-from masft_core.project.runtime.policy import set_suggestions_outside_rounds
-from masft_core.project.runtime.session import FolderSession
-from masft_core.project.study.codebook_edits import open_flags
+from masft_core.review.storage import save_reviews
+from masft_core.runtime.session import FolderSession
+from masft_core.study.codebook_edits import open_flags
 from tests.browser.reviewing import expect_state, highlighted, new_trace, open_review, place, press, saved
 from tests.support import Server, add_review, mode_id
 

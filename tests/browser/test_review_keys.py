@@ -3,8 +3,8 @@
 import pytest
 from playwright.sync_api import expect
 
-from masft_core.project.runtime.session import FolderSession
-from masft_core.project.study import team
+from masft_core.access import team
+from masft_core.runtime.session import FolderSession
 from tests.browser.reviewing import highlighted, new_trace, open_review, press, saved, select
 from tests.support import Server
 

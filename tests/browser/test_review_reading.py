@@ -7,8 +7,8 @@ from playwright.sync_api import expect
 
 from masft_core.codebook import Category, Codebook, Mode, dump_codebook
 from masft_core.model import Turn
-from masft_core.project.runtime.session import FolderSession
-from masft_core.project.study.codebook_edits import import_codebook
+from masft_core.runtime.session import FolderSession
+from masft_core.study.codebook_edits import import_codebook
 from tests.browser.reviewing import drag, highlighted, new_trace, open_review, place, press, saved, select
 from tests.support import Server
 

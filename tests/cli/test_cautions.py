@@ -6,7 +6,7 @@ import warnings
 import pytest
 
 from masft_core import Project
-from masft_core.project.runtime.session import FolderSession
+from masft_core.runtime.session import FolderSession
 from tests.support import add_review, add_trace, masft
 
 

@@ -5,7 +5,7 @@ import pytest
 
 from masft_core import MasftError, Project
 from masft_core.cli import COMMANDS, main
-from masft_core.project.runtime.workspace import Workspace
+from masft_core.runtime.workspace import Workspace
 from masft_core.tables import TABLES
 from tests.support import ROOT, Server, masft
 

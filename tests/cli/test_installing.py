@@ -16,7 +16,7 @@ def test_the_wheel_serves_the_demo_outside_the_checkout(tmp_path):
     [wheel] = tmp_path.glob("*.whl")
     site = tmp_path / "site"
     zipfile.ZipFile(wheel).extractall(site)
-    where = "from masft_core.project.runtime.workspace import app_folder; print(app_folder())"
+    where = "from masft_core.runtime.workspace import app_folder; print(app_folder())"
     found = subprocess.run([sys.executable, "-c", where], cwd=site, capture_output=True, text=True).stdout.strip()
     assert found == str(site / "masft_core" / "_app")
     assert (site / "masft_core/_app/.streamlit/config.toml").is_file()

@@ -30,7 +30,7 @@ def test_a_renamed_mode_still_answers_to_its_old_name_and_code():
 def test_redefining_changes_nothing_else():
     book = editing.edit(BOOK, REPETITION, {"definition": "Twice is once too often."})
     assert editing.differences(BOOK, book) == [
-        editing.Difference(
+        editing.CodebookDifference(
             "FM-1.3 Step repetition", "definition", BOOK.by_id[REPETITION].definition, "Twice is once too often."
         )
     ]

@@ -4,8 +4,8 @@ import re
 from pathlib import Path
 
 from masft_core.formats.files import limits
-from masft_core.formats.generic.mapped import mapping_from
-from masft_core.formats.generic.turn_table import COLUMNS
+from masft_core.formats.readers.generic.mapped import mapping_from
+from masft_core.formats.readers.generic.turn_table import COLUMNS
 from masft_core.formats.registry import FORMATS
 
 PAGE = (Path(__file__).resolve().parents[2] / "docs" / "formats.md").read_text("utf-8")

@@ -3,8 +3,8 @@ import shutil
 import pytest
 
 from masft_core.cli import main
-from masft_core.project.runtime.operations import Actor
-from masft_core.project.runtime.workspace import Workspace
+from masft_core.runtime.operations import Actor
+from masft_core.runtime.workspace import Workspace
 from tests.safety.projects import exported, import_folder, tag, write_traces
 
 

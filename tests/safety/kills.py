@@ -14,11 +14,11 @@ from collections import Counter
 from pathlib import Path
 from unittest.mock import patch
 
-from masft_core.project import safety
-from masft_core.project.ingest import importing
-from masft_core.project.reread import rereading
-from masft_core.project.runtime.session import FolderSession
-from masft_core.project.runtime.workspace import Workspace
+from masft_core.importing.reread import rereading
+from masft_core.importing.traces import files as importing
+from masft_core.runtime import backup_and_check
+from masft_core.runtime.session import FolderSession
+from masft_core.runtime.workspace import Workspace
 from masft_core.store import files, schema, versions
 from masft_core.store.database import Database
 from tests.safety.projects import QUOTE, SPAN, exported, import_folder, rows, write_traces
@@ -83,7 +83,7 @@ def kill_while_tagging(folder, trace_id, kills, random):
         for thread in threads:
             thread.join()
         assert not refusals, refusals
-    assert safety.check(folder).sound
+    assert backup_and_check.check(folder).sound
     counts["acknowledged labels"] = sum(map(len, sent.values()))
     return counts
 
@@ -119,7 +119,7 @@ def kill_while_importing(root, kills, random):
         left = exported(folder, IMPORTED)
         listed = {row["trace_id"] for row in left["traces"]}
         assert left["turns"] == [row for row in whole["turns"] if row["trace_id"] in listed], "half a trace"
-        assert safety.check(folder).sound
+        assert backup_and_check.check(folder).sound
         with FolderSession(folder) as session:
             import_folder(session, source)
             assert {table: rows(session, table) for table in IMPORTED} == whole
@@ -165,7 +165,7 @@ def kill_while_migrating(original, root, kills, random):
                     done += versions.is_current(database)
             counts[("neither file migrated", "one file migrated", "both files migrated")[done]] += 1
             assert exported(folder) == before
-            assert safety.check(folder).sound
+            assert backup_and_check.check(folder).sound
         assert list((folder / "backups").glob("*-before-upgrade.zip"))
         shutil.rmtree(folder)
     return counts
@@ -192,7 +192,7 @@ def kill_while_rereading(original, root, kills, random):
         left = by_trace(folder)
         assert left.keys() >= after.keys(), "a trace was lost"
         assert all(rows in (before[trace_id], after.get(trace_id)) for trace_id, rows in left.items()), "half re-read"
-        assert safety.check(folder).sound
+        assert backup_and_check.check(folder).sound
         with FolderSession(folder) as session:
             rereading.reread(session)
         assert by_trace(folder) == after

@@ -9,21 +9,21 @@ import tempfile
 import zipfile
 from pathlib import Path
 
+from masft_core.access import policy, team
+from masft_core.access.traces import edit_traces, set_deleted
+from masft_core.importing.labels import LabelOptions, import_files
+from masft_core.importing.live.collecting import collect
+from masft_core.importing.reread import storing
+from masft_core.importing.reread.sources import stored_traces
+from masft_core.importing.traces.files import ImportOptions, import_traces
 from masft_core.model import Span
-from masft_core.project.corpus.traces import edit_traces, set_deleted
-from masft_core.project.ingest.importing import ImportOptions, import_traces
-from masft_core.project.label_import import LabelOptions, import_files
-from masft_core.project.live.collecting import collect
-from masft_core.project.reread import storing
-from masft_core.project.reread.sources import stored_traces
-from masft_core.project.review.storage import read_reviews
-from masft_core.project.runtime import policy
-from masft_core.project.runtime.operations import Actor
-from masft_core.project.runtime.workspace import Workspace
-from masft_core.project.study import codebook_edits, rounds, team
+from masft_core.review.storage import read_reviews
+from masft_core.runtime.operations import Actor
+from masft_core.runtime.workspace import Workspace
 from masft_core.store import files, schema
+from masft_core.study import codebook_edits, rounds
 from masft_core.tables import TABLES
-from tests.project.live.spans import chat, send
+from tests.importing.live.spans import chat, send
 from tests.safety.projects import QUOTE, SPAN, exported, write_traces
 from tests.support import LEAD, add_review, add_trace, apply, change, finish, label_change, mode_id
 

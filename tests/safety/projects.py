@@ -3,9 +3,9 @@
 import json
 from pathlib import Path
 
-from masft_core.project.exports.tables import export_table
-from masft_core.project.ingest.importing import import_traces
-from masft_core.project.runtime.session import FolderSession
+from masft_core.exporting.tables import export_table
+from masft_core.importing.traces.files import import_traces
+from masft_core.runtime.session import FolderSession
 from masft_core.store.database import Database
 from tests.support import apply, label_change
 

@@ -9,10 +9,9 @@ from pathlib import Path
 
 import pytest
 
-from masft_core.project import safety
-from masft_core.project.runtime import autobackup
-from masft_core.project.runtime.operations import Actor
-from masft_core.project.runtime.workspace import Workspace
+from masft_core.runtime import autobackup, backup_and_check
+from masft_core.runtime.operations import Actor
+from masft_core.runtime.workspace import Workspace
 from masft_core.store.database import Database
 from masft_core.store.files import CONTENT_FILE, LABELS_FILE
 from masft_core.store.safety import backups
@@ -123,7 +122,7 @@ def test_a_restore_that_is_killed_happens_wholly_or_not_at_all(project, trace_id
 
     with monkeypatch.context() as patch, pytest.raises(Killed):
         patch.setattr(Path, "rename", rename_until_killed)
-        safety.restore(project, backup, False)
+        backup_and_check.restore(project, backup, False)
     workspace = Workspace(project)
     found = len(rows(workspace.session(), "labels")), ["restore was interrupted" in n for n in workspace.notices]
     workspace.close()

@@ -2,8 +2,8 @@ import shutil
 
 import pytest
 
-from masft_core.project.corpus.traces import set_deleted
-from masft_core.project.runtime.workspace import Workspace
+from masft_core.access.traces import set_deleted
+from masft_core.runtime.workspace import Workspace
 from masft_core.store import schema
 from masft_core.store.database import Database
 from masft_core.store.files import CONTENT_FILE, LABELS_FILE

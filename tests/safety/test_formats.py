@@ -5,8 +5,8 @@ import zipfile
 
 import pytest
 
-from masft_core.project.runtime.operations import Actor
-from masft_core.project.runtime.workspace import Workspace
+from masft_core.runtime.operations import Actor
+from masft_core.runtime.workspace import Workspace
 from tests.safety.make_fixture import EXPECTED, FIXTURES, current_fixture
 from tests.safety.projects import exported
 from tests.support import finish

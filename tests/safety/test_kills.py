@@ -1,8 +1,8 @@
 from random import Random
 
-from masft_core.project.runtime.workspace import Workspace
+from masft_core.runtime.workspace import Workspace
 from masft_core.store import files
-from tests.project.reread.earlier import cut_earlier
+from tests.importing.reread.earlier import cut_earlier
 from tests.safety import kills
 from tests.safety.projects import exported, tag
 from tests.support import LEAD

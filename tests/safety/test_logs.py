@@ -4,8 +4,8 @@ import shutil
 
 import pytest
 
-from masft_core.project.runtime.operations import Actor
-from masft_core.project.runtime.workspace import Workspace
+from masft_core.runtime.operations import Actor
+from masft_core.runtime.workspace import Workspace
 from masft_core.store import files
 from tests.safety.projects import bytes_of, flip, rows, tag
 

@@ -10,7 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from masft_core.project.runtime import wire
+from masft_core.runtime import rpc_codec
 from masft_core.store.files import CONTENT_FILE
 from tests.safety.kills import post, save, stored_labels
 from tests.safety.projects import QUOTE, SPAN, exported, flip
@@ -123,7 +123,7 @@ def test_a_command_and_a_server_of_different_releases_refuse_each_other(server, 
     written = json.loads(note.read_text())
     # Version 1.0.0 sends no release, and its server notes none.
     answer = server.request("POST", "/api/call", b"", {"Authorization": f"Bearer {written['token']}"})[1]
-    assert "and this is 1.0.0. Nothing was changed" in wire.decode(answer)[1]
+    assert "and this is 1.0.0. Nothing was changed" in rpc_codec.decode(answer)[1]
     try:
         note.write_text(json.dumps({**written, "release": ""}))
         refusal = command("export", "labels", project=server.folder, expect=1).err

@@ -1,6 +1,6 @@
-from masft_core.project.counting.population import load_population
-from masft_core.project.runtime.operations import Context
-from masft_core.project.runtime.selection import Selection
+from masft_core.access.selection import Selection
+from masft_core.reports.counting.population import load_population
+from masft_core.runtime.operations import Context
 from masft_core.store.database import RESULTS_KEPT
 from tests.support import add_review, add_trace
 

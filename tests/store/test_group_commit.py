@@ -3,8 +3,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from masft_core.project.counting.labelsets import load_labelset
-from masft_core.project.runtime.operations import Actor
+from masft_core.reports.counting.labelsets import load_labelset
+from masft_core.runtime.operations import Actor
 from masft_core.store import group_commit
 from masft_core.store.labels import history
 from tests.support import add_trace, apply, label_change

@@ -6,22 +6,26 @@ import re
 import pytest
 from streamlit.testing.v1 import AppTest
 
+from masft_core.access.selection import EVERYTHING, Selection
+from masft_core.access.traces import get_codebook
 from masft_core.codebook import Category, Codebook, Mode, dump_codebook
-from masft_core.figures import cooccurrence, distribution, systems
-from masft_core.figures.base import percent, rows_figure, unmarked, whole
-from masft_core.figures.naming import focus_of
-from masft_core.figures.report import html_report
+from masft_core.exporting.html_report import html_report
+from masft_core.importing.demo import fill_demo
 from masft_core.model import Span
-from masft_core.project.corpus.traces import get_codebook
-from masft_core.project.demo import fill_demo
-from masft_core.project.reports.evidence import find_evidence
-from masft_core.project.reports.interaction import find_exchanges
-from masft_core.project.reports.registry import run_report
-from masft_core.project.review.storage import save_reviews
-from masft_core.project.runtime.selection import EVERYTHING, Selection
-from masft_core.project.runtime.workspace import Workspace
-from masft_core.project.study.codebook_edits import import_codebook
-from masft_core.web.frame.address import slug
+from masft_core.reports import cooccurrence
+from masft_core.reports.charts.base import percent, rows_figure, unmarked, whole
+from masft_core.reports.charts.mode_titles import focus_of
+from masft_core.reports.comparison.figures import mode_map
+from masft_core.reports.distribution.figures import category_bars, mode_bars
+from masft_core.reports.evidence import find_evidence
+from masft_core.reports.interaction.query import find_exchanges
+from masft_core.reports.locations import agent_map, blame_bars, position_map
+from masft_core.reports.outcomes import success_bars
+from masft_core.reports.registry import run_report
+from masft_core.review.storage import save_reviews
+from masft_core.runtime.workspace import Workspace
+from masft_core.study.codebook_edits import import_codebook
+from masft_core.web.frame.url_state import slug
 from masft_core.web.http import host
 from tests.support import ROOT, add_review, add_trace, masft
 
@@ -100,15 +104,15 @@ def test_every_cell_leads_to_as_many_traces_as_it_counts(demo):
 
     by_system = report("distribution", by="system")
     for marks in [
-        bars(distribution.mode_bars(report("distribution"), codebook), "traces"),
-        bars(distribution.category_bars(report("categories"), codebook), "traces"),
-        bars(distribution.blame_bars(report("blame", by="system"), "system"), "traces"),
-        bars(systems.success_bars(report("outcomes", by="system"), "system"), "successes"),
-        cells(distribution.position_map(report("positions"), codebook), r"· (\d+) of"),
-        cells(distribution.agent_map(report("agents", by="system"), codebook, "system"), r"^(\d+)"),
+        bars(mode_bars(report("distribution"), codebook), "traces"),
+        bars(category_bars(report("categories"), codebook), "traces"),
+        bars(blame_bars(report("blame", by="system"), "system"), "traces"),
+        bars(success_bars(report("outcomes", by="system"), "system"), "successes"),
+        cells(position_map(report("positions"), codebook), r"· (\d+) of"),
+        cells(agent_map(report("agents", by="system"), codebook, "system"), r"^(\d+)"),
         cells(cooccurrence.pair_map(report("cooccurrence"), codebook, "Lift"), r"Both in (\d+)"),
         cells(cooccurrence.order_map(report("order"), codebook), r"In (\d+) of"),
-        cells(systems.mode_map(by_system, report("systems"), codebook, "system"), r"· (\d+) of"),
+        cells(mode_map(by_system, report("systems"), codebook, "system"), r"· (\d+) of"),
     ]:
         found = [len(session.call(find_evidence, EVERYTHING, focus_of(click)).stops) for click, _ in marks]
         assert found == [count for _, count in marks]

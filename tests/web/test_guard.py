@@ -11,12 +11,12 @@ from starlette.routing import Route
 from websockets.exceptions import InvalidStatus
 from websockets.sync.client import connect
 
-import masft_core.project
+import masft_core
 from masft_core import Project
+from masft_core.access import team
 from masft_core.errors import NotAllowedError
-from masft_core.project.runtime import operations
-from masft_core.project.runtime.session import FolderSession
-from masft_core.project.study import team
+from masft_core.runtime import operations
+from masft_core.runtime.session import FolderSession
 from masft_core.web.frame import navigation
 from masft_core.web.http.review_routes import MODULES_PATH
 from masft_core.web.http.server import ROUTES
@@ -143,7 +143,7 @@ def test_the_commands_route_needs_the_token_that_only_the_owner_can_read(shared)
 
 
 def test_every_other_operation_refuses_an_annotator(workspace):
-    for module in pkgutil.walk_packages(masft_core.project.__path__, "masft_core.project."):
+    for module in pkgutil.walk_packages(masft_core.__path__, "masft_core."):
         importlib.import_module(module.name)
     annotator = workspace.session(operations.Actor("annotator-1"))
     ours = {function: lead for function, lead in operations._FOR_LEADS.items() if "masft_core" in function.__module__}

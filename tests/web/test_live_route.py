@@ -10,10 +10,10 @@ from opentelemetry.sdk.trace import TracerProvider
 from opentelemetry.sdk.trace.export import SimpleSpanProcessor
 
 from masft_core import Project
-from masft_core.project.live import receiving
-from masft_core.project.runtime.session import FolderSession
+from masft_core.importing.live import receiving
+from masft_core.runtime.session import FolderSession
 from masft_core.web.http.live_routes import JSON, MAX_BYTES, MOST_AT_ONCE, PROTOBUF
-from tests.project.live.spans import chat, chat_attributes, request, root
+from tests.importing.live.spans import chat, chat_attributes, request, root
 from tests.support import Server
 
 

@@ -5,13 +5,13 @@ from dataclasses import replace
 import pytest
 from streamlit.testing.v1 import AppTest
 
-from masft_core.project.corpus.traces import get_codebook
-from masft_core.project.counting.labelsets import load_labelset
-from masft_core.project.runtime import policy
-from masft_core.project.runtime.operations import Context
+from masft_core.access import policy
+from masft_core.access.traces import get_codebook
+from masft_core.reports.counting.labelsets import load_labelset
+from masft_core.runtime.operations import Context
 from masft_core.web.frame import identity
 from masft_core.web.http import host
-from tests.project.spreading.test_naming import noted
+from tests.study.test_note_groups import noted
 from tests.support import ROOT, add_review, add_trace, finish, mode_id
 
 
@@ -42,7 +42,7 @@ def test_home_reveals_nothing_until_asked(workspace, lead, annotator, open_page)
     finish(annotator, trace_id, "FM-1.1")
     for query, revealed in (({}, 0), ({"everyone": "1"}, 1)):
         assert "**100% · FM\\-1\\.1" in " ".join(text.value for text in open_page("home", **query).markdown)
-        assert len(policy.sight(Context(workspace.store, annotator.actor)).revealed) == revealed
+        assert len(policy.visibility_of(Context(workspace.store, annotator.actor)).revealed) == revealed
 
 
 def test_a_proposed_group_becomes_an_open_code_with_its_chart(workspace, annotator, open_page):

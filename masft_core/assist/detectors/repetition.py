@@ -35,7 +35,7 @@ _GREETING = re.compile(r"\W{0,4}(?:hello|hi)\b(?=[^\n]{0,120}\b(?:help|assist|ta
 
 
 @dataclass(frozen=True, slots=True)
-class Step:
+class RepeatedStep:
     turn: int
     same_as: int
     """The turn in which this step was first taken."""
@@ -48,7 +48,7 @@ class Step:
         return self.turn == self.same_as
 
 
-def steps_of(trace: Trace, among: range | None = None) -> list[Step]:
+def steps_of(trace: Trace, among: range | None = None) -> list[RepeatedStep]:
     """Each step, and the earlier one that it repeats. Only the same speaker addressing the same party can repeat
     itself, so a relayed or quoted message is new."""
     first_turn: dict[tuple[object, ...], int] = {}
@@ -74,7 +74,9 @@ def steps_of(trace: Trace, among: range | None = None) -> list[Step]:
             spelled = "".join(letters.setdefault(word, chr(len(letters) % sys.maxunicode)) for word in words)
             # Other numbers mean other work: the next page, the next item.
             first_turn[key] = _first_like(spelled, number, recent[voice, tuple(_DIGITS.findall(text))])
-        steps.append(Step(number, first_turn.setdefault(key, number), acts, not acts and len(text) < SUBSTANTIAL))
+        steps.append(
+            RepeatedStep(number, first_turn.setdefault(key, number), acts, not acts and len(text) < SUBSTANTIAL)
+        )
     return steps
 
 
@@ -110,8 +112,8 @@ def _next_result(turns: list[Turn], number: int) -> int | None:
 def loops(trace: Trace) -> list[Finding]:
     """One finding for each loop, however long it runs and however often an attempt falls back into it."""
     stretches = (each for attempt in stretches_of(trace) for each in _stretches(trace, steps_of(trace, attempt)))
-    groups: list[list[Step]] = []
-    group_of: dict[int, list[Step]] = {}
+    groups: list[list[RepeatedStep]] = []
+    group_of: dict[int, list[RepeatedStep]] = {}
     for stretch in filter(_is_loop, stretches):
         repeats = [step for step in stretch if not step.is_new]
         telling = [step for step in repeats if not step.slight] or repeats
@@ -123,9 +125,9 @@ def loops(trace: Trace) -> list[Finding]:
     return [_loop_finding(trace, group) for group in groups]
 
 
-def _stretches(trace: Trace, steps: list[Step]) -> list[list[Step]]:
+def _stretches(trace: Trace, steps: list[RepeatedStep]) -> list[list[RepeatedStep]]:
     """Runs of repeated steps. New work ends one; a new thought, or a new reply from outside the loop, does not."""
-    stretches: list[list[Step]] = [[]]
+    stretches: list[list[RepeatedStep]] = [[]]
     looping: set[str] = set()
     for step in steps:
         turn = trace.turns[step.turn]
@@ -143,7 +145,7 @@ def _stretches(trace: Trace, steps: list[Step]) -> list[list[Step]]:
     return stretches
 
 
-def _is_loop(stretch: list[Step]) -> bool:
+def _is_loop(stretch: list[RepeatedStep]) -> bool:
     repeats = [step for step in stretch if not step.is_new]
     if any(count >= 2 for count in Counter(step.same_as for step in repeats if not step.slight).values()):
         return True
@@ -152,7 +154,7 @@ def _is_loop(stretch: list[Step]) -> bool:
     return any(max(counts.values()) >= 3 for counts in unbroken)
 
 
-def _loop_finding(trace: Trace, repeats: list[Step]) -> Finding:
+def _loop_finding(trace: Trace, repeats: list[RepeatedStep]) -> Finding:
     counts = Counter(step.same_as for step in repeats)
     cycle = {first for first, count in counts.items() if 2 * count >= max(counts.values())}
     anchor = min((step for step in repeats if step.same_as in cycle), key=lambda step: (step.slight, step.turn))

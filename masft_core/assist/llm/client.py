@@ -22,7 +22,7 @@ from masft_core.assist.llm.questions import (
     text_field,
 )
 from masft_core.assist.llm.rejections import read_rejection
-from masft_core.assist.llm.tasks import Usage
+from masft_core.assist.llm.tasks import ModelUsage
 from masft_core.assist.llm.transport import Transport
 from masft_core.assist.llm.windows import count_tokens
 
@@ -73,7 +73,7 @@ class Dialect:
 class ChatClient:
     """Shared by a run's threads. The official client retries, and honours Retry-After."""
 
-    def __init__(self, endpoint: Endpoint, cache: AnswerCache, usage: Usage) -> None:
+    def __init__(self, endpoint: Endpoint, cache: AnswerCache, usage: ModelUsage) -> None:
         self.usage = usage
         self._endpoint = endpoint
         self._cache = cache

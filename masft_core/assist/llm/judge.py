@@ -18,7 +18,7 @@ from masft_core.assist.llm.questions import (
 )
 from masft_core.assist.llm.quotes import locate
 from masft_core.assist.llm.tasks import ModelTask, known_agent
-from masft_core.assist.llm.windows import FENCE_RULE, Transcript, Window
+from masft_core.assist.llm.windows import FENCE_RULE, PromptTranscript, PromptWindow
 from masft_core.codebook import Codebook, Mode
 from masft_core.model import Label, Review, Trace, stable_id
 
@@ -41,7 +41,7 @@ ANSWER_FORM = """Reply with one JSON object and nothing else. It has:
 
 
 @dataclass(frozen=True, slots=True)
-class Example:
+class PromptExample:
     """A passage that the project's adjudicator labelled."""
 
     trace_id: str
@@ -71,7 +71,7 @@ class Judge(ModelTask):
         codebook: Codebook,
         *,
         with_reference: bool = False,
-        examples: Sequence[Example] = (),
+        examples: Sequence[PromptExample] = (),
         only: Mode | None = None,
     ) -> None:
         asked = replace(codebook, entries=(only,)) if only else codebook
@@ -111,7 +111,7 @@ class Judge(ModelTask):
             )
         return "\n".join(lines)
 
-    def _fill(self, review: Review, transcript: Transcript, instructions: str, asker: Asker) -> None:
+    def _fill(self, review: Review, transcript: PromptTranscript, instructions: str, asker: Asker) -> None:
         windows = transcript.windows()
         labels: dict[str, Label] = {}
         for place, window in enumerate(windows, 1):
@@ -157,7 +157,7 @@ def _request(place: int, count: int) -> str:
     return f"That is the last of {count} parts. Give the JSON object, with findings for this part and the ending."
 
 
-def _label(claim: Claim, review: Review, trace: Trace, window: Window) -> Label:
+def _label(claim: Claim, review: Review, trace: Trace, window: PromptWindow) -> Label:
     near = claim.turn if claim.turn is not None or not window else window[0].turn
     span, support = locate(claim.quote, trace.turns, near)
     agent = known_agent(claim.agent, trace)

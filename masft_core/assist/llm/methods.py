@@ -16,7 +16,7 @@ from masft_core.assist.llm.questions import (
     turn_field,
 )
 from masft_core.assist.llm.tasks import Case, ModelTask, known_agent
-from masft_core.assist.llm.windows import FENCE_RULE, Piece, Transcript, Window, count_tokens
+from masft_core.assist.llm.windows import FENCE_RULE, PromptTranscript, PromptWindow, TurnSlice, count_tokens
 from masft_core.assist.steps import candidate_turns
 from masft_core.model import Attribution, Review, Trace
 
@@ -49,7 +49,7 @@ class AllAtOnce(AttributionMethod):
 - "turn": the number of the decisive turn
 - "agent": the name of the agent responsible"""
 
-    def _fill(self, review: Review, transcript: Transcript, instructions: str, asker: Asker) -> None:
+    def _fill(self, review: Review, transcript: PromptTranscript, instructions: str, asker: Asker) -> None:
         trace, windows, notes = transcript.trace, transcript.windows(), ""
         candidates = candidate_turns(trace)
         for place, window in enumerate(windows if candidates else [], 1):
@@ -88,7 +88,7 @@ are not decisive. The object has:
 - "reason": two sentences at most
 - "decisive": true or false"""
 
-    def _fill(self, review: Review, transcript: Transcript, instructions: str, asker: Asker) -> None:
+    def _fill(self, review: Review, transcript: PromptTranscript, instructions: str, asker: Asker) -> None:
         for window, _ in self._views(transcript):
             turn = window[-1].turn
             request = f"Does turn {turn} hold the decisive error? Give the JSON object."
@@ -98,12 +98,12 @@ are not decisive. The object has:
                 return
         review.memo = "The model judged no turn decisive."
 
-    def _prompt_sizes(self, transcript: Transcript) -> list[int]:
+    def _prompt_sizes(self, transcript: PromptTranscript) -> list[int]:
         opening = count_tokens(transcript.opening)
         return [opening + size for _, size in self._views(transcript)]
 
     @staticmethod
-    def _views(transcript: Transcript) -> Iterator[tuple[Window, int]]:
+    def _views(transcript: PromptTranscript) -> Iterator[tuple[PromptWindow, int]]:
         """For each turn to judge, that turn and as many of those before it as fit, with their size in tokens."""
         candidates = set(candidate_turns(transcript.trace))
         pieces = [piece for number in range(len(transcript.trace.turns)) for piece in transcript.pieces(number)]
@@ -126,7 +126,7 @@ class BinarySearch(AttributionMethod):
 - "reason": two sentences at most
 - the one further field that the question names"""
 
-    def _fill(self, review: Review, transcript: Transcript, instructions: str, asker: Asker) -> None:
+    def _fill(self, review: Review, transcript: PromptTranscript, instructions: str, asker: Asker) -> None:
         window, turns, reason = self._choose_window(transcript, instructions, asker)
         schema = object_schema(reason=TEXT, half={"type": "string", "enum": ["first", "second"]})
         while len(turns) > 1:
@@ -142,7 +142,9 @@ class BinarySearch(AttributionMethod):
             review.attributions = [Attribution(transcript.trace.turns[turns[0]].speaker, turns[0], reason)]
 
     @staticmethod
-    def _choose_window(transcript: Transcript, instructions: str, asker: Asker) -> tuple[Window, list[int], str]:
+    def _choose_window(
+        transcript: PromptTranscript, instructions: str, asker: Asker
+    ) -> tuple[PromptWindow, list[int], str]:
         candidates = set(candidate_turns(transcript.trace))
         parts = [(window, sorted({piece.turn for piece in window} & candidates)) for window in transcript.windows()]
         parts = [part for part in parts if part[1]] or [([], [])]
@@ -156,7 +158,7 @@ class BinarySearch(AttributionMethod):
                 return window, turns, reason
         return *parts[-1], "No other turn was left."
 
-    def _prompt_sizes(self, transcript: Transcript) -> list[int]:
+    def _prompt_sizes(self, transcript: PromptTranscript) -> list[int]:
         sizes = super()._prompt_sizes(transcript)
         opening = count_tokens(transcript.opening)
         halvings = (max(len(window) for window in transcript.windows()) - 1).bit_length()
@@ -185,7 +187,7 @@ def _range(turns: list[int]) -> str:
     return f"turn {turns[0]}" if len(turns) == 1 else f"turns {turns[0]} to {turns[-1]}"
 
 
-def _between(window: Window, first: int, last: int) -> list[Piece]:
+def _between(window: PromptWindow, first: int, last: int) -> list[TurnSlice]:
     return [piece for piece in window if first <= piece.turn <= last]
 
 

@@ -7,8 +7,8 @@ from typing import Literal
 
 from rapidfuzz import fuzz
 
-from masft_core.accents import ComposedText, composed
 from masft_core.model import Span, Turn
+from masft_core.text.accents import ComposedText, composed
 
 Support = Literal["exact", "fuzzy", "unsupported"]
 

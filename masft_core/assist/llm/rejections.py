@@ -5,10 +5,10 @@ import re
 from dataclasses import dataclass
 from typing import Any, Literal
 
-Cause = Literal["filter", "key", "address", "quota", "rate", "prompt", "answer", "other"]
+RejectionCause = Literal["filter", "key", "address", "quota", "rate", "prompt", "answer", "other"]
 
 # The first that fits decides: by status, or by the error's words.
-_CAUSES: tuple[tuple[Cause, tuple[int, ...], str], ...] = (
+_CAUSES: tuple[tuple[RejectionCause, tuple[int, ...], str], ...] = (
     ("filter", (), r"content.?(filter|policy|management)|ResponsibleAI|guardrail|prohibited.content|moderation"),
     # Gemini answers a wrong key, and a region without a free tier, with 400. So does Bedrock a bad signature.
     ("key", (401, 403), r"API.key.(not valid|invalid|expired)|valid API key|FAILED_PRECONDITION"),
@@ -31,14 +31,14 @@ _CAUSES: tuple[tuple[Cause, tuple[int, ...], str], ...] = (
 
 
 @dataclass(frozen=True, slots=True)
-class Rejection:
+class ServerRejection:
     status: int
     message: str
     details: str
     """The message, with its code, type and whatever else the server sent."""
 
     @property
-    def cause(self) -> Cause:
+    def cause(self) -> RejectionCause:
         fitting = (
             cause
             for cause, statuses, words in _CAUSES
@@ -47,7 +47,7 @@ class Rejection:
         return next(fitting, "other")
 
 
-def read_rejection(status: int, body: str) -> Rejection | None:
+def read_rejection(status: int, body: str) -> ServerRejection | None:
     """None for a reply that is no error. Gateways that have already sent 200 put the real status in the body."""
     try:
         data: Any = json.loads(body)
@@ -65,4 +65,4 @@ def read_rejection(status: int, body: str) -> Rejection | None:
     if status == 200:
         status = int(code) if re.fullmatch(r"[45]\d\d", code := str(error.get("code"))) else 502
     message = next((str(error[key]) for key in ("message", "Message", "detail") if error.get(key)), "no reason given")
-    return Rejection(status, message, json.dumps(error, ensure_ascii=False))
+    return ServerRejection(status, message, json.dumps(error, ensure_ascii=False))

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from masft_core.assist.llm.cache import digest
 from masft_core.assist.llm.endpoint import Endpoint
 from masft_core.assist.llm.questions import Asker, NoReplyError, TooLongError
-from masft_core.assist.llm.windows import Transcript, count_tokens
+from masft_core.assist.llm.windows import PromptTranscript, count_tokens
 from masft_core.codebook import Codebook
 from masft_core.errors import MasftError
 from masft_core.model import Review, Trace
@@ -26,16 +26,16 @@ class Case:
 
 
 @dataclass(frozen=True, slots=True)
-class Estimate:
+class TokenEstimate:
     requests: int = 0
     tokens: int = 0
 
-    def __add__(self, other: "Estimate") -> "Estimate":
-        return Estimate(self.requests + other.requests, self.tokens + other.tokens)
+    def __add__(self, other: "TokenEstimate") -> "TokenEstimate":
+        return TokenEstimate(self.requests + other.requests, self.tokens + other.tokens)
 
 
 @dataclass(slots=True)
-class Usage:
+class ModelUsage:
     replies: int = 0
     cached: int = 0
     prompt_tokens: int = 0
@@ -63,10 +63,10 @@ class ModelTask(ABC):
     def instructions(self, trace: Trace) -> str: ...
 
     @abstractmethod
-    def _fill(self, review: Review, transcript: Transcript, instructions: str, asker: Asker) -> None:
+    def _fill(self, review: Review, transcript: PromptTranscript, instructions: str, asker: Asker) -> None:
         """Put the questions, and write the answers into the review."""
 
-    def _prompt_sizes(self, transcript: Transcript) -> list[int]:
+    def _prompt_sizes(self, transcript: PromptTranscript) -> list[int]:
         """Tokens of material in each request. By default the trace is read once."""
         return [count_tokens(transcript.material(window, "")) for window in transcript.windows()]
 
@@ -76,22 +76,24 @@ class ModelTask(ABC):
         asked = (PROMPT_VERSION, self.instructions(case.trace), self.codebook.title, case.trace.task, case.reference)
         return digest(model, asked)[:16]
 
-    def estimate(self, case: Case) -> Estimate:
+    def estimate(self, case: Case) -> TokenEstimate:
         fixed = count_tokens(self.instructions(case.trace))
         try:
-            sizes = self._prompt_sizes(Transcript(case.trace, case.reference, self.endpoint.prompt_tokens - fixed))
+            sizes = self._prompt_sizes(
+                PromptTranscript(case.trace, case.reference, self.endpoint.prompt_tokens - fixed)
+            )
         except NoReplyError as error:
             raise MasftError(
                 f"A context of {self.endpoint.context_tokens:,} tokens is too small: the instructions alone take "
                 f"about {fixed:,}. Choose a model with a larger one."
             ) from error
-        return Estimate(len(sizes), sum(sizes) + fixed * len(sizes))
+        return TokenEstimate(len(sizes), sum(sizes) + fixed * len(sizes))
 
     def review(self, case: Case, asker: Asker) -> Review:
         """The model's finished review. If the server finds a prompt too long, the trace is read in smaller windows."""
         instructions = self.instructions(case.trace)
         tokens = self.endpoint.prompt_tokens - count_tokens(instructions)
-        transcript = Transcript(case.trace, case.reference, tokens)
+        transcript = PromptTranscript(case.trace, case.reference, tokens)
         while True:
             review = self._blank_review(case, instructions)
             try:
@@ -99,7 +101,7 @@ class ModelTask(ABC):
             except TooLongError as error:
                 tokens = int(SHRINK * min(tokens, max(self._prompt_sizes(transcript), default=0)))
                 try:
-                    transcript = Transcript(case.trace, case.reference, tokens)
+                    transcript = PromptTranscript(case.trace, case.reference, tokens)
                 except NoReplyError:
                     raise NoReplyError(f"not even the smallest window fits: {error}") from None
                 continue

@@ -40,7 +40,7 @@ def abridged(text: str, tokens: int) -> str:
 
 
 @dataclass(frozen=True, slots=True)
-class Piece:
+class TurnSlice:
     """A turn, or a part of one that is too long for a window."""
 
     turn: int
@@ -48,10 +48,10 @@ class Piece:
     end: int
 
 
-Window = Sequence[Piece]
+PromptWindow = Sequence[TurnSlice]
 
 
-class Transcript:
+class PromptTranscript:
     """Lays a trace out for one model. It reads the task and the turns, and never the outcome or the metadata."""
 
     def __init__(self, trace: Trace, reference: dict[str, str], tokens: int) -> None:
@@ -77,11 +77,11 @@ class Transcript:
     def block(self, title: str, text: str) -> str:
         return f"<<{self.mark} begin {title}>>\n{text}\n<<{self.mark} end>>"
 
-    def windows(self) -> list[Window]:
-        whole = [Piece(number, 0, len(turn.text)) for number, turn in enumerate(self.trace.turns)]
+    def windows(self) -> list[PromptWindow]:
+        whole = [TurnSlice(number, 0, len(turn.text)) for number, turn in enumerate(self.trace.turns)]
         if count_tokens(self.render(whole)) <= self._room:
             return [whole]
-        windows: list[list[Piece]] = [[]]
+        windows: list[list[TurnSlice]] = [[]]
         used, seen = 0, set[str]()
         for piece in (piece for number in range(len(whole)) for piece in self.pieces(number)):
             cost = self.cost(piece, repeated=self._text(piece) in seen)
@@ -93,19 +93,19 @@ class Transcript:
             used += cost
         return list(windows)
 
-    def pieces(self, number: int) -> list[Piece]:
+    def pieces(self, number: int) -> list[TurnSlice]:
         text = self.trace.turns[number].text
-        room = max(self.window_tokens - self.cost(Piece(number, len(text), len(text))) - 8, SMALLEST_WINDOW // 2)
+        room = max(self.window_tokens - self.cost(TurnSlice(number, len(text), len(text))) - 8, SMALLEST_WINDOW // 2)
         pieces, start = [], 0
         while (end := start + len(_fitting(text, start, room))) < len(text):
-            pieces.append(Piece(number, start, end))
+            pieces.append(TurnSlice(number, start, end))
             start = end - min(OVERLAP, (end - start) // 4)
-        return [*pieces, Piece(number, start, len(text))]
+        return [*pieces, TurnSlice(number, start, len(text))]
 
-    def cost(self, piece: Piece, *, repeated: bool = False) -> int:
+    def cost(self, piece: TurnSlice, *, repeated: bool = False) -> int:
         return count_tokens(self._heading(piece)) + (10 if repeated else count_tokens(self._text(piece)) + 1)
 
-    def render(self, window: Window) -> str:
+    def render(self, window: PromptWindow) -> str:
         """The pieces under their headings. Logs repeat themselves a great deal, so a copy points at its original."""
         lines, first_seen = [], dict[str, int]()
         for piece in window:
@@ -115,7 +115,7 @@ class Transcript:
             lines += [self._heading(piece), f"[the same text as turn {original}]" if repeated else text]
         return self.block("transcript", "\n".join(lines))
 
-    def material(self, window: Window, request: str, summary: str = "") -> str:
+    def material(self, window: PromptWindow, request: str, summary: str = "") -> str:
         """The task, what came before the window, the window itself, and then what is asked."""
         blocks = [self.opening]
         if summary:
@@ -144,10 +144,10 @@ class Transcript:
             self.notes.append(f"the {title.split()[0]} was shortened to fit the context")
         return self.block(title, shown)
 
-    def _text(self, piece: Piece) -> str:
+    def _text(self, piece: TurnSlice) -> str:
         return self.trace.turns[piece.turn].text[piece.start : piece.end]
 
-    def _heading(self, piece: Piece) -> str:
+    def _heading(self, piece: TurnSlice) -> str:
         turn = self.trace.turns[piece.turn]
         names = " to ".join(
             json.dumps(name[:80], ensure_ascii=False) for name in (turn.speaker, turn.recipient) if name

@@ -10,9 +10,9 @@ import numpy as np
 
 from masft_core.assist.detectors import DETECTORS, find_all
 from masft_core.assist.steps import FAILURE, REACH, SUBSTANTIAL, candidate_turns, code_ranges
+from masft_core.formats.structure.expected import only_reads
+from masft_core.formats.structure.parts import attempts_of
 from masft_core.model import Trace, Turn
-from masft_core.structure.attempts import attempts_of
-from masft_core.structure.expected import only_reads
 
 
 @dataclass(frozen=True, slots=True)
@@ -74,7 +74,7 @@ _CONCLUDES = re.compile(r"\bterminate\b|final answer|in conclusion|task is (?:no
 _FACT = re.compile(r"\d[\d,.]*\d|(?<=[a-z,:*] )[A-Z][a-z]{2,}")
 _WORD = re.compile(r"[^\W\d_]{4,}")
 
-Columns = dict[str, np.ndarray]
+FeatureColumns = dict[str, np.ndarray]
 
 
 @dataclass(frozen=True)
@@ -122,7 +122,7 @@ def _instructions(turns: list[Turn]) -> dict[int, int]:
     return found
 
 
-def _structure(turns: list[Turn], instructions: dict[int, int], *, opens: bool) -> Columns:
+def _structure(turns: list[Turn], instructions: dict[int, int], *, opens: bool) -> FeatureColumns:
     places = np.arange(len(turns))
     columns = {
         "last": 1.0 * (places == places[-1]),
@@ -149,7 +149,7 @@ def _structure(turns: list[Turn], instructions: dict[int, int], *, opens: bool) 
     }
 
 
-def _calls(trace: Trace, numbers: list[int]) -> Columns:
+def _calls(trace: Trace, numbers: list[int]) -> FeatureColumns:
     failing = {call.turn for call in trace.structure.calls if call.error}
     changing = {call.turn for call in trace.structure.calls if not only_reads(call.tool)}
     last_start = max((attempt.first_turn for attempt in attempts_of(trace.turns, trace.structure)), default=0)
@@ -160,7 +160,7 @@ def _calls(trace: Trace, numbers: list[int]) -> Columns:
     }
 
 
-def _wording(texts: list[str], columns: Columns) -> Columns:
+def _wording(texts: list[str], columns: FeatureColumns) -> FeatureColumns:
     lowered = [text.lower() for text in texts]
 
     def says(pattern: re.Pattern[str]) -> np.ndarray:
@@ -178,7 +178,7 @@ def _wording(texts: list[str], columns: Columns) -> Columns:
     }
 
 
-def _overlap(texts: list[str], task: str, instructions: dict[int, int], columns: Columns) -> Columns:
+def _overlap(texts: list[str], task: str, instructions: dict[int, int], columns: FeatureColumns) -> FeatureColumns:
     words = [set(_WORD.findall(text.lower())) for text in texts]
 
     def missing(wanted: set[str], said: set[str]) -> float:
@@ -196,7 +196,7 @@ def _overlap(texts: list[str], task: str, instructions: dict[int, int], columns:
     }
 
 
-def _facts(texts: list[str], task: str, columns: Columns) -> Columns:
+def _facts(texts: list[str], task: str, columns: FeatureColumns) -> FeatureColumns:
     """Numbers and proper names, traced to the turn that brings them in."""
     given = set(_FACT.findall(task))
     stated = [set(_FACT.findall(text)) - given for text in texts]

@@ -2,14 +2,14 @@
 
 from collections import deque
 
-from masft_core.model import Reading
+from masft_core.model import ParsedTrace
 
 _MANY_TICKS = 4
 _FEW_TRACES = 100
 """Among more traces than this, some share even many ticks by chance."""
 _SEQUENCE = 6
 
-Block = tuple[tuple[str, tuple[str, ...], str], ...]
+LabelBlock = tuple[tuple[str, tuple[str, ...], str], ...]
 """For each annotator who ticked anything: the name, the ticked modes and the memo."""
 
 
@@ -18,16 +18,16 @@ class RepeatedLabels:
 
     def __init__(self) -> None:
         self._labelled = 0
-        self._first_with: dict[Block | tuple[Block, ...], tuple[str, str]] = {}
+        self._first_with: dict[LabelBlock | tuple[LabelBlock, ...], tuple[str, str]] = {}
 
-    def warnings(self, readings: list[Reading]) -> list[str]:
+    def warnings(self, readings: list[ParsedTrace]) -> list[str]:
         labelled = [reading for reading in readings if any(annotation.verdicts for annotation in reading.annotations)]
         self._labelled += len(labelled)
         repeats = []
-        recent: deque[Block] = deque(maxlen=_SEQUENCE)
+        recent: deque[LabelBlock] = deque(maxlen=_SEQUENCE)
         for reading in labelled:
             recent.append(block := _block(reading))
-            marks: list[Block | tuple[Block, ...]] = [block] if self._is_telling(block) else []
+            marks: list[LabelBlock | tuple[LabelBlock, ...]] = [block] if self._is_telling(block) else []
             if len(set(filter(None, recent))) >= _SEQUENCE - 1:
                 marks.append(tuple(recent))
             this = reading.trace.trace_id, reading.trace.name
@@ -42,12 +42,12 @@ class RepeatedLabels:
             "Repeated blocks may have been copied by mistake: check them before you report agreement or prevalence."
         ]
 
-    def _is_telling(self, block: Block) -> bool:
+    def _is_telling(self, block: LabelBlock) -> bool:
         many = sum(len(modes) for _, modes, _ in block) >= _MANY_TICKS and self._labelled <= _FEW_TRACES
         return many or any(len(memo) > 80 for _, _, memo in block)
 
 
-def _block(reading: Reading) -> Block:
+def _block(reading: ParsedTrace) -> LabelBlock:
     return tuple(
         (annotation.annotator, modes, annotation.memo)
         for annotation in reading.annotations

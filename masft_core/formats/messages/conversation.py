@@ -10,8 +10,8 @@ from masft_core.formats.messages.dialects import Message, decode_all
 from masft_core.formats.messages.parts import Part, arguments_text
 from masft_core.formats.messages.results import failure_in, unescaped
 from masft_core.formats.messages.values import parsed, word
+from masft_core.formats.structure.drafts import Draft, Tokens
 from masft_core.model import Turn
-from masft_core.structure.drafts import Draft, Tokens
 
 LOG = "log"
 """The speaker of a note that no agent made."""

@@ -18,7 +18,7 @@ from masft_core.formats.messages.values import (
     records,
     word,
 )
-from masft_core.structure.drafts import Tokens
+from masft_core.formats.structure.drafts import Tokens
 
 MODEL_ROLES = {"assistant", "ai", "model", "agent", "bot", "gpt", "chatbot"}
 USER_ROLES = {"user", "human"}

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from masft_core.formats.messages.conversation import LOG, TOOL, Call, Conversation
 from masft_core.formats.messages.dialects import Message
 from masft_core.formats.messages.parts import Part
-from masft_core.structure.drafts import Draft, Tokens
+from masft_core.formats.structure.drafts import Draft, Tokens
 
 _SHORTEST_ECHO = 20
 _OPENING = 100

@@ -3,7 +3,7 @@
 from typing import Any
 
 from masft_core.formats.messages.values import dig, first, whole_number
-from masft_core.structure.drafts import Tokens
+from masft_core.formats.structure.drafts import Tokens
 
 _HOLDERS = ("usage", "usage_metadata", "usageMetadata", "token_usage", "models_usage", "metrics", "tokens")
 _OUTER = (("response_metadata",), ("metadata",), ("llm_output",), ("extra", "response"))

@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING
 
 import zstandard
 
-from masft_core.lettercase import fold_utf8
-from masft_core.store.content import signatures
+from masft_core.store.content import bloom
 from masft_core.store.database import Reader, Transaction
+from masft_core.text.lettercase import fold_utf8
 
 if TYPE_CHECKING:
     import numpy as np
@@ -46,7 +46,7 @@ def pack(traces: Iterable[Sequence[str]]) -> list[Packed]:
             owners.append((own, len(own.places)))
             groups.append(pieces)
             own.places.extend([len(own.places)] * len(pieces))
-    signed = signatures.signatures_of(SEPARATOR.join(map(fold_utf8, pieces)) for pieces in groups)
+    signed = bloom.signatures_of(SEPARATOR.join(map(fold_utf8, pieces)) for pieces in groups)
     bodies = map(zstandard.ZstdCompressor(level=1).compress, map(SEPARATOR.join, groups))
     for (own, first), signature, body in zip(owners, signed, bodies, strict=True):
         own.blocks.append((first, signature, body))
@@ -100,7 +100,7 @@ def survey(
     """Each block's (key, first turn), about how many bytes of text it has, and which of the needles it may hold."""
     import numpy as np
 
-    tests = "".join(f", {signatures.may_hold([needle])}" for needle in needles)
+    tests = "".join(f", {bloom.may_hold([needle])}" for needle in needles)
     rows = db.rows(
         f"SELECT trace_key, first_turn, bit_length(signature){tests} FROM blocks WHERE {among('trace_key', keys)}"
     )

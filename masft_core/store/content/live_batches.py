@@ -14,7 +14,7 @@ _AMONG = "IN (SELECT unnest(string_split(?, ' ')))"
 
 
 @dataclass(frozen=True)
-class Batch:
+class LiveBatch:
     """What one request held of one run."""
 
     run: str
@@ -33,7 +33,7 @@ class Waiting:
     size: int
 
 
-def add(tx: Transaction, batches: Sequence[Batch], received_at: float) -> None:
+def add(tx: Transaction, batches: Sequence[LiveBatch], received_at: float) -> None:
     compress = zstandard.ZstdCompressor(level=1).compress
     state = {"received_at": received_at, "tried": False}
     rows = [asdict(each) | state | {"body": compress(each.body), "size": len(each.body)} for each in batches]
@@ -51,11 +51,11 @@ def count_tried(content: Reader) -> int:
     return content.value("SELECT count(*) FROM (SELECT run FROM live_batches GROUP BY run HAVING bool_and(tried))")
 
 
-def read(content: Reader, runs: Sequence[str]) -> list[Batch]:
+def read(content: Reader, runs: Sequence[str]) -> list[LiveBatch]:
     decompress = zstandard.ZstdDecompressor().decompress
     sql = f"SELECT run, source_id, has_root, body FROM live_batches WHERE run {_AMONG} ORDER BY received_at"
     rows = content.rows(sql, [" ".join(runs)])
-    return [Batch(run, source_id, has_root, decompress(body)) for run, source_id, has_root, body in rows]
+    return [LiveBatch(run, source_id, has_root, decompress(body)) for run, source_id, has_root, body in rows]
 
 
 def settle(tx: Transaction, stored: Sequence[str], tried: Sequence[str], forget_before: float, most_bytes: int) -> None:

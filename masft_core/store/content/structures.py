@@ -5,10 +5,10 @@ from dataclasses import fields
 from operator import attrgetter
 from typing import Any
 
+from masft_core.formats.structure import READERS, expected, structure_of
 from masft_core.model import ExpectedAction, RunPart, Structure, ToolCall, Turn, Usage
 from masft_core.store.content import blocks
 from masft_core.store.database import Database, Reader, Transaction, key_filter
-from masft_core.structure import READERS, expected, structure_of
 
 TABLES: dict[str, type] = {"parts": RunPart, "calls": ToolCall, "usage": Usage}
 """Each field of `Structure` has a table of its name, with a column for each field of its values."""

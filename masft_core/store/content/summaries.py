@@ -1,8 +1,12 @@
 """What the review page asks about one trace's content, without reading all of its text."""
 
+from collections.abc import Sequence
 from typing import Any
 
+import pandas as pd
+
 from masft_core.store.database import key_filter
+from masft_core.store.labels import traces
 from masft_core.store.store import Store
 
 
@@ -26,3 +30,11 @@ def agents(store: Store, key: int) -> list[str]:
 
 def has_reference(store: Store, key: int) -> bool:
     return bool(store.content.rows(f"SELECT 1 FROM reference_data WHERE {key_filter([key])} LIMIT 1"))
+
+
+def turn_lengths(store: Store, trace_ids: Sequence[str]) -> pd.DataFrame:
+    """The `trace_id` and `length` of every turn of these traces, in order."""
+    ids = {key: trace_id for trace_id, key in traces.find_keys(store, trace_ids).items()}
+    sql = f"SELECT trace_key, n_chars AS length FROM turns WHERE {key_filter(list(ids))} ORDER BY trace_key, turn"
+    turns = store.content.frame(sql)
+    return turns.assign(trace_id=turns.pop("trace_key").map(ids))

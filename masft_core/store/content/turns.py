@@ -8,12 +8,12 @@ import orjson
 import zstandard
 
 from masft_core.errors import StorageError
+from masft_core.formats.structure import READERS
 from masft_core.model import Structure, Trace, Turn
 from masft_core.store.content import blocks, structures
 from masft_core.store.content.blocks import Packed
 from masft_core.store.database import Transaction, key_filter
 from masft_core.store.store import Store
-from masft_core.structure import READERS
 
 SOURCE_PART_BYTES = 32_000
 """DuckDB holds 2,048 rows in memory at once, however large they are."""

@@ -10,8 +10,8 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from masft_core.model import MACHINE_SOURCES
-from masft_core.store.counting.ledger import Ledger
 from masft_core.store.counting.rule import UNCOVERED
+from masft_core.store.counting.verdict_cache import VerdictCache
 from masft_core.store.database import Reader, key_filter
 
 REVIEW_ORDER = "by_id, source, annotator, round"
@@ -20,7 +20,7 @@ REVIEW_ORDER = "by_id, source, annotator, round"
 
 @dataclass(frozen=True)
 class Counted:
-    ledger: Ledger
+    ledger: VerdictCache
     chosen: pa.Table
     """`trace_key`, `row`, `n_turns`, and `by_id`: the trace's place in the order of ids."""
 
@@ -68,12 +68,12 @@ def finished(counted: Counted, db: Reader, *, adjudicated: bool = False) -> pd.D
     return db.frame(f"SELECT {columns} FROM {counted.reviews} WHERE {where}")
 
 
-def authors(ledger: Ledger, keys: Sequence[int]) -> pd.DataFrame:
+def authors(ledger: VerdictCache, keys: Sequence[int]) -> pd.DataFrame:
     with ledger.current() as db:
         return db.frame(f"SELECT DISTINCT trace_key, annotator, source FROM {ledger.reviews} WHERE {key_filter(keys)}")
 
 
-def judged_outcomes(ledger: Ledger) -> dict[int, str]:
+def judged_outcomes(ledger: VerdictCache) -> dict[int, str]:
     """By trace key, the outcome that the latest adjudication gives, or else most of the annotators."""
     sql = f"""
         WITH latest AS (

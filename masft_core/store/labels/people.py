@@ -3,9 +3,9 @@
 from typing import TypedDict
 
 from masft_core.model import now
-from masft_core.names import spelling_among
 from masft_core.store.database import Reader, Transaction
 from masft_core.store.store import Store
+from masft_core.text.names import spelling_among
 
 
 class Invitation(TypedDict):

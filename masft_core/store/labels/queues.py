@@ -32,7 +32,7 @@ def next_unfinished(db: Reader, annotator: str, after: int) -> str | None:
     )
 
 
-def place_among_all(db: Reader, key: int) -> tuple[str | None, str | None, int, int]:
+def position_among_all(db: Reader, key: int) -> tuple[str | None, str | None, int, int]:
     """The ids of the traces before and after this one, this one's position from 1, and how many there are."""
     before, after = (f"FILTER ({IMPORT_ORDER} {sign} {_place(key)})" for sign in "<>")
     [(previous, following, position, total)] = db.rows(

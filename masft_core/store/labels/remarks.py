@@ -47,3 +47,25 @@ def add_decisions(tx: Transaction, made: Sequence[StoredDecision]) -> None:
 def add_flag(tx: Transaction, flag_id: str, mode_id: str, key: int, note: str, author: str) -> None:
     row = {"flag_id": flag_id, "mode_id": mode_id, "trace_key": key, "note": note, "author": author}
     tx.insert("flags", [{**row, "created_at": now()}])
+
+
+class Flag(TypedDict):
+    flag_id: str
+    mode_id: str
+    note: str
+    author: str
+    created_at: str
+    trace_key: int
+    trace_id: str
+    name: str
+
+
+def unresolved_flags(db: Reader) -> list[Flag]:
+    return db.records(
+        "SELECT flag_id, mode_id, note, author, created_at, trace_key, trace_id, name "
+        "FROM flags JOIN traces USING (trace_key) WHERE resolved_at IS NULL ORDER BY created_at"
+    )
+
+
+def resolve_flag(tx: Transaction, flag_id: str) -> None:
+    tx.update("flags", {"resolved_at": now()}, "flag_id = ? AND resolved_at IS NULL", [flag_id])

@@ -3,9 +3,9 @@
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass
 
+from masft_core.formats.structure import READERS
 from masft_core.store.database import Reader, Transaction, key_filter
 from masft_core.store.store import Store
-from masft_core.structure import READERS
 
 _REWRITTEN = (
     "traces",
@@ -20,7 +20,7 @@ _ONCE_PER_TRACE = {"assignments": "round, annotator", "populations": "round", "p
 
 
 @dataclass(frozen=True)
-class FormerCut:
+class FormerTurnsVersion:
     trace_id: str
     cut: str
     """Both as the list of traces had them."""
@@ -50,25 +50,25 @@ def add_redirects(tx: Transaction, keys: Mapping[str, int]) -> None:
         tx.insert("former_ids", [{"former_id": former_id, "trace_key": keys[former_id]} for (former_id,) in free])
 
 
-def current_cuts(store: Store) -> dict[str, str]:
+def current_turns_versions(store: Store) -> dict[str, str]:
     """By id, for the traces that a re-read has cut anew."""
     sql = "SELECT trace_id, cut FROM traces WHERE cut <> ''"
     return store.labels.cached("current cuts", ["former_cuts"], lambda: dict(store.labels.rows(sql)))
 
 
-def former_cuts(store: Store) -> dict[str, list[FormerCut]]:
+def former_turns_versions(store: Store) -> dict[str, list[FormerTurnsVersion]]:
     """By the id that the trace had then, the oldest first."""
 
-    def load() -> dict[str, list[FormerCut]]:
-        found: dict[str, list[FormerCut]] = {}
+    def load() -> dict[str, list[FormerTurnsVersion]]:
+        found: dict[str, list[FormerTurnsVersion]] = {}
         for record in store.labels.records("SELECT * FROM former_cuts ORDER BY rowid"):
-            found.setdefault(record["trace_id"], []).append(FormerCut(**record))
+            found.setdefault(record["trace_id"], []).append(FormerTurnsVersion(**record))
         return found
 
     return store.labels.cached("former cuts", ["former_cuts"], load)
 
 
-def add_former_cuts(tx: Transaction, cuts: Iterable[FormerCut]) -> None:
+def add_former_turns_versions(tx: Transaction, cuts: Iterable[FormerTurnsVersion]) -> None:
     tx.insert("former_cuts", [asdict(cut) for cut in cuts])
 
 

@@ -155,3 +155,11 @@ def set_attributions(tx: Transaction, key: int, review_id: str, attributions: Se
     tx.delete("attributions", within_trace(key, "review_id"), [review_id])
     owner = {"trace_key": key, "review_id": review_id}
     tx.insert("attributions", [owner | attribution_record(item) for item in attributions])
+
+
+def machine_details(db: Reader, annotator: str, name: str) -> dict[str, str]:
+    sql = (
+        "SELECT trace_id, details FROM reviews JOIN traces USING (trace_key) "
+        "WHERE annotator = ? AND source IN ('model', 'detector')"
+    )
+    return {trace_id: value for trace_id, text in db.rows(sql, [annotator]) if (value := orjson.loads(text).get(name))}

@@ -16,6 +16,7 @@ from masft_core.store.store import Store
 if TYPE_CHECKING:
     import pandas as pd
 
+
 META_PREFIX = "meta."
 IMPORT_ORDER = "coalesce(position, trace_key)"
 
@@ -65,7 +66,7 @@ def read(db: Reader, keys: Sequence[int]) -> dict[str, TraceRow]:
 
 
 def of_same_tasks(db: Reader, keys: Sequence[int]) -> list[int]:
-    """The traces, not deleted, that share a task with one of these by the rule of `analysis.grouping.tasks_of`."""
+    """The traces, not deleted, that share a task with one of these, as `reports.counting.grouping.tasks_of` has it."""
     task = "coalesce('id ' || nullif(meta ->> 'task_id', ''), 'text ' || nullif(trim(task, $1), ''), trace_id)"
     wanted = f"SELECT {task} FROM traces WHERE {key_filter(keys)}"
     sql = f"SELECT list(trace_key) FROM traces WHERE deleted_at IS NULL AND {task} IN ({wanted})"
@@ -171,3 +172,13 @@ def listed(db: Reader) -> list[tuple[str, str, str, str, str]]:
     """Id, name, system, source file and task id. It needs no pandas, which `masft import` does without."""
     columns = "trace_id, name, system, source_file, coalesce(meta ->> 'task_id', '')"
     return db.rows(f"SELECT {columns} FROM traces WHERE deleted_at IS NULL ORDER BY {IMPORT_ORDER}")
+
+
+def note_outcome_conflicts(tx: Transaction, keys: Iterable[int], settled: bool = False) -> None:
+    tx.insert("outcome_conflicts", [{"trace_key": key, "settled": settled} for key in keys])
+
+
+def unsettled_outcomes(db: Reader) -> list[str]:
+    """Trace ids."""
+    keys = "SELECT trace_key FROM outcome_conflicts GROUP BY ALL HAVING NOT bool_or(settled)"
+    return [trace_id for (trace_id,) in db.rows(f"SELECT trace_id FROM traces WHERE trace_key IN ({keys})")]

@@ -8,11 +8,11 @@ from pathlib import Path
 
 from masft_core.store import files, versions
 from masft_core.store.database import DamageError, Database
-from masft_core.store.safety import checks, recovery, tally
+from masft_core.store.safety import checks, commit_counter, recovery
 
 
 @dataclass
-class Findings:
+class CheckResult:
     labels: list[str] = field(default_factory=list)
     """Faults of the labels file."""
     content: list[str] = field(default_factory=list)
@@ -59,9 +59,9 @@ def _open(path: Path, stack: ExitStack, faults: list[str], logs: list[str]) -> D
     return database
 
 
-def examine(labels_path: Path, content_path: Path) -> Findings:
+def examine(labels_path: Path, content_path: Path) -> CheckResult:
     """No other process may be writing the files. Those of a newer version are refused."""
-    found = Findings()
+    found = CheckResult()
     with ExitStack() as stack:
         labels = _open(labels_path, stack, found.labels, found.logs)
         content = _open(content_path, stack, found.content, found.logs)
@@ -74,7 +74,7 @@ def examine(labels_path: Path, content_path: Path) -> Findings:
             return found
         found.counts = checks.counts(labels)
         found.labels += checks.label_faults(labels)
-        if loss := tally.describe_loss(labels, tally.read_tally(labels_path.parent)):
+        if loss := commit_counter.describe_loss(labels, commit_counter.read_commit_count(labels_path.parent)):
             found.logs.append(f"{loss}: the write-ahead log of {labels_path.name} is damaged or missing.")
         if content and not found.content:
             _compare(labels, content, found)
@@ -83,7 +83,7 @@ def examine(labels_path: Path, content_path: Path) -> Findings:
     return found
 
 
-def _compare(labels: Database, content: Database, found: Findings) -> None:
+def _compare(labels: Database, content: Database, found: CheckResult) -> None:
     if versions.read_stamp(labels)[1] != versions.read_stamp(content)[1]:
         found.content.append(f"{files.CONTENT_FILE} belongs to another project than {files.LABELS_FILE}.")
     elif wrong := checks.mismatched_keys(labels, content):

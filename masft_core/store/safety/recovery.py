@@ -9,7 +9,7 @@ from masft_core.errors import StorageError
 from masft_core.store import files, versions
 from masft_core.store.database import DamageError, Database
 from masft_core.store.labels import history
-from masft_core.store.safety import tally
+from masft_core.store.safety import commit_counter
 
 
 def is_log_damage(error: StorageError) -> bool:
@@ -30,7 +30,7 @@ def recover(folder: Path) -> Path | None:
     # Both files are read before either is written: one of them may be from a newer version.
     for path in paths:
         try:
-            if _probe(path) < (tally.read_tally(folder) if path.name == files.LABELS_FILE else 0):
+            if _probe(path) < (commit_counter.read_commit_count(folder) if path.name == files.LABELS_FILE else 0):
                 damaged[path] = None
         except DamageError as error:
             if not is_log_damage(error):

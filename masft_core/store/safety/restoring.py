@@ -12,9 +12,9 @@ from masft_core.store.database import DamageError, Database
 from masft_core.store.files import CONTENT_FILE, LABELS_FILE
 from masft_core.store.safety import backups, checks, recovery
 from masft_core.store.safety.backups import Backup
-from masft_core.store.safety.examination import Findings, examine
+from masft_core.store.safety.examination import CheckResult, examine
 
-Source = Backup | Path
+RestoreSource = Backup | Path
 """A backup, or a folder of databases such as one that an earlier restore set aside."""
 
 STAGING_FOLDER = "restoring.partial"
@@ -22,27 +22,27 @@ STAGING_FOLDER = "restoring.partial"
 
 @dataclass
 class Restored:
-    labels_from: Source | None = None
-    content_from: Source | None = None
+    labels_from: RestoreSource | None = None
+    content_from: RestoreSource | None = None
     """Either is None where the project's own file stays."""
     passed_over: list[str] = field(default_factory=list)
     """Why each newer backup was not used."""
-    findings: Findings = field(default_factory=Findings)
+    findings: CheckResult = field(default_factory=CheckResult)
     """Of the project as it now stands."""
     unlisted: int = 0
     """Transcripts that the restored labels do not list, because they were imported later."""
     aside: Path | None = None
 
 
-def path_of(source: Source) -> Path:
+def path_of(source: RestoreSource) -> Path:
     return source.path if isinstance(source, Backup) else source
 
 
-def has_content(source: Source) -> bool:
+def has_content(source: RestoreSource) -> bool:
     return source.whole if isinstance(source, Backup) else files.is_there(source / CONTENT_FILE)
 
 
-def restore(folder: Path, named: Source | None, shelf: Path, traces_only: bool) -> Restored:
+def restore(folder: Path, named: RestoreSource | None, shelf: Path, traces_only: bool) -> Restored:
     """From the source named, or else the newest sound backup on the shelf. The caller holds the project's lock."""
     files.finish_swap(folder)
     before = examine(folder / LABELS_FILE, folder / CONTENT_FILE)
@@ -68,9 +68,14 @@ def restore(folder: Path, named: Source | None, shelf: Path, traces_only: bool) 
 
 
 def _stage_labels(
-    folder: Path, staging: Path, named: Source | None, found: list[Backup], before: Findings, restored: Restored
+    folder: Path,
+    staging: Path,
+    named: RestoreSource | None,
+    found: list[Backup],
+    before: CheckResult,
+    restored: Restored,
 ) -> None:
-    sources: list[Source] = [named] if named else list(found)
+    sources: list[RestoreSource] = [named] if named else list(found)
     for source in sources:
         try:
             faults = _fetch(source, LABELS_FILE, staging)
@@ -97,7 +102,9 @@ def _stage_labels(
             versions.create(staging / CONTENT_FILE, versions.read_stamp(labels)[1])
 
 
-def _stage_traces(folder: Path, staging: Path, sources: list[Source], before: Findings, restored: Restored) -> None:
+def _stage_traces(
+    folder: Path, staging: Path, sources: list[RestoreSource], before: CheckResult, restored: Restored
+) -> None:
     if before.labels:
         raise MasftError(f"The project's labels cannot be kept: {before.labels[0]} Leave out --traces-only.")
     _fetch(folder, LABELS_FILE, staging)
@@ -110,7 +117,7 @@ def _stage_traces(folder: Path, staging: Path, sources: list[Source], before: Fi
         )
 
 
-def _stage_content(staging: Path, sources: list[Source], restored: Restored, more_than: int = 0) -> bool:
+def _stage_content(staging: Path, sources: list[RestoreSource], restored: Restored, more_than: int = 0) -> bool:
     """Take the first sound traces file that holds enough of the staged labels' traces."""
     for source in filter(has_content, sources):
         try:
@@ -136,7 +143,7 @@ def _opens(path: Path) -> bool:
     return False
 
 
-def _fetch(source: Source, name: str, staging: Path) -> list[str]:
+def _fetch(source: RestoreSource, name: str, staging: Path) -> list[str]:
     """Stage one database in today's format, and read all of it. Returns the faults of labels that can be read."""
     path = staging / name
     _clear(path)
@@ -168,7 +175,7 @@ def _shared_traces(labels_path: Path, content_path: Path) -> int:
         return len(listed.intersection(_fitting_keys(labels, content)))
 
 
-def _refuse_stranger(labels_path: Path, content_path: Path, source: Source) -> None:
+def _refuse_stranger(labels_path: Path, content_path: Path, source: RestoreSource) -> None:
     with Database(labels_path, mode="read") as labels, Database(content_path, mode="read") as content:
         foreign = versions.read_stamp(labels)[1] != versions.read_stamp(content)[1]
         stored = set(content.rows("SELECT trace_id FROM contents"))

@@ -8,11 +8,11 @@ import pandas as pd
 import plotly.graph_objects as go
 import streamlit as st
 
-from masft_core.figures.base import CLEAR
-from masft_core.figures.marks import Click, Mark, marks_of, row_title
-from masft_core.project.exports.tablefiles import csv_bytes
+from masft_core.exporting.table_files import csv_bytes
+from masft_core.reports.charts.base import CLEAR
+from masft_core.reports.charts.clickable import Click, Mark, marks_of, row_title
 from masft_core.web.compat import chart_selector
-from masft_core.web.frame import address
+from masft_core.web.frame import url_state
 from masft_core.web.frame.text import plain
 
 MOST_IN_MENU = 1_000
@@ -54,7 +54,7 @@ def show_chart(
     `customdata`, make heatmaps with `figures.base.heatmap`, and pass every name through `figures.base.safe`.
     `whole_row` makes one click of a row's title and its several marks.
     """
-    slug = address.slug(title)
+    slug = url_state.slug(title)
     key, marks = f"chart-{slug}", marks_of(figure) if clickable else []
     with st.container(key=key + "-clickable" * clickable):
         figure.update_layout(**_IN_ANY_THEME)
@@ -75,7 +75,7 @@ def show_chart(
             type="tertiary",
             on_click="ignore",
         )
-        filters = "; ".join(f"{name} = {', '.join(values)}" for name, values in address.filters().items())
+        filters = "; ".join(f"{name} = {', '.join(values)}" for name, values in url_state.filters().items())
         data = {
             "chart": chart_selector(key + "-clickable" * clickable),
             "file": slug,

@@ -4,12 +4,12 @@ from typing import Any
 
 import streamlit as st
 
-from masft_core.figures.palette import OUTCOME_TITLES
+from masft_core.access.selection import RULES, Selection
+from masft_core.formats.structure.expected import FINDINGS
 from masft_core.model import OUTCOMES
-from masft_core.project.corpus.catalogue import Choices, filter_choices
-from masft_core.project.runtime.selection import RULES, Selection
-from masft_core.structure.expected import FINDINGS
-from masft_core.web.frame import address, shell
+from masft_core.reports.charts.palette import OUTCOME_TITLES
+from masft_core.search.trace_list import Choices, filter_choices
+from masft_core.web.frame import shell, url_state
 
 _SOURCES = {
     "human": "Humans only",
@@ -23,16 +23,16 @@ _RULES = {"majority": "most of them found it", "any": "any of them found it", "a
 
 def trace_filters(choices: Choices) -> dict[str, Any]:
     """Draws system, outcome, metadata and calls into the current row, and returns them as `Selection` arguments."""
-    systems = address.several("System", choices.systems, "system", placeholder="All")
-    outcomes = address.several("Outcome", OUTCOMES, "outcome", format_func=OUTCOME_TITLES.get, placeholder="All")
+    systems = url_state.several("System", choices.systems, "system", placeholder="All")
+    outcomes = url_state.several("Outcome", OUTCOMES, "outcome", format_func=OUTCOME_TITLES.get, placeholder="All")
     meta = []
     if choices.meta:
-        keys = address.several("Metadata", choices.meta, "meta", placeholder="Choose a key")
+        keys = url_state.several("Metadata", choices.meta, "meta", placeholder="Choose a key")
         for key in keys:
-            values = address.several(shell.plain(key), choices.meta[key], f"meta.{key}", placeholder="All")
+            values = url_state.several(shell.plain(key), choices.meta[key], f"meta.{key}", placeholder="All")
             meta.append((key, tuple(values)))
-        if dropped := [name for name in address.filters() if name.startswith("meta.") and name[5:] not in keys]:
-            address.put(**dict.fromkeys(dropped))
+        if dropped := [name for name in url_state.filters() if name.startswith("meta.") and name[5:] not in keys]:
+            url_state.put(**dict.fromkeys(dropped))
     return {"systems": tuple(systems), "outcomes": tuple(outcomes), "meta": tuple(meta), **_calls(choices)}
 
 
@@ -40,18 +40,20 @@ def _calls(choices: Choices) -> dict[str, Any]:
     if not (choices.tools or choices.has_checklists):
         return {}
     # The popover hides its widgets, so its title says how many of them are filtering.
-    active = sum(bool(address.get(name)) for name in ("called", "not_called", "actions")) + address.is_on("tool_error")
+    active = sum(bool(url_state.get(name)) for name in ("called", "not_called", "actions")) + url_state.is_on(
+        "tool_error"
+    )
     with st.popover(f"Calls ({active})" if active else "Calls", icon=":material/build:", key="masft_call_filters"):
-        called = address.several("Called", choices.tools, "called", placeholder="Any tool")
-        not_called = address.several("Never called", choices.tools, "not_called", placeholder="No tool")
-        failed = address.one(st.radio, "Errors", _ERRORS, "tool_error", format_func=_ERRORS.get)
+        called = url_state.several("Called", choices.tools, "called", placeholder="Any tool")
+        not_called = url_state.several("Never called", choices.tools, "not_called", placeholder="No tool")
+        failed = url_state.one(st.radio, "Errors", _ERRORS, "tool_error", format_func=_ERRORS.get)
         actions = _actions() if choices.has_checklists else []
     return {"called": tuple(called), "not_called": tuple(not_called), "tool_error": failed, "actions": tuple(actions)}
 
 
 def _actions() -> list[str]:
     hint = "Runs of which any of these holds. It is an aid to finding them, not a verdict."
-    return address.several(
+    return url_state.several(
         "Expected actions", FINDINGS, "actions", format_func=FINDINGS.get, placeholder="Any", help=hint
     )
 
@@ -62,7 +64,7 @@ def selection_bar(*, whose: bool = True, rounds: bool = True, counting: bool = T
     with st.container(horizontal=True, vertical_alignment="bottom", key="masft_filters"):
         chosen = trace_filters(choices)
         if rounds and any(choices.rounds):
-            chosen["round"] = address.optional(
+            chosen["round"] = url_state.optional(
                 "Round", choices.rounds, "in_round", format_func=_round, placeholder="All"
             )
         if whose:
@@ -83,18 +85,18 @@ def _whose(choices: Choices, default: str) -> dict[str, Any]:
     sources = {source for source, _ in choices.annotators}
     titles = {"": default} | {source: title for source, title in _SOURCES.items() if source in sources}
     titles |= {f"{source}:{name}": f"{name} ({source})" for source, name in choices.annotators}
-    source, named, name = address.one(st.selectbox, "Whose labels", titles, "whose", format_func=titles.get).partition(
-        ":"
-    )
+    source, named, name = url_state.one(
+        st.selectbox, "Whose labels", titles, "whose", format_func=titles.get
+    ).partition(":")
     return {"source": source or None, "annotator": name if named else None}
 
 
 def _counting() -> dict[str, Any]:
-    changed = sum(address.get(name) is not None for name in ("rule", "judged"))
+    changed = sum(url_state.get(name) is not None for name in ("rule", "judged"))
     with st.popover(f"Counting ({changed})" if changed else "Counting", icon=":material/tune:", key="masft_counting"):
         label = "With several annotators, a mode is present when"
-        rule = address.one(st.radio, label, RULES, "rule", format_func=_RULES.get)
+        rule = url_state.one(st.radio, label, RULES, "rule", format_func=_RULES.get)
         outcomes = {False: "unknown", True: "the outcome that its reviewers judged"}
         label = "Where the log gives no outcome, a trace counts as"
-        judged = address.one(st.radio, label, outcomes, "judged", format_func=outcomes.get)
+        judged = url_state.one(st.radio, label, outcomes, "judged", format_func=outcomes.get)
     return {"rule": rule, "judged_outcomes": judged}

@@ -4,11 +4,11 @@ from dataclasses import replace
 
 import streamlit as st
 
+from masft_core.access import policy
 from masft_core.errors import MasftError, NotAllowedError
-from masft_core.project.runtime import policy
-from masft_core.project.runtime.operations import MAX_NAME_LENGTH, Actor, person_name
+from masft_core.runtime.operations import MAX_NAME_LENGTH, Actor, person_name
 from masft_core.web import compat
-from masft_core.web.frame import address
+from masft_core.web.frame import url_state
 from masft_core.web.frame.text import plain
 from masft_core.web.http import host
 from masft_core.web.http.guard import SIGN_IN_FIRST
@@ -40,8 +40,8 @@ def current_actor() -> Actor:
 def set_name(name: str) -> None:
     """Has no effect on a server with sign-in."""
     st.session_state[_NAME] = person_name(name)
-    if address.get("annotator"):
-        address.put(annotator=st.session_state[_NAME])
+    if url_state.get("annotator"):
+        url_state.put(annotator=st.session_state[_NAME])
 
 
 def set_lead_view(on: bool) -> None:
@@ -54,7 +54,7 @@ def set_lead_view(on: bool) -> None:
 
 def draw() -> None:
     server = host.current()
-    if (given := address.get("annotator")) and given != st.session_state.get(_NAME):
+    if (given := url_state.get("annotator")) and given != st.session_state.get(_NAME):
         set_name(given)
     actor = current_actor()
     cookies, sign_out = {}, False

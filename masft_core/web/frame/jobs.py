@@ -4,9 +4,9 @@ from typing import Any
 
 import streamlit as st
 
-from masft_core.project.runtime import jobs
-from masft_core.project.runtime.jobs import Job, Q, Work
-from masft_core.project.runtime.operations import Session
+from masft_core.runtime import jobs
+from masft_core.runtime.jobs import Job, Q, Work
+from masft_core.runtime.operations import Session
 from masft_core.web.frame.shell import refusals
 from masft_core.web.frame.text import plain
 

@@ -4,9 +4,9 @@ from collections.abc import Iterable
 from dataclasses import asdict
 from typing import NoReturn
 
-from masft_core.project.review import lists
-from masft_core.project.review.lists import Stop, TraceList
-from masft_core.web.frame import address, shell
+from masft_core.review import trace_lists
+from masft_core.review.trace_lists import Stop, TraceList
+from masft_core.web.frame import shell, url_state
 
 
 def open_list(
@@ -19,7 +19,7 @@ def open_list(
     """
     given = list(stops)
     name = save_list(title, given, rests_on_labels=rests_on_labels)
-    address.go("review", **query | query_of(_as_stop(given[at]), name))
+    url_state.go("review", **query | query_of(_as_stop(given[at]), name))
 
 
 def save_list(title: str, stops: Iterable[Stop | str], *, rests_on_labels: bool = True) -> str:
@@ -28,8 +28,8 @@ def save_list(title: str, stops: Iterable[Stop | str], *, rests_on_labels: bool 
     for stop in map(_as_stop, stops):
         firsts.setdefault(stop.trace_id, stop)
     session = shell.session()
-    listed = TraceList(title, list(firsts.values()), session.actor.name, rests_on_labels, address.here())
-    return lists.save(session.folder, listed)
+    listed = TraceList(title, list(firsts.values()), session.actor.name, rests_on_labels, url_state.here())
+    return trace_lists.save(session.folder, listed)
 
 
 def query_of(stop: Stop, list_name: str | None = None) -> dict[str, str]:

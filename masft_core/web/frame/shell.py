@@ -6,13 +6,12 @@ from pathlib import Path
 
 import streamlit as st
 
+from masft_core.access.selection import Selection
+from masft_core.access.traces import count_traces, hidden_traces
 from masft_core.errors import MasftError, NotAllowedError
-from masft_core.plurals import count
-from masft_core.project.corpus.catalogue import hidden_traces
-from masft_core.project.corpus.traces import count_traces
-from masft_core.project.runtime.operations import Session
-from masft_core.project.runtime.selection import Selection
-from masft_core.web.frame import address, identity
+from masft_core.runtime.operations import Session
+from masft_core.text.plurals import count
+from masft_core.web.frame import identity, url_state
 from masft_core.web.frame.text import plain
 from masft_core.web.http import host
 from masft_core.web.http.routes import UNEXPECTED
@@ -125,5 +124,5 @@ def demo_banner() -> None:
         st.markdown("**This is the demo.** Its traces are synthetic and its labels are model-labelled. Try anything.")
         if server.may_leave_demo and st.button("Start on my own traces", type="primary", icon=":material/upload:"):
             server.leave_demo()
-            address.forget()
-            address.go("import")
+            url_state.forget()
+            url_state.go("import")

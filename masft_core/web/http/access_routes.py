@@ -6,9 +6,9 @@ import secrets
 from starlette.requests import Request
 from starlette.responses import RedirectResponse, Response
 
+from masft_core.access import team
 from masft_core.errors import NotAllowedError
-from masft_core.project.runtime.session import CALL_ROUTE, RELEASE_HEADER, answer_call
-from masft_core.project.study import team
+from masft_core.runtime.session import CALL_ROUTE, RELEASE_HEADER, answer_call
 from masft_core.web.http import host
 from masft_core.web.http.guard import notice
 from masft_core.web.http.routes import json_response, route

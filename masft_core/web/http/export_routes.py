@@ -11,12 +11,12 @@ import orjson
 from starlette.requests import Request
 from starlette.responses import Response, StreamingResponse
 
+from masft_core.access.selection import Selection
 from masft_core.errors import MasftError
-from masft_core.project.exports.tablefiles import write_table
-from masft_core.project.exports.tables import export_table
-from masft_core.project.runtime.operations import Session
-from masft_core.project.runtime.selection import Selection
-from masft_core.project.travel.packing import write_study
+from masft_core.exporting.study_archive.write import write_study
+from masft_core.exporting.table_files import write_table
+from masft_core.exporting.tables import export_table
+from masft_core.runtime.operations import Session
 from masft_core.tables import FILE_FORMATS
 from masft_core.web.http.routes import request_session, route
 

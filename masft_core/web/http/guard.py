@@ -9,10 +9,10 @@ from starlette.requests import HTTPConnection
 from starlette.responses import HTMLResponse, JSONResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from masft_core.access.team import JOIN_ROUTE
 from masft_core.errors import MasftError
-from masft_core.project.live.receiving import TRACES_ROUTE
-from masft_core.project.runtime.session import CALL_ROUTE
-from masft_core.project.study.team import JOIN_ROUTE
+from masft_core.importing.live.receiving import TRACES_ROUTE
+from masft_core.runtime.session import CALL_ROUTE
 from masft_core.web.compat import HEALTH_ROUTE
 from masft_core.web.http import host
 

@@ -7,10 +7,10 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
+from masft_core.access import team
 from masft_core.errors import MasftError
-from masft_core.project.runtime.operations import Actor
-from masft_core.project.runtime.workspace import Workspace, once_free
-from masft_core.project.study import team
+from masft_core.runtime.operations import Actor
+from masft_core.runtime.workspace import Workspace, once_free
 
 NAME_COOKIE = "masft_name"
 

@@ -17,8 +17,8 @@ from starlette.responses import Response
 from starlette.routing import Route
 
 from masft_core.errors import MasftError, StorageError
-from masft_core.formats.frameworks.tracing import otlp_protobuf
-from masft_core.project.live import collecting, receiving
+from masft_core.formats.readers.tracing import otlp_protobuf
+from masft_core.importing.live import collecting, receiving
 from masft_core.web.http import host
 from masft_core.web.http.routes import UNEXPECTED, json_response, log
 

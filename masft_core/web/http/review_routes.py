@@ -10,15 +10,15 @@ from starlette.routing import Mount, Route
 from starlette.staticfiles import StaticFiles
 
 from masft_core.model import stable_id
-from masft_core.project.review import siblings, transcript
-from masft_core.project.review.earlier_cuts import require_cut
-from masft_core.project.review.editing import apply_changes
-from masft_core.project.review.leftovers import leftovers_of
-from masft_core.project.review.next_trace import Place, place_in_queue
-from masft_core.project.review.opening import Request, review_view
-from masft_core.project.review.reference import reference_of
-from masft_core.project.runtime.messages import Message
-from masft_core.project.runtime.operations import Session
+from masft_core.review import side_by_side
+from masft_core.review.editing import apply_changes
+from masft_core.review.opening import Request, review_view
+from masft_core.review.queue import QueuePosition, position_in_queue
+from masft_core.review.reference import leftovers_of, reference_of
+from masft_core.review.transcript_view import shown_turns
+from masft_core.review.turns_version import require_turns_version
+from masft_core.runtime.messages import BrowserMessage
+from masft_core.runtime.operations import Session
 from masft_core.web import compat
 from masft_core.web.http.routes import json_route
 
@@ -39,12 +39,12 @@ class _Modules(StaticFiles):
         return response
 
 
-class Changes(Message):
+class ChangesRequest(BrowserMessage):
     changes: list[object]
     """Checked one by one, so that a faulty change does not hold up those behind it."""
 
 
-class OfTrace(Message):
+class OfTrace(BrowserMessage):
     trace_id: str
     cut: str | None = None
     """Of the turns that the page has."""
@@ -71,7 +71,7 @@ class TwoTurns(OfTrace):
     later: TurnNumber
 
 
-class Query(OfTrace):
+class FindRequest(OfTrace):
     query: str
 
 
@@ -83,7 +83,7 @@ class PairsOfTurns(TwoRuns):
     pairs: Annotated[list[Annotated[tuple[TurnNumber, TurnNumber], Field(strict=False)]], Field(max_length=500)]
 
 
-def _changes(session: Session, body: Changes) -> object:
+def _changes(session: Session, body: ChangesRequest) -> object:
     return {"results": session.call(apply_changes, body.changes)}
 
 
@@ -91,28 +91,28 @@ def _view(session: Session, body: Request) -> object:
     return session.call(review_view, body)
 
 
-def _queue(session: Session, body: InList) -> Place:
-    return session.call(place_in_queue, body.trace_id, body.list, body.round)
+def _queue(session: Session, body: InList) -> QueuePosition:
+    return session.call(position_in_queue, body.trace_id, body.list, body.round)
 
 
 def _turns(session: Session, body: FromTurn) -> object:
-    return session.call(transcript.later_window, body.trace_id, body.start)
+    return session.call(shown_turns.later_window, body.trace_id, body.start)
 
 
 def _outline(session: Session, body: OfTrace) -> object:
-    return session.call(transcript.outline, body.trace_id)
+    return session.call(shown_turns.outline, body.trace_id)
 
 
 def _styles(session: Session, body: SomeTurns) -> object:
-    return session.call(transcript.styles_of, body.trace_id, body.turns)
+    return session.call(shown_turns.styles_of, body.trace_id, body.turns)
 
 
 def _diff(session: Session, body: TwoTurns) -> object:
-    return {"pieces": session.call(transcript.diff_turns, body.trace_id, body.earlier, body.later)}
+    return {"pieces": session.call(shown_turns.diff_turns, body.trace_id, body.earlier, body.later)}
 
 
-def _find(session: Session, body: Query) -> object:
-    return {"hits": session.call(transcript.find_with_typos, body.trace_id, body.query)}
+def _find(session: Session, body: FindRequest) -> object:
+    return {"hits": session.call(shown_turns.find_with_typos, body.trace_id, body.query)}
 
 
 def _reference(session: Session, body: OfTrace) -> object:
@@ -120,15 +120,15 @@ def _reference(session: Session, body: OfTrace) -> object:
 
 
 def _siblings(session: Session, body: OfTrace) -> object:
-    return session.call(siblings.siblings_of, body.trace_id)
+    return session.call(side_by_side.siblings_of, body.trace_id)
 
 
 def _align(session: Session, body: TwoRuns) -> object:
-    return session.call(siblings.align_runs, body.trace_id, body.beside)
+    return session.call(side_by_side.align_runs, body.trace_id, body.beside)
 
 
 def _words(session: Session, body: PairsOfTurns) -> object:
-    return session.call(siblings.differences_beside, body.trace_id, body.beside, body.pairs)
+    return session.call(side_by_side.differences_beside, body.trace_id, body.beside, body.pairs)
 
 
 def _leftovers(session: Session, body: OfTrace) -> object:
@@ -142,7 +142,7 @@ def _of_trace(name: str, kind: type[T], handle: Callable[[Session, T], object]) 
         finally:
             # Afterwards, so that a re-read cannot come between the check and the answer.
             if body.cut is not None:
-                session.call(require_cut, body.trace_id, body.cut)
+                session.call(require_turns_version, body.trace_id, body.cut)
 
     return json_route(f"review/{name}", kind, in_its_cut)
 
@@ -155,14 +155,14 @@ _DOCUMENT = compat.document(f"{MODULES_PATH}/{name}" for name in MODULES)
 ROUTES = [
     Route("/review", _page),
     Mount(MODULES_PATH, _Modules(directory=FILES)),
-    json_route("changes", Changes, _changes),
+    json_route("changes", ChangesRequest, _changes),
     json_route("review", Request, _view),
     _of_trace("queue", InList, _queue),
     _of_trace("turns", FromTurn, _turns),
     _of_trace("outline", OfTrace, _outline),
     _of_trace("styles", SomeTurns, _styles),
     _of_trace("diff", TwoTurns, _diff),
-    _of_trace("find", Query, _find),
+    _of_trace("find", FindRequest, _find),
     _of_trace("reference", OfTrace, _reference),
     _of_trace("siblings", OfTrace, _siblings),
     _of_trace("align", TwoRuns, _align),

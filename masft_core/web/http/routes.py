@@ -15,8 +15,8 @@ from starlette.responses import Response
 from starlette.routing import Route
 
 from masft_core.errors import MasftError, NotAllowedError, NotFoundError, OutdatedError, StorageError
-from masft_core.project.runtime.messages import Message, checked
-from masft_core.project.runtime.operations import Session
+from masft_core.runtime.messages import BrowserMessage, checked
+from masft_core.runtime.operations import Session
 from masft_core.web.http import host
 from masft_core.web.http.guard import SIGN_IN_FIRST
 
@@ -24,7 +24,7 @@ MAX_JSON_BYTES = 64_000_000
 UNEXPECTED = "Something went wrong on the server. Nothing that was saved is lost. The server's log has the details."
 _STATUS = {NotAllowedError: 403, NotFoundError: 404, OutdatedError: 409, StorageError: 503}
 
-M = TypeVar("M", bound=Message)
+M = TypeVar("M", bound=BrowserMessage)
 
 log = logging.getLogger("masft")
 

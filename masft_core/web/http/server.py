@@ -12,10 +12,10 @@ import streamlit as st
 from starlette.middleware import Middleware
 from starlette.routing import BaseRoute
 
+from masft_core.access import team
 from masft_core.errors import MasftError
-from masft_core.project.runtime.workers import share_the_interpreter
-from masft_core.project.runtime.workspace import default_folder
-from masft_core.project.study import team
+from masft_core.runtime.workers import share_the_interpreter
+from masft_core.runtime.workspace import default_folder
 from masft_core.web.http import access_routes, export_routes, host, live_routes, review_routes
 from masft_core.web.http.guard import Guard
 

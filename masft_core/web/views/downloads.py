@@ -5,13 +5,13 @@ import io
 import pyarrow as pa
 import streamlit as st
 
+from masft_core.access.selection import EVERYTHING, Selection
+from masft_core.access.traces import selection_size
 from masft_core.errors import NotAllowedError
-from masft_core.plurals import agree, count
-from masft_core.project.corpus.traces import selection_size
-from masft_core.project.exports.tablefiles import XLSX_CELL, XLSX_ROWS, write_table
-from masft_core.project.exports.tables import export_table, to_frame
-from masft_core.project.runtime.selection import EVERYTHING, Selection
-from masft_core.project.travel.card import data_card
+from masft_core.exporting.study_archive.data_card import data_card
+from masft_core.exporting.table_files import XLSX_CELL, XLSX_ROWS, write_table
+from masft_core.exporting.tables import export_table, to_frame
+from masft_core.text.plurals import agree, count
 from masft_core.web.compat import Container
 from masft_core.web.frame import shell
 from masft_core.web.http import host

@@ -5,9 +5,9 @@ from collections.abc import Mapping
 import pandas as pd
 import streamlit as st
 
-from masft_core.analysis.frames import records_of
-from masft_core.plurals import count
-from masft_core.web.frame import address, shell
+from masft_core.dataframes import records_of
+from masft_core.text.plurals import count
+from masft_core.web.frame import shell, url_state
 from masft_core.web.frame.queue import open_list
 from masft_core.web.frame.rows import pick_row
 
@@ -24,7 +24,7 @@ _STATES = {"open": "Open", "started": "Started", "stale": "Stale", "done": "Sett
 def show_queue(queue: pd.DataFrame) -> None:
     groups = {name: queue[queue["state"].isin(states)] for name, states in _GROUPS.items()}
     with st.container(horizontal=True, vertical_alignment="center", horizontal_alignment="distribute"):
-        group = address.segments("Show", {name: f"{name} · {len(groups[name]):,}" for name in groups}, "show")
+        group = url_state.segments("Show", {name: f"{name} · {len(groups[name]):,}" for name in groups}, "show")
         to_do = groups["To do"]
         if len(to_do) and st.button("Adjudicate the worst", type="primary", icon=":material/gavel:"):
             _adjudicate(to_do, 0)

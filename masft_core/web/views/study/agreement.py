@@ -7,16 +7,23 @@ from typing import Any
 import pandas as pd
 import streamlit as st
 
-from masft_core.analysis.agreement.comparison import ATTRIBUTION, OWN
-from masft_core.analysis.frames import rows_of
+from masft_core.access.selection import Selection
 from masft_core.codebook import Codebook
-from masft_core.figures import agreement as figures
-from masft_core.figures.measures import MEASURES, ON_SPANS, ON_VERDICTS
-from masft_core.plurals import count
-from masft_core.project.reports import agreement
-from masft_core.project.review.lists import Stop
-from masft_core.project.runtime.selection import Selection
-from masft_core.web.frame import address, shell
+from masft_core.dataframes import rows_of
+from masft_core.reports.agreement import figures
+from masft_core.reports.agreement.comparison import ATTRIBUTION, OWN
+from masft_core.reports.agreement.figures import by_mode, by_pair, by_round, scope_titles
+from masft_core.reports.agreement.measure_names import MEASURES, ON_SPANS, ON_VERDICTS
+from masft_core.reports.agreement.query import (
+    agreement_report,
+    agreement_trend,
+    confused_modes,
+    confused_traces,
+    disputes,
+)
+from masft_core.review.trace_lists import Stop
+from masft_core.text.plurals import count
+from masft_core.web.frame import shell, url_state
 from masft_core.web.frame.charts import show_chart
 from masft_core.web.frame.queue import open_list
 from masft_core.web.frame.rows import pick_row
@@ -28,7 +35,7 @@ _CLICK = "Click one for the disagreements behind it."
 
 
 @dataclass(frozen=True)
-class Question:
+class AgreementView:
     """Whose reviews are compared."""
 
     selection: Selection
@@ -37,16 +44,16 @@ class Question:
 
     @property
     def titles(self) -> dict[str, str]:
-        return figures.scope_titles(self.codebook)
+        return scope_titles(self.codebook)
 
     def ask(self, operation: Any, *args: Any) -> Any:
         return shell.session().call(operation, self.selection, self.after_reveal, *args)
 
     def report(self, unit: str) -> pd.DataFrame:
-        return shell.session().call(agreement.agreement_report, self.selection, unit, self.after_reveal)
+        return shell.session().call(agreement_report, self.selection, unit, self.after_reveal)
 
 
-def modes(question: Question) -> None:
+def modes(question: AgreementView) -> None:
     with st.container(horizontal=True, vertical_alignment="center"):
         unit, name = _unit_and_measure()
         st.caption(MEASURES[name].meaning, width="stretch")
@@ -55,17 +62,17 @@ def modes(question: Question) -> None:
         _nothing_to_compare(unit)
         return
     shown = rows[rows["measure"] == name]
-    figure = figures.by_mode(shown, MEASURES[name], question.codebook)
+    figure = by_mode(shown, MEASURES[name], question.codebook)
     hint = "Click a row for its other measures and its disagreements. The CSV has them all."
     caption, basis = "Lines are 95% intervals.", _basis(MEASURES[name].title, unit, shown)
     clicked = show_chart(figure, _flat(rows), "Agreement by mode", caption=caption, hint=hint, basis=basis)
     if opened := _opened(clicked, shown[["mode"]].to_numpy()):
         [scope] = opened
         details = rows[(rows["mode"] == scope) & (rows["measure"] != "cohen_kappa")]
-        _open(question.titles[scope], details, *question.ask(agreement.disputes, unit, scope))
+        _open(question.titles[scope], details, *question.ask(disputes, unit, scope))
 
 
-def pairs(question: Question) -> None:
+def pairs(question: AgreementView) -> None:
     with st.container(horizontal=True, vertical_alignment="center"):
         unit, scope = _unit(["trace", "turn"]), _scope(question)
     rows = question.report(unit)
@@ -78,16 +85,14 @@ def pairs(question: Question) -> None:
     caption = f"Cohen's kappa for each pair; the mean is {kappa.text(mean['value'])}."
     basis = _basis(question.titles[scope], unit, shown)
     with st.container(width=min(1000, 420 + 110 * len(mean["annotators"]))):
-        clicked = show_chart(
-            figures.by_pair(shown), _flat(shown), "Kappa by pair", caption=caption, hint=_CLICK, basis=basis
-        )
+        clicked = show_chart(by_pair(shown), _flat(shown), "Kappa by pair", caption=caption, hint=_CLICK, basis=basis)
     if clicked := _opened(clicked, shown["annotators"]):
         details = shown[[tuple(names) == clicked for names in shown["annotators"]]]
         title = f"{' and '.join(clicked)}: {question.titles[scope]}"
-        _open(title, details, *question.ask(agreement.disputes, unit, scope, clicked))
+        _open(title, details, *question.ask(disputes, unit, scope, clicked))
 
 
-def attribution(question: Question) -> None:
+def attribution(question: AgreementView) -> None:
     rows = question.report(ATTRIBUTION)
     if not rows["n"].any():
         shell.empty_state("No attributions to compare", "Two annotators must blame an agent or a turn in one trace.")
@@ -99,13 +104,13 @@ def attribution(question: Question) -> None:
             interval = measure.interval(row.ci_low, row.ci_high) or "No interval"
             st.caption(f"{interval}, n = {row.n:,}", help=row.note if pd.notna(row.note) else None)
     st.caption("Shares of the pairs of reviews that both name a primary cause, with 95% intervals.")
-    _disputes("agent and turn", *question.ask(agreement.disputes, ATTRIBUTION, "all"))
+    _disputes("agent and turn", *question.ask(disputes, ATTRIBUTION, "all"))
 
 
-def trend(question: Question) -> None:
+def trend(question: AgreementView) -> None:
     with st.container(horizontal=True, vertical_alignment="center"):
         (unit, name), scope = _unit_and_measure(), _scope(question)
-    rows = question.ask(agreement.agreement_trend, unit, scope)
+    rows = question.ask(agreement_trend, unit, scope)
     shown = rows[rows["measure"] == name]
     if not shown["traces"].any():
         _nothing_to_compare(unit)
@@ -113,17 +118,17 @@ def trend(question: Question) -> None:
         return
     caption = "Every round, whichever is chosen in the filters, with 95% intervals."
     basis = _basis(f"{MEASURES[name].title} for {question.titles[scope]}", unit, shown)
-    figure = figures.by_round(shown, MEASURES[name])
+    figure = by_round(shown, MEASURES[name])
     clicked = show_chart(figure, _flat(rows), "Agreement by round", caption=caption, hint=_CLICK, basis=basis)
     if clicked := _opened(clicked, shown[["round"]].to_numpy()):
         in_round = replace(question, selection=replace(question.selection, round=clicked[0]))
         details = rows[(rows["round"] == clicked[0]) & (rows["measure"] != "cohen_kappa")]
         title = f"{clicked[0] or 'Outside any round'}: {question.titles[scope]}"
-        _open(title, details, *in_round.ask(agreement.disputes, unit, scope))
+        _open(title, details, *in_round.ask(disputes, unit, scope))
     own_rounds(question, scope)
 
 
-def own_rounds(question: Question, scope: str = "all") -> None:
+def own_rounds(question: AgreementView, scope: str = "all") -> None:
     """Shows nothing until somebody has finished a trace twice."""
     rows = replace(question, selection=replace(question.selection, round=None)).report(OWN)
     rows = rows[rows["mode"] == scope]
@@ -142,8 +147,8 @@ def own_rounds(question: Question, scope: str = "all") -> None:
     st.caption("Each person's last review of a trace against their one before, with 95% intervals.")
 
 
-def confusions(question: Question) -> None:
-    found = question.ask(agreement.confused_modes)
+def confusions(question: AgreementView) -> None:
+    found = question.ask(confused_modes)
     if found.empty:
         shell.empty_state("No mix-ups", "No two annotators gave the same passage different modes.")
         return
@@ -152,11 +157,11 @@ def confusions(question: Question) -> None:
     clicked = show_chart(figure, found, "Modes mistaken for each other", hint=_CLICK)
     if clicked := _opened(clicked, found[["mode_a", "mode_b"]].to_numpy()):
         title = " or ".join(question.titles[code] for code in clicked)
-        _open(title, None, *question.ask(agreement.confused_traces, *clicked))
+        _open(title, None, *question.ask(confused_traces, *clicked))
 
 
 def _unit(options: list[str]) -> str:
-    return address.segments("Compare on", {unit: UNITS[unit] for unit in options}, "unit")
+    return url_state.segments("Compare on", {unit: UNITS[unit] for unit in options}, "unit")
 
 
 def _unit_and_measure() -> tuple[str, str]:
@@ -165,13 +170,13 @@ def _unit_and_measure() -> tuple[str, str]:
     return unit, _select("Measure", titles, 210)
 
 
-def _scope(question: Question) -> str:
+def _scope(question: AgreementView) -> str:
     return _select("Mode", question.titles, 340)
 
 
 def _select(label: str, titles: dict[str, str], width: int) -> str:
     looks: dict[str, Any] = {"format_func": titles.get, "label_visibility": "collapsed", "width": width}
-    return address.one(st.selectbox, label, titles, label.lower(), **looks)
+    return url_state.one(st.selectbox, label, titles, label.lower(), **looks)
 
 
 def _nothing_to_compare(unit: str) -> None:
@@ -192,8 +197,8 @@ def _flat(rows: pd.DataFrame) -> pd.DataFrame:
 def _opened(clicked: tuple[str, ...] | None, drawn: Iterable[Iterable[str]]) -> tuple[str, ...]:
     """The mark whose dialog is open, if the chart has it."""
     if clicked:
-        address.open_drawer(*clicked)
-    opened = tuple(address.drawer_values())
+        url_state.open_drawer(*clicked)
+    opened = tuple(url_state.drawer_values())
     return opened if opened in map(tuple, drawn) else ()
 
 
@@ -203,7 +208,7 @@ def _open(title: str, details: pd.DataFrame | None, listed: pd.DataFrame, total:
             _details(details)
         _disputes(title, listed, total)
 
-    address.drawer(plain(title), dialog, width="large")
+    url_state.drawer(plain(title), dialog, width="large")
 
 
 def _details(rows: pd.DataFrame) -> None:

@@ -8,25 +8,25 @@ from collections.abc import Sequence
 import streamlit as st
 
 from masft_core.codebook import Codebook, Mode, editing
-from masft_core.codebook.editing import Difference
-from masft_core.figures import palette
-from masft_core.plurals import count
-from masft_core.project.review.lists import Stop
-from masft_core.project.spreading.rechecking import to_recheck
-from masft_core.project.study import codebook_edits
-from masft_core.store.labels.flags import Flag
-from masft_core.web.frame import address, shell
+from masft_core.codebook.editing import CodebookDifference
+from masft_core.reports.charts import palette
+from masft_core.review.trace_lists import Stop
+from masft_core.store.labels.remarks import Flag
+from masft_core.study import codebook_edits
+from masft_core.study.recheck import to_recheck
+from masft_core.text.plurals import count
+from masft_core.web.frame import shell, url_state
 from masft_core.web.frame.queue import open_list
 from masft_core.web.frame.shell import plain
 from masft_core.web.views.study import codebook_forms as forms
-from masft_core.web.views.study.naming import offer_recheck
+from masft_core.web.views.study.note_groups import offer_recheck
 
 MAX_QUOTE = 500
 
 
 def browse(codebook: Codebook, modes: Sequence[Mode], flags: Sequence[Flag]) -> None:
     """A list of modes beside the chosen one."""
-    chosen = next((mode for mode in modes if mode.id == address.get("mode")), modes[0])
+    chosen = next((mode for mode in modes if mode.id == url_state.get("mode")), modes[0])
     flagged, colours = {flag["mode_id"] for flag in flags}, palette.category_colours(codebook)
     categories = {category.code: category for category in codebook.categories}
     index, page = st.columns([1, 2], gap="medium")
@@ -42,7 +42,7 @@ def browse(codebook: Codebook, modes: Sequence[Mode], flags: Sequence[Flag]) -> 
                 key=f"mode_{mode.id}",
                 type="secondary" if mode is chosen else "tertiary",
                 width="stretch",
-                on_click=address.put,
+                on_click=url_state.put,
                 kwargs={"mode": mode.id},
             )
     with page.container(border=True):
@@ -80,7 +80,7 @@ def _flag(flag: Flag) -> None:
         who = f"{plain(flag['author'])} flagged this on {plain(flag['name'])}"
         st.markdown(f":orange[:material/flag:] **{who}.** {plain(flag['note'])}", width="stretch")
         if st.button("Open", key=f"open_{flag['flag_id']}", type="tertiary"):
-            address.go("review", trace=flag["trace_id"], compare=1)
+            url_state.go("review", trace=flag["trace_id"], compare=1)
         if st.button("Resolve", key=f"resolve_{flag['flag_id']}"):
             shell.session().call(codebook_edits.resolve_flag, flag["flag_id"])
             st.rerun()
@@ -124,8 +124,8 @@ def versions() -> None:
             st.markdown(f"{when}  \n{plain(entry['summary'])}")
     with page.container(border=True):
         with st.container(horizontal=True, vertical_alignment="bottom"):
-            old = address.one(st.selectbox, "From version", numbers, "from", 1, width=140)
-            new = address.one(st.selectbox, "To version", numbers, "to", width=140)
+            old = url_state.one(st.selectbox, "From version", numbers, "from", 1, width=140)
+            new = url_state.one(st.selectbox, "To version", numbers, "to", width=140)
             later = session.call(codebook_edits.get_version, new)
             forms.download(later, f"Download version {new}")
         show_differences(editing.differences(session.call(codebook_edits.get_version, old), later))
@@ -153,7 +153,7 @@ def exchange(codebook: Codebook) -> None:
             show_differences(found)
 
 
-def show_differences(found: Sequence[Difference]) -> None:
+def show_differences(found: Sequence[CodebookDifference]) -> None:
     if not found:
         st.markdown("The definitions are the same.")
     for difference in found:

@@ -8,8 +8,8 @@ import streamlit as st
 
 from masft_core.codebook import Codebook, Mode, dump_codebook, editing
 from masft_core.errors import MasftError
-from masft_core.project.study import codebook_edits
-from masft_core.web.frame import address, shell
+from masft_core.study import codebook_edits
+from masft_core.web.frame import shell, url_state
 from masft_core.web.frame.shell import plain
 
 GUIDANCE = {
@@ -124,5 +124,5 @@ def _save(operation: Callable[..., Any], *args: Any, then_show: str | None = Non
         shell.show_error(error)
         return
     if then_show is not None:
-        address.put(tab=None if then_show else "open-codes", mode=result or args[0])
+        url_state.put(tab=None if then_show else "open-codes", mode=result or args[0])
     st.rerun()

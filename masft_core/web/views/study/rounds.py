@@ -6,12 +6,13 @@ from collections.abc import Mapping, Sequence
 import pandas as pd
 import streamlit as st
 
+from masft_core.access.rounds import Round
 from masft_core.errors import MasftError
 from masft_core.model import OUTCOMES
-from masft_core.plurals import count
-from masft_core.project.study import rounds
-from masft_core.project.study.rounds import Design, Pool, Round
-from masft_core.web.frame import address, shell
+from masft_core.study import rounds
+from masft_core.study.rounds import Design, Pool
+from masft_core.text.plurals import count
+from masft_core.web.frame import shell, url_state
 from masft_core.web.frame.rows import pick_row
 from masft_core.web.frame.shell import plain
 
@@ -29,14 +30,14 @@ def own_queue(item: Round) -> None:
             st.subheader(f"Your queue in {plain(item.name)}", anchor=False, width="stretch")
             label = "Continue" if begun else "Start"
             if to_do and st.button(label, key=f"go_{item.name}", type="primary", icon=":material/play_arrow:"):
-                address.go("review", trace=to_do[0], round=item.name)
+                url_state.go("review", trace=to_do[0], round=item.name)
         _progress(Counter(entry["status"] for entry in queue))
         table = pd.DataFrame(queue)[["name", "system", "n_turns", "status"]].replace({"status": STATUSES})
         # A queue that is done folds away, so that the lead sees the round and its next steps.
         with st.container() if to_do else st.expander("Nothing is left to do. Look at your traces again"):
             place = pick_row(table.set_axis(["Trace", "System", "Turns", "Status"], axis=1), f"Queue in {item.name}")
     if place is not None:
-        address.go("review", trace=queue[place]["trace_id"], round=item.name)
+        url_state.go("review", trace=queue[place]["trace_id"], round=item.name)
 
 
 def round_card(item: Round) -> None:
@@ -46,7 +47,7 @@ def round_card(item: Round) -> None:
             st.subheader(f"{plain(item.name)} {state}", anchor=False, width="stretch")
             for page in ("agreement", "adjudication"):
                 if st.button(page.capitalize(), key=f"{page}_{item.name}", disabled=not _has_finished(item)):
-                    address.go(page, in_round=item.name)
+                    url_state.go(page, in_round=item.name)
             if not item.ended_at:
                 _manage(item)
         st.caption(plain(_described(item)))

@@ -1,0 +1,1 @@
+"""Who is in the team, which traces are selected, and who may see what."""

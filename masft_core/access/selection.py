@@ -1,0 +1,95 @@
+"""Which traces, and whose labels."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Literal
+
+from masft_core.access import policy
+from masft_core.errors import MasftError
+from masft_core.formats.structure.expected import FINDINGS
+from masft_core.model import OUTCOMES, SOURCES
+from masft_core.runtime.operations import Context
+from masft_core.store.content import structures
+from masft_core.store.labels import rereads
+from masft_core.store.labels.traces import META_PREFIX, frame
+from masft_core.store.store import Store
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+VoteRule = Literal["majority", "any", "all"]
+RULES: tuple[VoteRule, ...] = ("majority", "any", "all")
+
+
+@dataclass(frozen=True)
+class Selection:
+    """Empty filters let everything through."""
+
+    systems: tuple[str, ...] = ()
+    outcomes: tuple[str, ...] = ()
+    meta: tuple[tuple[str, tuple[str, ...]], ...] = ()
+    """Metadata keys, each with the values that it may have."""
+    trace_ids: tuple[str, ...] | None = None
+    round: str | None = None
+    """Empty for reviews made outside any round."""
+    source: str | None = None
+    """Without a source or an annotator, verdicts come from adjudicated and human reviews."""
+    annotator: str | None = None
+    rule: VoteRule = "majority"
+    """How several annotators' votes become a verdict."""
+    before_reveal: bool = False
+    """Take each review as it stood before its annotator saw other people's labels."""
+    judged_outcomes: bool = False
+    """Where a trace's own outcome is unknown, take the one that its reviewers agree on."""
+    called: tuple[str, ...] = ()
+    """Tools, of which a trace must call at least one."""
+    not_called: tuple[str, ...] = ()
+    """Tools, of which a trace must call none."""
+    tool_error: bool = False
+    """Only traces in which a call failed."""
+    actions: tuple[str, ...] = ()
+    """What the checklist of expected actions must show, at least one of `FINDINGS`."""
+
+    def __post_init__(self) -> None:
+        for what, given, allowed in (
+            ("outcome", self.outcomes, OUTCOMES),
+            ("source", [self.source] if self.source else [], SOURCES),
+            ("rule", [self.rule], RULES),
+            ("finding about expected actions", self.actions, tuple(FINDINGS)),
+        ):
+            if wrong := [value for value in given if value not in allowed]:
+                raise MasftError(f"There is no {what} “{wrong[0]}”. Choose from {', '.join(allowed)}.")
+
+
+EVERYTHING = Selection()
+
+
+def select_traces(ctx: Context, selection: Selection, among: "pd.DataFrame | None" = None) -> "pd.DataFrame":
+    """The rows of the list of traces, or of a changed copy of it, that pass the filters."""
+    store = ctx.store
+    traces = frame(store) if among is None else among
+    filters = [("system", selection.systems), ("outcome", selection.outcomes)]
+    for key, values in selection.meta:
+        if META_PREFIX + key not in traces:
+            raise MasftError(f"No trace has the metadata key “{key}”.")
+        filters.append((META_PREFIX + key, values))
+    for column, values in filters:
+        if values:
+            traces = traces[traces[column].isin(values)]
+    if selection.trace_ids is not None:
+        traces = traces[traces["trace_id"].isin([rereads.current_id(store, each) for each in selection.trace_ids])]
+    if selection.called:
+        traces = traces[traces["trace_key"].isin(_calling(store, selection.called))]
+    if selection.not_called:
+        traces = traces[~traces["trace_key"].isin(_calling(store, selection.not_called))]
+    if selection.tool_error:
+        traces = traces[traces["trace_key"].isin(structures.with_errors(store.content))]
+    if selection.actions:
+        found = structures.by_finding(store.content)
+        keys = {key for finding in selection.actions for key in found[finding]}
+        traces = traces[traces["trace_key"].isin(keys - policy.without_reference(ctx))]
+    return traces.reset_index(drop=True)
+
+
+def _calling(store: Store, tools: tuple[str, ...]) -> set[int]:
+    callers = structures.tools(store.content)
+    return {key for tool in tools for key in callers.get(tool, ())}

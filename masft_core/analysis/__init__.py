@@ -1,1 +1,0 @@
-"""Tables in, tables out: verdicts, statistics, agreement and interaction."""

@@ -1,0 +1,86 @@
+"""Running the offline detectors over a project."""
+
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+from masft_core.access.selection import EVERYTHING, Selection
+from masft_core.access.traces import get_codebook, get_parsed_traces, trace_chunks
+from masft_core.assist.detectors import ANNOTATOR, DETECTORS, choose_detectors, detect
+from masft_core.errors import MasftError
+from masft_core.model import Review, Trace
+from masft_core.review.storage import save_reviews
+from masft_core.runtime.operations import Context, Session, operation
+from masft_core.store.labels import reviews
+
+CountProgress = Callable[[int, int], None]
+"""Called with the number of traces done, and the number in all."""
+
+
+@dataclass(frozen=True)
+class Detected:
+    traces: int
+    findings: dict[str, int]
+    """By the title of each mode that was looked for."""
+    flagged: dict[str, int]
+    """Traces with at least one finding, likewise."""
+
+
+@operation(lead=True)
+def stored_details(ctx: Context, annotator: str, name: str) -> dict[str, str]:
+    """By trace id, one of the details of a machine's reviews, where they have it."""
+    return reviews.machine_details(ctx.store.labels, annotator, name)
+
+
+def count_selected(session: Session, selection: Selection) -> int:
+    return sum(map(len, session.call(trace_chunks, selection)))
+
+
+def review_each(
+    session: Session, selection: Selection, review: Callable[[Trace], Review], progress: CountProgress | None
+) -> int:
+    """Store a machine's review of each selected trace in place of its earlier one, and count them."""
+    chunks = session.call(trace_chunks, selection)
+    done, total = 0, sum(map(len, chunks))
+    for chunk in chunks:
+        reviews, cuts = [], {}
+        for reading in session.call(get_parsed_traces, chunk):
+            reviews.append(review(reading.trace))
+            cuts[reading.trace.trace_id] = reading.trace.cut
+            done += 1
+            if progress:
+                progress(done, total)
+        session.call(save_reviews, reviews, cuts)
+    return done
+
+
+def run_detectors(
+    session: Session,
+    selection: Selection = EVERYTHING,
+    names: Sequence[str] | None = None,
+    progress: CountProgress | None = None,
+) -> Detected:
+    """Run the detectors that are named, or all of them.
+
+    A trace has one review for all detectors, and one finding can explain another away, so those that ran on it before
+    run again with them.
+    """
+    codebook = session.call(get_codebook)
+    detectors = choose_detectors(codebook, names)
+    if not detectors:
+        raise MasftError(f"The codebook {codebook.title} has none of the modes that these detectors look for.")
+    findings = Counter({codebook.current(detector.mode_id).title: 0 for detector in detectors})
+    flagged = findings.copy()
+    earlier = session.call(stored_details, ANNOTATOR, "detectors")
+
+    def review(trace: Trace) -> Review:
+        again = earlier.get(trace.trace_id, "").split()
+        together = [each.name for each in DETECTORS if each in detectors or each.name in again]
+        made = detect(trace, choose_detectors(codebook, together), codebook)
+        titles = [title for label in made.labels if (title := codebook.by_id[label.mode_id].title) in findings]
+        findings.update(titles)
+        flagged.update(set(titles))
+        return made
+
+    count = review_each(session, selection, review, progress)
+    return Detected(count, dict(sorted(findings.items())), dict(flagged))

@@ -1,0 +1,110 @@
+"""Writing a whole study as a zip of Parquet tables."""
+
+import zipfile
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import astuple
+from typing import IO, Any
+
+import orjson
+import pyarrow as pa
+
+from masft_core import __version__
+from masft_core.access import policy
+from masft_core.access.traces import trace_chunks
+from masft_core.errors import MasftError
+from masft_core.exporting.study_archive import layout
+from masft_core.exporting.study_archive.data_card import data_card, require_all
+from masft_core.exporting.study_archive.detect import KIND, MANIFEST
+from masft_core.exporting.table_files import write_table
+from masft_core.exporting.tables import export_table
+from masft_core.reports.counting.samples import all_samples
+from masft_core.runtime.operations import Context, Session, operation
+from masft_core.store.content import structures, turns
+from masft_core.store.labels import copying, history, notebook, rereads, traces
+from masft_core.tables import TABLES
+
+_LAST = ("reviews", "labels", "attributions", "matrix", "verdicts", "assignments")
+"""These must be of one moment. They are made close together, and again if somebody saved meanwhile."""
+_TRIES = 3
+
+
+def write_study(session: Session, out: IO[bytes], progress: Callable[[float, str], None] | None = None) -> None:
+    """`out` must be able to seek."""
+    for _ in range(_TRIES):
+        out.seek(0)
+        out.truncate()
+        if _written_whole(session, out, progress or (lambda *_: None)):
+            return
+    raise MasftError("The study kept changing while it was packed. Try again when nobody is saving.")
+
+
+def _written_whole(session: Session, out: IO[bytes], progress: Callable[[float, str], None]) -> bool:
+    data_card(session)  # refuses early, and makes its reveals
+    with zipfile.ZipFile(out, "w") as archive:
+
+        def write(name: str, parts: Iterable[pa.Table]) -> None:
+            progress(len(archive.namelist()) / (len(TABLES) + len(layout.SUMMARIES)), name)
+            with archive.open(layout.file_of(name), "w", force_zip64=True) as file:
+                write_table(parts, "parquet", file)
+
+        chunks = session.call(trace_chunks)
+        for name in (name for name in TABLES if name not in _LAST):
+            write(name, export_table(session, name).parts)
+        for name in layout.OF_CONTENT:
+            write(name, (session.call(content_part, name, chunk) for chunk in chunks or [[]]))
+        events, manifest, tables = session.call(study_tables)
+        for name, table in tables.items():
+            write(name, [table])
+        for name in _LAST:
+            write(name, export_table(session, name).parts)
+        archive.writestr(layout.CARD, data_card(session))
+        archive.writestr(MANIFEST, orjson.dumps(manifest, option=orjson.OPT_INDENT_2))
+    return session.call(count_events) == events and session.call(trace_chunks) == chunks
+
+
+def _table(schema: pa.Schema, rows: Iterable[Sequence[Any]]) -> pa.Table:
+    return pa.Table.from_pylist([dict(zip(schema.names, row, strict=True)) for row in rows], schema)
+
+
+@operation(lead=True)
+def count_events(ctx: Context) -> int:
+    return history.length(ctx.store.labels)
+
+
+@operation(lead=True)
+def content_part(ctx: Context, name: str, trace_ids: Sequence[str]) -> pa.Table:
+    require_all(ctx)
+    keys = traces.find_keys(ctx.store, trace_ids)
+    found: dict[int, Iterable[tuple[Any, ...]]]
+    if name == "reference":
+        found = {key: texts.items() for key, texts in turns.read_references(ctx.store, list(keys.values())).items()}
+    else:
+        built = structures.read(ctx.store.content, list(keys.values()))
+        found = {key: map(astuple, getattr(structure, name)) for key, structure in built.items()}
+    return _table(layout.OF_CONTENT[name], ((each, *row) for each, key in keys.items() for row in found[key]))
+
+
+@operation(lead=True)
+def study_tables(ctx: Context) -> tuple[int, dict[str, object], dict[str, pa.Table]]:
+    """The length of the history, the manifest, and the tables that hold neither transcripts nor labels."""
+    require_all(ctx)
+    with ctx.store.labels.snapshot() as db:
+        events, tables = history.length(db), {name: copying.read(db, name) for name in copying.COPIED}
+        searches, rejected = list(notebook.all_searches(db)), list(notebook.all_rejections(db))
+    # What release 1 drew a round from is worked out, and another project could not do that.
+    members = ((name, *member) for name, sample in all_samples(ctx).items() for member in sorted(sample.strata.items()))
+    tables["populations"] = _table(tables["populations"].schema, members)
+    cuts = rereads.current_turns_versions(ctx.store)
+    rows: dict[str, Iterable[Sequence[Any]]] = {
+        "saved_searches": [(name, title, orjson.dumps(query).decode()) for name, title, query in searches],
+        "rejected_hits": [
+            (name, mode_id, trace_id, int(turn), one["text"], one["origin"])
+            for name, mode_id, place, one in rejected
+            for trace_id, cut, turn in [place.rsplit(" ", 2)]
+            if cut == cuts.get(trace_id, "")
+        ],
+        "findings": [(key, w["title"], w["fix"], w["pinned"]) for key, w in notebook.FINDINGS.get(ctx.store).items()],
+    }
+    tables |= {name: _table(schema, rows[name]) for name, schema in layout.OF_NOTEBOOK.items()}
+    manifest = {"kind": KIND, "version": layout.VERSION, "written_by": f"MASFT Workbench {__version__}"}
+    return events, manifest | {"suggestions_outside_rounds": policy.suggestions_outside_rounds(ctx)}, tables

@@ -1,0 +1,73 @@
+"""Files that may hold a piece of a run wait here until the import has seen all the others."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import IO
+
+from masft_core.formats.base import Document, Format
+from masft_core.formats.files.containers import Entry
+from masft_core.formats.files.unpacking import File
+
+
+@dataclass(slots=True)
+class _Waiting:
+    entry: Entry
+    format: Format
+    ties: frozenset[str]
+    offset: int
+    size: int
+
+
+@dataclass(slots=True)
+class Group:
+    format: Format
+    files: list[File]
+    ties: list[frozenset[str]]
+    """Of each file."""
+
+
+class MultiFileRuns:
+    """Keeps the waiting files' bytes in `scratch`, so that memory holds one group at a time."""
+
+    def __init__(self, formats: Sequence[Format], scratch: IO[bytes]) -> None:
+        self._formats, self._scratch = formats, scratch
+        self._waiting: list[_Waiting] = []
+        self.share = 0.0
+        """The share of all the input that is waiting."""
+
+    def takes(self, file: File, document: Document) -> bool:
+        for known in self._formats:
+            if known.gathering and (ties := frozenset(known.gathering.ties(document))):
+                self._waiting.append(_Waiting(file.entry, known, ties, self._scratch.tell(), len(file.raw)))
+                self._scratch.write(file.raw)
+                self.share += file.entry.end - file.entry.start
+                return True
+            if known.one_record and known.detect(document):
+                break
+        return False
+
+    def ties(self) -> set[str]:
+        return {f"{file.format.name} {tie}" for file in self._waiting for tie in file.ties}
+
+    def groups(self) -> Iterator[Group]:
+        """The files that are tied to each other, directly or through others, in the order of the import."""
+        tied: dict[tuple[str, str], list[int]] = defaultdict(list)
+        for place, file in enumerate(self._waiting):
+            for tie in file.ties:
+                tied[file.format.name, tie].append(place)
+        seen: set[int] = set()
+        for start in (place for place in range(len(self._waiting)) if place not in seen):
+            seen.add(start)
+            places = [start]
+            for file in (self._waiting[place] for place in places):
+                found = {place for tie in file.ties for place in tied.pop((file.format.name, tie), ())} - seen
+                seen |= found
+                places += found
+            members = [self._waiting[place] for place in sorted(places)]
+            yield Group(members[0].format, list(map(self._file, members)), [member.ties for member in members])
+
+    def _file(self, waiting: _Waiting) -> File:
+        self.share -= waiting.entry.end - waiting.entry.start
+        self._scratch.seek(waiting.offset)
+        return File(waiting.entry, self._scratch.read(waiting.size))

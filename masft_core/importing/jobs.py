@@ -1,0 +1,53 @@
+"""Imports, scans and re-reads as jobs of the server."""
+
+import shutil
+from dataclasses import dataclass
+from pathlib import Path
+
+from masft_core.importing.reread.rereading import reread
+from masft_core.importing.reread.values import RereadReport
+from masft_core.importing.scan.scanning import scan
+from masft_core.importing.scan.values import ScanReport, ScanRequest
+from masft_core.importing.traces.files import ImportOptions, ImportReport
+from masft_core.importing.traces.import_process import apart, import_apart
+from masft_core.runtime.jobs import JOBS_FOLDER, JobProgress, Work
+from masft_core.runtime.operations import Session
+
+
+def _scan(session: Session, request: ScanRequest, progress: JobProgress) -> ScanReport:
+    return apart(session, progress, scan, request=request)
+
+
+SCANNING = Work("scan", "import", ScanRequest, ScanReport, _scan)
+
+
+def _reread(session: Session, dry_run: bool, progress: JobProgress) -> RereadReport:
+    # Every lead can read a job's report, also one who is still blind on a trace.
+    return apart(session, progress, reread, dry_run=dry_run, names_blame=False)
+
+
+REREADING = Work("reread", "import", bool, RereadReport, _reread)
+"""Its request says whether it is a preview."""
+
+
+@dataclass(frozen=True)
+class ImportRequest:
+    paths: list[Path]
+    options: ImportOptions
+    uploaded_to: Path | None = None
+    """The folder that uploads wait in. It goes with the job."""
+
+
+def uploads_folder(session: Session) -> Path:
+    return session.folder.absolute() / JOBS_FOLDER / "uploads"
+
+
+def _import(session: Session, request: ImportRequest, progress: JobProgress) -> ImportReport:
+    try:
+        return import_apart(session, request.paths, request.options, progress, request.uploaded_to)
+    finally:
+        # With it goes whatever a killed server left there.
+        shutil.rmtree(uploads_folder(session), ignore_errors=True)
+
+
+IMPORTING = Work("import", "import", ImportRequest, ImportReport, _import)

@@ -1,0 +1,169 @@
+"""Holding a file's spans, quotes and causes against the stored turns of one trace."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import TypeVar
+
+import orjson
+
+from masft_core.importing.labels.values import NOT_GIVEN, Anchor, Incoming, Remarks, RowError, quoted
+from masft_core.model import Attribution, Label, Span, Turn
+from masft_core.review.anchoring import TextFinder, opening
+from masft_core.review.span_mapping import Follower, UnplacedError
+from masft_core.store.labels.reviews import label_record, restored_label
+from masft_core.text.names import spelling_among
+
+T = TypeVar("T")
+
+_MOVED_QUOTE = "{n} {quote was|quotes were} not at {its|their} stated place and {was|were} re-anchored"
+_MOVED_CAUSE = "{n} {cause was|causes were} moved to the turn that holds {its|their} text here"
+_NOT_THEIR_TURN = (
+    "{n} {cause blames|causes blame} an agent for a turn that it did not speak. That is allowed, but check that the "
+    "file counts turns as this project does, from 0"
+)
+
+
+class SpanCheck:
+    def __init__(self, turns: Sequence[Turn], follower: Follower | None = None, is_other_cut: bool = False) -> None:
+        """With a `follower`, the turns are an earlier cut, from which all that is placed goes on to today's."""
+        self._follower, self._is_other_cut = follower, is_other_cut
+        self.turns, self.transcript = turns, TextFinder([turn.text for turn in turns])
+        self._speakers = {turn.speaker for turn in turns}
+        self._recut: set[str] = set()
+        """The exported reviews whose spans are not where they say."""
+
+    def check(self, item: Incoming, remarks: Remarks) -> None:
+        """Give each label and cause its place here, and take out those that have none."""
+        review, lines = item.review, item.part_lines or [item.line] * len(item.review.labels)
+        parts: Sequence[Label | Attribution] = review.labels or review.attributions
+        refused = set()
+        for at, (part, line) in enumerate(zip(parts, lines, strict=True)):
+            try:
+                if isinstance(part, Attribution):
+                    self._place_cause(part, item.anchors[at], item, line, remarks)
+                elif part.span or (part.quote and part.support != "unsupported" and not review.updated_at):
+                    self._place_label(part, item, line, remarks)
+                self._follow(item, at)
+            except RowError as error:
+                remarks.refuse(line, str(error))
+                refused.add(at)
+                item.refused_modes = (*(item.refused_modes or ()), *([part.mode_id] if isinstance(part, Label) else []))
+        review.labels = [label for at, label in enumerate(review.labels) if at not in refused]
+        review.attributions = [cause for at, cause in enumerate(review.attributions) if at not in refused]
+        review.attributions.sort(key=lambda cause: cause.rank)
+        item.part_lines = [line for at, line in enumerate(item.part_lines) if at not in refused]
+        if review.before_reveal and self._is_recut(item):
+            review.before_reveal = self._moved_snapshot(review.before_reveal)
+        if review.before_reveal and self._follower:
+            try:
+                review.before_reveal = self._follower.snapshot(review.before_reveal)
+            except UnplacedError:
+                review.before_reveal = SpanCheck(self._follower.new.turns)._moved_snapshot(review.before_reveal)
+
+    def holds(self, item: Incoming) -> bool:
+        """Whether every quote of the item is where it says."""
+        review = item.review
+        earlier = orjson.loads(review.before_reveal)["labels"] if review.before_reveal else []
+        texts = self.transcript.texts
+        return all(
+            label.span.fits(texts) and label.span.quote(texts) == label.quote
+            for label in (*review.labels, *map(restored_label, earlier))
+            if label.span and label.quote
+        ) and all(
+            opening(texts.get(cause.turn, "")) == anchor.quote
+            for cause, anchor in zip(review.attributions, item.anchors, strict=False)
+            if anchor.quote and cause.turn is not None
+        )
+
+    def _follow(self, item: Incoming, at: int) -> None:
+        review = item.review
+        try:
+            if self._follower and review.labels:
+                review.labels[at] = self._follower.label(review.labels[at])
+            elif self._follower:
+                review.attributions[at] = self._follower.cause(review.attributions[at])
+        except UnplacedError as error:
+            raise RowError(f"the trace has been read again since, and {error} in its new turns.") from error
+
+    def _is_recut(self, item: Incoming) -> bool:
+        is_other = self._is_other_cut or item.trace_turns not in (None, len(self.turns))
+        return is_other or item.review.review_id in self._recut
+
+    def _refusal(self, fault: str, item: Incoming) -> RowError:
+        if self._is_recut(item):
+            there = f"into {item.trace_turns:,} turns" if item.trace_turns else "differently"
+            fault = (
+                f"the exporting project cut this trace {there}, this one into {len(self.turns):,}, and {fault} "
+                "Import the trace in the same format in both."
+            )
+        return RowError(fault)
+
+    def _only(self, found: list[T], what: str, item: Incoming) -> T:
+        if not found:
+            raise self._refusal(f"{what} does not occur in the trace.", item)
+        if len(found) > 1:
+            raise self._refusal(f"{what} occurs several times in the trace, and not at a place the row gives.", item)
+        return found[0]
+
+    def _place_label(self, label: Label, item: Incoming, line: int, remarks: Remarks) -> None:
+        texts, given = self.transcript.texts, label.span or Span(*[NOT_GIVEN] * 4)
+        # A turn without offsets is the whole turn.
+        last = given.start_turn if given.end_turn == NOT_GIVEN else given.end_turn
+        end = len(texts.get(last, "")) if given.end_offset == NOT_GIVEN else given.end_offset
+        stated = span = Span(given.start_turn, max(given.start_offset, 0), last, end)
+        if label.quote:
+            is_vague = NOT_GIVEN in (given.start_offset, given.end_offset) and stated.fits(texts)
+            inside = self.transcript.occurrences(label.quote, stated) if is_vague else []
+            found = inside or self.transcript.find_span(label.quote, stated)
+            has_moved = label.span and not inside and found != [stated]
+            if has_moved and item.review.updated_at and item.trace_turns is None:
+                self._recut.add(item.review.review_id)
+            span = self._only(found, "the quote", item)
+            if has_moved:
+                remarks.warn(_MOVED_QUOTE, f"line {line}")
+        elif not span.fits(texts):
+            raise self._refusal(
+                "the span lies outside the trace, or has no turn. Turns and offsets count from 0.", item
+            )
+        label.span, label.quote = span, span.quote(texts)
+        if self._is_recut(item):
+            label.related_turns = ()  # bare numbers, which would point at other turns here
+
+    def _place_cause(self, cause: Attribution, anchor: Anchor, item: Incoming, line: int, remarks: Remarks) -> None:
+        if cause.agent and not item.review.updated_at:
+            cause.agent = spelling_among(cause.agent, self._speakers)
+        if anchor.source_step is not None:
+            cause.turn = self._turn_of_step(anchor.source_step, cause.agent)
+        elif anchor.quote:
+            turn = self._only(self.transcript.find_turn(anchor.quote, cause.turn), "the decisive turn's text", item)
+            if cause.turn not in (None, turn):
+                remarks.warn(_MOVED_CAUSE, f"line {line}")
+            cause.turn = turn
+        elif cause.turn is not None and self._is_recut(item):
+            raise self._refusal("the row has no text to find the decisive turn by.", item)
+        elif cause.turn is not None and cause.turn not in self.transcript.texts:
+            raise RowError(f"the trace has turns 0 to {len(self.turns) - 1} only.")
+        # Only a bare number can be off unnoticed. A step of the source may be a tool's answer to the agent.
+        is_bare = cause.turn is not None and anchor == Anchor() and item.trace_turns is None
+        speakers = {self.turns[cause.turn or 0].speaker} if is_bare else self._speakers
+        if cause.agent and cause.agent not in speakers and item.trace_turns is None:
+            remarks.warn(_NOT_THEIR_TURN, f"line {line} {quoted(cause.agent)}")
+
+    def _turn_of_step(self, step: int, agent: str | None) -> int:
+        """One message of the source may be several turns. The first in which the agent acts stands for it."""
+        is_numbered = any(turn.source_step is not None for turn in self.turns)
+        places = [at for at, turn in enumerate(self.turns) if (turn.source_step if is_numbered else at) == step]
+        if not places:
+            raise RowError("the trace has no such step. Is it the run that was labelled?")
+        return min(places, key=lambda at: (self.turns[at].speaker != agent, self.turns[at].kind == "thought"))
+
+    def _moved_snapshot(self, text: str) -> str:
+        """What cannot be found again keeps its verdict and loses its place."""
+        state = orjson.loads(text)
+        for at, label in enumerate(map(restored_label, state["labels"])):
+            found = self.transcript.find_span(label.quote, label.span) if label.quote else []
+            span = found[0] if len(found) == 1 else None
+            quote = span.quote(self.transcript.texts) if span else None
+            state["labels"][at] = label_record(replace(label, span=span, quote=quote, related_turns=()))
+        state["attributions"] = [{**cause, "turn": None} for cause in state["attributions"]]
+        return orjson.dumps(state).decode()

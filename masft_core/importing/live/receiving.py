@@ -1,0 +1,89 @@
+"""What an OpenTelemetry exporter sends, sorted by run and stored."""
+
+import hashlib
+import secrets
+import time
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import Any
+
+import orjson
+
+from masft_core.errors import MasftError
+from masft_core.formats.messages.values import records, whole_number
+from masft_core.formats.readers.tracing.span_records import span_id_of, trace_id_of
+from masft_core.importing.traces.store_traces import source_id_of
+from masft_core.runtime.operations import Context, operation
+from masft_core.store import group_commit
+from masft_core.store.content import live_batches
+from masft_core.store.content.live_batches import LiveBatch
+from masft_core.store.labels import history
+from masft_core.store.labels.settings import Setting
+from masft_core.store.store import Store
+
+TRACES_ROUTE = "/v1/traces"
+MOST_WAITING_BYTES = 200_000_000
+
+_TOKEN = Setting("live_token_hash", "")
+_PARENT_IS_REMOTE = 0x300
+
+
+def batches_in(request: object) -> tuple[list[LiveBatch], int]:
+    """An export request as one for each of its runs, and how many of its spans lack their ids."""
+    if not isinstance(request, dict) or (request and not isinstance(request.get("resourceSpans"), list)):
+        raise MasftError("It is not an OTLP export request of spans.")
+    by_run: dict[str, list[dict[str, Any]]] = defaultdict(list)
+    roots, rejected = set(), 0
+    for resource in records(request.get("resourceSpans")):
+        for scope in records(resource.get("scopeSpans")):
+            spans: dict[str, list[dict[str, Any]]] = defaultdict(list)
+            for span in records(scope.get("spans")):
+                run = trace_id_of(span)
+                if not (run.isalnum() and run.strip("0") and span_id_of(span)):
+                    rejected += 1
+                    continue
+                spans[run].append(span)
+                is_remote = (whole_number(span.get("flags")) or 0) & _PARENT_IS_REMOTE == _PARENT_IS_REMOTE
+                if is_remote or not str(span.get("parentSpanId") or "").strip("0"):
+                    roots.add(run)
+            for run, own in spans.items():
+                by_run[run].append(resource | {"scopeSpans": [scope | {"spans": own}]})
+    bodies = {run: orjson.dumps({"resourceSpans": resources}) for run, resources in by_run.items()}
+    return [LiveBatch(run, source_id_of(body), run in roots, body) for run, body in bodies.items()], rejected
+
+
+@operation(lead=True)
+def receive(ctx: Context, batches: Sequence[LiveBatch]) -> bool:
+    """Store them durably. False if too much is waiting already."""
+    content = ctx.store.content
+    if sum(run.size for run in live_batches.waiting(content)) > MOST_WAITING_BYTES:
+        return False
+    group_commit.commit(content, lambda tx: live_batches.add(tx, batches, time.time()))
+    return True
+
+
+def _hash(token: str) -> str:
+    return hashlib.sha256(token.encode("utf-8", "replace")).hexdigest()
+
+
+@operation(lead=True)
+def set_token(ctx: Context, revoke: bool = False) -> str:
+    """A token that lets an exporter send traces, and nothing else. It ends the one before."""
+    token = "" if revoke else secrets.token_urlsafe(32)
+    with ctx.store.labels.transaction() as tx:
+        _TOKEN.put(tx, token and _hash(token))
+        history.record(tx, ctx.actor.name, "live_token", {"revoked": revoke})
+    return token
+
+
+@operation(lead=True)
+def has_token(ctx: Context) -> bool:
+    return bool(_TOKEN.get(ctx.store))
+
+
+def is_token(store: Store, token: str) -> bool:
+    return secrets.compare_digest(_hash(token), _TOKEN.get(store))
+
+
+def token_variable(token: str) -> str:
+    return f"OTEL_EXPORTER_OTLP_HEADERS=Authorization=Bearer%20{token}"

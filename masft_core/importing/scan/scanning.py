@@ -1,0 +1,158 @@
+"""A scan from end to end: batches of files go to workers, their rows become tables, and a sample is imported."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from contextlib import closing
+from dataclasses import dataclass
+
+from masft_core.access.traces import get_codebook
+from masft_core.errors import MasftError
+from masft_core.formats.files.decoding import clean_text
+from masft_core.formats.files.locations import located
+from masft_core.formats.pipeline import Pipeline
+from masft_core.importing.scan.output import Batches, Output
+from masft_core.importing.scan.queries import saved_queries
+from masft_core.importing.scan.reading import Task, fetch_traces, scan_files
+from masft_core.importing.scan.sample import check_round, start_scanned_round
+from masft_core.importing.scan.values import Orders, ScanReport, ScanRequest
+from masft_core.importing.traces.files import Progress
+from masft_core.importing.traces.path_pattern import PathPattern
+from masft_core.importing.traces.store_traces import TraceToStore, store_traces
+from masft_core.runtime.operations import Session
+from masft_core.runtime.release import release
+from masft_core.runtime.workers import Cluster, Workers
+from masft_core.store.scans import ScanRows
+from masft_core.study.sampling import quotas, shuffled
+from masft_core.text.plurals import count
+
+MOST_REFUSALS, MOST_STRATA, MOST_KEYS = 100, 10_000, 1_000
+_FILES_AT_ONCE = 50
+_READING = 0.9
+"""Its share of the progress."""
+
+
+def scan(session: Session, request: ScanRequest, progress: Progress | None = None) -> ScanReport:
+    if request.sample < bool(request.stratify):
+        raise MasftError("A sample, with or without strata, needs at least 1 trace.")
+    if request.equal and not request.stratify:
+        raise MasftError("Equal strata need a field to stratify by.")
+    # Faulty options are refused here, once, and not by every worker.
+    Pipeline(request.options.for_reading())
+    if request.options.path_pattern:
+        PathPattern(request.options.path_pattern)
+    if request.sample:
+        session.call(check_round, request)
+    queries, notes = session.call(saved_queries)
+    orders = Orders(request.options, session.call(get_codebook), queries, release())
+    tell = progress or (lambda *_: None)
+    with closing(Cluster(request.scheduler) if request.scheduler else Workers()) as workers:
+        output = Output(request.output)
+        tell(0, "Listing the files")
+        with closing(Batches((file for file in located(request.paths) if not output.holds(file)), orders)) as batches:
+            return _Scan(session, request, orders, workers, output, batches, tell, ScanReport(notes=notes)).run()
+
+
+@dataclass
+class _Scan:
+    session: Session
+    request: ScanRequest
+    orders: Orders
+    workers: Workers
+    output: Output
+    batches: Batches
+    tell: Progress
+    report: ScanReport
+
+    def run(self) -> ScanReport:
+        report, groups = self.report, {number: [number] for number in range(len(self.batches.sizes))}
+        report.resumed, apart = self._read(groups, "Reading"), list(map(self.batches.name, groups.values()))
+        with self.output.rows(apart) as rows:
+            groups = _joined(groups, rows.tied_batches())
+        tied = {first: group for first, group in groups.items() if len(group) > 1}
+        self._read(tied, "Joining runs from several files")
+        names = list(map(self.batches.name, groups.values()))
+        self.tell(_READING, "Writing the tables")
+        with self.output.rows(names) as rows:
+            report.traces, report.repeats, identity = rows.settle_repeats()
+            if len(keys := rows.meta_keys()) > MOST_KEYS:
+                report.notes.append(f"Of {len(keys):,} metadata keys, the table of traces has the first {MOST_KEYS:,}.")
+            self.output.write(rows, "traces", "traces/traces.parquet", keys[:MOST_KEYS])
+            report.labels = self.output.write(rows, "labels", "labels/labels.parquet")
+            self.output.write(rows, "files", "files.parquet")
+            statuses, report.refusals = rows.files_by_status(), rows.refusals(MOST_REFUSALS)
+            report.skipped, report.refused = statuses.get("skipped", 0), statuses.get("refused", 0)
+            if warnings := statuses.get("warning"):
+                report.notes.append(f"files.parquet lists {count(warnings, 'warning')}.")
+            if self.request.sample and report.traces:
+                self._import_sample(rows, groups, keys, identity)
+        self.output.keep_only(apart + names)
+        return report
+
+    def _read(self, groups: dict[int, list[int]], doing: str) -> float:
+        """Returns the share that was there already."""
+        sizes = {first: sum(self.batches.sizes[number] for number in group) for first, group in groups.items()}
+        due = [first for first, group in groups.items() if self.batches.name(group) not in self.output.done]
+        total = max(sum(sizes.values()), 1)
+        before = done = total - sum(map(sizes.__getitem__, due))
+
+        def tell() -> None:
+            self.tell(_READING * done / total, f"{doing}: {done / 1e6:,.0f} of {total / 1e6:,.0f} MB")
+
+        tasks = (Task(self.orders, first, self.batches.files(groups[first])) for first in due)
+        for task, rows in self.workers.map(scan_files, tasks, tell):
+            self.output.put(self.batches.name(groups[task.batch]), rows)
+            done += sizes[task.batch]
+        return before / total
+
+    def _import_sample(self, rows: ScanRows, groups: dict[int, list[int]], keys: Sequence[str], identity: str) -> None:
+        request, field, report = self.request, self.request.stratify, self.report
+        if field not in ("", "system", "outcome") and field.removeprefix("meta.") not in keys:
+            known = ", ".join(["system", "outcome", *keys[:20]])
+            raise MasftError(
+                f"No trace has the field “{field}”. Choose from {known}, and scan again: no file is read twice."
+            )
+        if len(sizes := rows.strata(field, MOST_STRATA + 1)) > MOST_STRATA:
+            raise MasftError(f"“{field}” has more than {MOST_STRATA:,} values, which is too many strata.")
+        in_order = {name: sizes[name] for name in shuffled(sizes, request.seed)}
+        drawn = rows.draw(field, quotas(in_order, min(request.sample, report.traces), request.equal), request.seed)
+        wanted, sources, strata = defaultdict[int, set[str]](set), set[str](), dict[str, str]()
+        for trace_id, _, batch, files in drawn:
+            wanted[batch].add(trace_id)
+            # A member of an archive is named by the archive's path and its own.
+            sources.update(path[:end] for path in files for end in range(len(path) + 1) if path[end : end + 1] in "/")
+
+        def task(batch: int) -> Task:
+            files = [file for file in self.batches.files(groups[batch]) if clean_text(file.shown) in sources]
+            return Task(self.orders, batch, files, frozenset(wanted[batch]))
+
+        def tell() -> None:
+            self.tell(_READING + (1 - _READING) * len(fetched) / len(wanted), "Importing the sample")
+
+        fetched: dict[int, Sequence[TraceToStore]] = {}
+        for given, deliveries in self.workers.map(fetch_traces, map(task, wanted), tell):
+            fetched[given.batch] = deliveries
+        deliveries = [delivery for batch in wanted for delivery in fetched[batch]]
+        ids = [reading.trace.trace_id for delivery in deliveries for reading in delivery.readings]
+        if len(ids) < len(drawn):
+            raise MasftError("Some files changed or went away during the scan, so no sample was imported. Scan again.")
+        of_trace = {trace_id: stratum for trace_id, stratum, _, _ in drawn}
+        receipts = (
+            receipt
+            for start in range(0, len(deliveries), _FILES_AT_ONCE)
+            for receipt in self.session.call(store_traces, deliveries[start : start + _FILES_AT_ONCE], "", False)
+        )
+        for trace_id, receipt in zip(ids, receipts, strict=True):
+            strata[receipt.trace_id] = of_trace[trace_id]
+        report.round = self.session.call(start_scanned_round, request, identity, strata, sizes)
+        report.sampled = len(strata)
+
+
+def _joined(groups: dict[int, list[int]], ties: Sequence[Sequence[int]]) -> dict[int, list[int]]:
+    """Tied batches are read again as one, which is named by the first."""
+    group_of = dict(groups)
+    for one, other in ties:
+        if group_of[one] is not group_of[other]:
+            smaller, larger = sorted((group_of[one], group_of[other]), key=len)
+            larger += smaller
+            group_of.update(dict.fromkeys(smaller, larger))
+    return {min(group): sorted(group) for group in {id(group): group for group in group_of.values()}.values()}

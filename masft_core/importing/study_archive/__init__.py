@@ -1,0 +1,1 @@
+"""The way of a packed study back into a project."""

@@ -1,0 +1,272 @@
+"""Storing what the readers found: new traces, and what a re-import adds to known ones."""
+
+import hashlib
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+
+from masft_core.codebook import Codebook, Mode, default_codebook
+from masft_core.codebook.taxonomy import OPEN_ID_PREFIX, OPEN_PREFIX
+from masft_core.importing.traces import refitting
+from masft_core.model import Annotation, Label, ParsedTrace, Review, Trace, now, stable_id
+from masft_core.review.storage import write_reviews
+from masft_core.runtime.operations import Context, operation
+from masft_core.store.content import leftovers, structures, turns
+from masft_core.store.content.blocks import Packed
+from masft_core.store.database import Reader
+from masft_core.store.labels import codebooks, history, rereads, reviews, traces
+from masft_core.store.labels.traces import TraceRow
+from masft_core.store.store import Store
+
+
+@dataclass(slots=True)
+class SourceFile:
+    path: str
+    source_id: str
+    raw: bytes
+    """Empty if it came with an earlier delivery."""
+
+
+def source_id_of(raw: bytes) -> str:
+    return hashlib.sha256(raw).hexdigest()[:32]
+
+
+@dataclass(slots=True)
+class TraceToStore:
+    """The traces of one file, or of the several files that each of them is spread over."""
+
+    files: list[SourceFile]
+    format: str
+    readings: list[ParsedTrace]
+    read_with: str = "{}"
+    """See `ReadOptions.saved`."""
+
+
+@dataclass(slots=True)
+class Receipt:
+    """What became of one trace."""
+
+    trace_id: str
+    added: bool
+    reviews_added: int = 0
+    conflicts: list[str] = field(default_factory=list)
+
+
+@dataclass
+class _Plan:
+    rows: dict[str, TraceRow]
+    """The traces concerned, as they will stand."""
+    reviews: dict[str, Review]
+    new_rows: dict[str, TraceRow] = field(default_factory=dict)
+    changed: set[str] = field(default_factory=set)
+    other_outcomes: set[int] = field(default_factory=set)
+    grown: list[int] = field(default_factory=list)
+    """The keys of the traces that hold only a part of their run."""
+    new_reviews: list[Review] = field(default_factory=list)
+    open_codes: dict[str, Mode] = field(default_factory=dict)
+    receipts: list[Receipt] = field(default_factory=list)
+
+
+@operation(lead=True)
+def store_traces(
+    ctx: Context,
+    deliveries: Sequence[TraceToStore],
+    run_key: str,
+    dry_run: bool,
+    packed: Mapping[str, Packed] | None = None,
+) -> list[Receipt]:
+    """A receipt for each reading, in order. Content is committed first, so a crash leaves nothing half visible."""
+    store = ctx.store
+    readings = [(delivery, reading) for delivery in deliveries for reading in delivery.readings]
+    own_ids = [reading.trace.trace_id for _, reading in readings]
+    with store.import_lock:
+        store.gate.give_way()
+        other_ids = _meet_stored_pieces(store, readings)
+        keys = traces.find_keys(store, [reading.trace.trace_id for _, reading in readings])
+        known = {key: trace_id for trace_id, key in keys.items()}
+        fresh = dict.fromkeys(reading.trace.trace_id for _, reading in readings if reading.trace.trace_id not in keys)
+        keys.update({trace_id: key for key, trace_id in enumerate(fresh, traces.last_key(store) + 1)})
+        if dry_run:
+            return _plan(ctx.codebook, store.labels, readings, keys, known).receipts
+        # What was packed under an id must be that reading's, so none may have changed its id.
+        is_valid = own_ids == [reading.trace.trace_id for _, reading in readings]
+        store.gate.give_way()
+        _store_content(ctx, deliveries, keys, turns.stored_keys(store, list(known)), packed if is_valid else None)
+        refitted = refitting.refit(ctx, list(known)) if known else set()
+        store.gate.give_way()
+        with store.labels.transaction() as tx:
+            plan = _plan(ctx.codebook, tx, readings, keys, known)
+            traces.add(tx, list(plan.new_rows.values()))
+            traces.replace(tx, [plan.rows[trace_id] for trace_id in sorted(plan.changed - plan.new_rows.keys())])
+            stamp = {"run_key": run_key, "imported_at": now()}
+            origins = [
+                {
+                    "trace_key": keys[r.trace.trace_id],
+                    "source_file": file.path,
+                    "source_id": file.source_id,
+                    "format": d.format,
+                    "read_with": d.read_with,
+                }
+                | stamp
+                for d, r in readings
+                for file in d.files
+            ]
+            traces.add_provenance(tx, origins)
+            traces.note_outcome_conflicts(tx, plan.other_outcomes)
+            rereads.add_redirects(tx, {other: keys[trace_id] for other, trace_id in other_ids.items()})
+            rereads.mark(tx, plan.grown, due=True)
+            codebooks.add_open_codes(tx, plan.open_codes.values(), ctx.actor.name)
+            write_reviews(ctx, tx, keys, plan.new_reviews)
+            history.record(tx, ctx.actor.name, "import", {"added": len(plan.new_rows), "known": len(known)})
+    for receipt in plan.receipts:
+        receipt.conflicts += [refitting.NOTICE] * (receipt.trace_id in refitted)
+    return plan.receipts
+
+
+def _meet_stored_pieces(store: Store, readings: list[tuple[TraceToStore, ParsedTrace]]) -> dict[str, str]:
+    """A run that is here under another id, whole or in part, takes that id, so that it is not counted twice.
+
+    Returns the ids that are to lead to each run from now on.
+    """
+    redirects = rereads.redirects(store)
+    pieced = {reading.trace.trace_id: reading.former_ids for _, reading in readings if reading.former_ids}
+    claims = Counter(piece for pieces in pieced.values() for piece in pieces)
+    stored = traces.find_keys(store, [redirects.get(each, each) for each in (*pieced, *claims)])
+    first_files = {row[1]: row[5] for row in reversed(traces.provenance(store.labels, list(stored.values())))}
+    other_ids: dict[str, str] = {}
+    for delivery, reading in readings:
+        own_id = reading.trace.trace_id
+        reading.trace.trace_id = redirects.get(own_id, own_id)
+        if reading.former_ids and reading.trace.trace_id not in stored:
+            # Separate runs can begin with the same piece, so it must also have come from one of these files.
+            files = {file.source_id for file in delivery.files}
+            pieces = (redirects.get(piece, piece) for piece in reading.former_ids)
+            reading.trace.trace_id = next((piece for piece in pieces if first_files.get(piece) in files), own_id)
+        # An id that earlier readers gave to several runs cannot lead to one of them.
+        if unshared := [piece for piece in reading.former_ids if claims[piece] == 1]:
+            other_ids |= dict.fromkeys([own_id, *unshared], reading.trace.trace_id)
+    return other_ids
+
+
+def _store_content(
+    ctx: Context,
+    deliveries: Sequence[TraceToStore],
+    keys: dict[str, int],
+    stored: set[int],
+    packed: Mapping[str, Packed] | None,
+) -> None:
+    new: dict[int, Trace] = {}
+    references: dict[int, dict[str, str]] = {}
+    for reading in (reading for delivery in deliveries for reading in delivery.readings):
+        key = keys[reading.trace.trace_id]
+        if key not in stored and key not in new:
+            new[key] = reading.trace
+        references[key] = {**reading.reference, **references.get(key, {})}
+    with ctx.store.content.transaction() as tx:
+        turns.add(tx, new, packed)
+        turns.add_references(tx, references)
+        structures.add_expected(tx, {keys[r.trace.trace_id]: r.expected for d in deliveries for r in d.readings})
+        leftovers.add(tx, {keys[r.trace.trace_id]: r.leftovers for d in deliveries for r in d.readings})
+        turns.add_sources(tx, {file.source_id: file.raw for d in deliveries for file in d.files if file.raw})
+
+
+def _plan(
+    codebook: Codebook,
+    db: Reader,
+    readings: list[tuple[TraceToStore, ParsedTrace]],
+    keys: dict[str, int],
+    known: dict[int, str],
+) -> _Plan:
+    annotated = any(reading.annotations for _, reading in readings)
+    plan = _Plan(traces.read(db, list(known)), reviews.read(db, known) if annotated else {})
+    for delivery, reading in readings:
+        trace = reading.trace
+        if trace.trace_id in plan.rows:
+            receipt = _merge(plan, reading)
+        else:
+            facts = (trace.name, trace.system, trace.outcome, trace.task, dict(trace.meta))
+            row = TraceRow(
+                keys[trace.trace_id], trace.trace_id, *facts, len(trace.turns), _size(trace), delivery.files[0].path
+            )
+            plan.rows[trace.trace_id] = plan.new_rows[trace.trace_id] = row
+            receipt = Receipt(trace.trace_id, added=True)
+        for annotation in _placeable(plan, reading, receipt):
+            _add_annotation(plan, codebook, trace.trace_id, annotation, receipt)
+        plan.receipts.append(receipt)
+    return plan
+
+
+def _merge(plan: _Plan, reading: ParsedTrace) -> Receipt:
+    """Fill what the stored trace lacks. Where the two differ, the stored value stays and the user is told."""
+    trace = reading.trace
+    row = plan.rows[trace.trace_id]
+    before = replace(row, meta=dict(row.meta))
+    receipt = Receipt(trace.trace_id, added=row.deleted_at is not None)
+    row.deleted_at, row.task = None, row.task or trace.task
+    if row.outcome == "unknown":
+        row.outcome = trace.outcome
+    row.meta = {**trace.meta, **row.meta}
+    pairs = [("system", row.system, trace.system), *((key, row.meta[key], value) for key, value in trace.meta.items())]
+    if trace.outcome != "unknown":
+        pairs.append(("outcome", row.outcome, trace.outcome))
+        if row.outcome != trace.outcome:
+            plan.other_outcomes.add(row.trace_key)
+    if differences := [f"{name} stays “{kept}”, not “{given}”" for name, kept, given in pairs if kept != given]:
+        receipt.conflicts.append(
+            f"the same transcript is already here as “{row.name}”: {'; '.join(differences)}. "
+            "If this is a separate run, import it with a run key."
+        )
+    if reading.former_ids and (len(trace.turns), _size(trace)) != (row.n_turns, row.n_chars):
+        receipt.conflicts = [f"a part of this run is already here as “{row.name}”. `masft reread` adds the rest."]
+        plan.grown.append(row.trace_key)
+    if row != before:
+        plan.changed.add(trace.trace_id)
+    return receipt
+
+
+def _size(trace: Trace) -> int:
+    return sum(len(turn.text) for turn in trace.turns)
+
+
+def _placeable(plan: _Plan, reading: ParsedTrace, receipt: Receipt) -> list[Annotation]:
+    """A file's causes count the turns that were just read, which need not be the stored ones."""
+    trace_id = reading.trace.trace_id
+    if len(reading.trace.turns) == plan.rows[trace_id].n_turns:
+        return reading.annotations
+    with_turns = [each for each in reading.annotations if any(cause.turn is not None for cause in each.attributions)]
+    if any(
+        Review(trace_id, each.annotator, each.source, each.round).review_id not in plan.reviews for each in with_turns
+    ):
+        receipt.conflicts.append("its labels count other turns than the stored ones. Import it again after a re-read.")
+    return [each for each in reading.annotations if each not in with_turns]
+
+
+def _add_annotation(plan: _Plan, codebook: Codebook, trace_id: str, annotation: Annotation, receipt: Receipt) -> None:
+    review = Review(
+        trace_id,
+        annotation.annotator,
+        annotation.source,
+        annotation.round,
+        status="finished",
+        modes_covered=tuple(annotation.verdicts),
+        has_spans=False,
+        memo=annotation.memo,
+        credit=annotation.credit,
+        attributions=annotation.attributions,
+    )
+    present = [mode_id for mode_id, found in annotation.verdicts.items() if found]
+    review.labels = [Label(stable_id(review.review_id, mode_id), mode_id) for mode_id in present]
+    if stored := plan.reviews.get(review.review_id):
+        if _judgement(stored) != _judgement(review):
+            receipt.conflicts.append(f"the labels by {review.annotator} differ from those already here, which stay.")
+        return
+    for mode_id in annotation.verdicts.keys() - codebook.by_id.keys():
+        name = annotation.mode_names.get(mode_id) or default_codebook().current(mode_id).name
+        plan.open_codes[mode_id] = Mode(mode_id, OPEN_PREFIX + mode_id.removeprefix(OPEN_ID_PREFIX), name)
+    plan.reviews[review.review_id] = review
+    plan.new_reviews.append(review)
+    receipt.reviews_added += 1
+
+
+def _judgement(review: Review) -> tuple[set[str], list[tuple[str | None, int | None]]]:
+    return {label.mode_id for label in review.labels}, [(item.agent, item.turn) for item in review.attributions]

@@ -1,1 +1,0 @@
-"""What a user can do with a project, and who may do it."""

@@ -1,1 +1,0 @@
-"""Listing, searching and editing traces."""

@@ -1,1 +1,0 @@
-"""The public tables, and the files they are saved as."""

@@ -1,1 +1,0 @@
-"""The reports of `masft stats`, which the pages show too."""

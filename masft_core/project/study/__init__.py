@@ -1,1 +1,0 @@
-"""What a lead organises: people, rounds, adjudication and the codebook."""

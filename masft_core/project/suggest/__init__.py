@@ -1,1 +1,0 @@
-"""Running detectors, rankers and language models over a project."""

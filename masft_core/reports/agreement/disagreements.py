@@ -1,0 +1,130 @@
+"""Where annotators differ, trace by trace."""
+
+from itertools import compress, pairwise
+
+import numpy as np
+import pandas as pd
+
+from masft_core.dataframes import indices_in
+from masft_core.reports.agreement.marks import Marked, Marks, overlapping, spans_in_parts, split_verdicts
+from masft_core.reports.agreement.panels import Panels
+from masft_core.reports.counting.labelsets import LabelSet
+
+WEIGHTS = {
+    "verdict": 4.0,
+    "agent": 4.0,
+    "outcome": 4.0,
+    "decisive turn": 3.0,
+    "place": 2.0,
+    "open code": 1.0,
+    "extent": 0.5,
+}
+"""How much each kind of disagreement adds to a trace's score."""
+
+
+def disagreements(panels: Panels, labelset: LabelSet, marked: Marked) -> pd.DataFrame:
+    """A row for each point in dispute, with the `panel`, `kind` and `mode`.
+
+    `verdict`: some find the mode and others do not. `place`: those who find it mark passages that do not all overlap.
+    `extent`: their passages overlap but start or end apart. `agent`, `decisive turn`: the primary causes differ.
+    `outcome`: those who judge it differ. `open code`: some use one and others do not.
+    """
+    parts = [cells_in_dispute(panels, split_verdicts(panels), "verdict")]
+    for spans in spans_in_parts(panels, marked):
+        spans.known &= spans.panels.verdicts == 1
+        passages = spans.by_order()
+        apart = passages.by_cell(passages.cell[passages.misses > 0]) > 0
+        cells = {"place": apart, "extent": passages.disputed & ~apart}
+        parts += [cells_in_dispute(spans.panels, disputed, kind) for kind, disputed in cells.items()]
+    parts += [attributions_in_dispute(panels, labelset.attributions), _outcomes_in_dispute(panels, labelset.reviews)]
+    return pd.concat([*parts, _open_codes_in_dispute(panels, labelset)], ignore_index=True)
+
+
+def _outcomes_in_dispute(panels: Panels, reviews: pd.DataFrame) -> pd.DataFrame:
+    judged = reviews.set_index("review_id")["outcome"].reindex(panels.reviews["review_id"])
+    answers = judged.groupby(panels.panel).nunique()
+    return pd.DataFrame({"panel": answers.index[answers > 1].astype(int), "kind": "outcome", "mode": ""})
+
+
+def _open_codes_in_dispute(panels: Panels, labelset: LabelSet) -> pd.DataFrame:
+    labels = labelset.labels[labelset.labels["mode_id"].isin([code.id for code in labelset.codebook.open_codes])]
+    uses = pd.DataFrame({"review": panels.position(labels["review_id"]), "code": labels["mode_id"]})
+    uses = uses[uses["review"] >= 0].drop_duplicates()
+    users = uses.assign(panel=panels.panel[uses["review"]]).groupby(["panel", "code"], as_index=False).size()
+    split = users.loc[users["size"] < np.bincount(panels.panel)[users["panel"]], "panel"]
+    return pd.DataFrame({"panel": split, "kind": "open code", "mode": ""})
+
+
+def attributions_in_dispute(panels: Panels, attributions: pd.DataFrame) -> pd.DataFrame:
+    parts = []
+    first, second = panels.couples
+    for kind, answers in zip(("agent", "decisive turn"), panels.primary_attributions(attributions), strict=True):
+        differ = np.unique(panels.panel[first[np.abs(answers[first] - answers[second]) > 0]])
+        parts.append(pd.DataFrame({"panel": differ, "kind": kind, "mode": ""}))
+    return pd.concat(parts, ignore_index=True)
+
+
+def cells_in_dispute(panels: Panels, disputed: np.ndarray, kind: str) -> pd.DataFrame:
+    panel, mode = np.nonzero(disputed)
+    return pd.DataFrame({"panel": panels.first_panel + panel, "kind": kind, "mode": pd.Index(panels.modes)[mode]})
+
+
+def ranking(panels: Panels, points: pd.DataFrame) -> pd.DataFrame:
+    """A row for each panel: `trace_id`, `round`, `score`, the count of each kind of disagreement, and its `modes`."""
+    table = panels.reviews.iloc[panels.first_review][["trace_id", "round"]].reset_index(drop=True)
+    for kind in WEIGHTS:
+        table[kind] = np.bincount(points["panel"][points["kind"] == kind], minlength=len(panels))
+    table["score"] = table[list(WEIGHTS)].to_numpy() @ np.array(list(WEIGHTS.values()))
+    disputed = np.zeros((len(panels), len(panels.modes)), dtype=bool)
+    on_modes = points[points["mode"] != ""]
+    disputed[on_modes["panel"].to_numpy(), indices_in(panels.modes, on_modes["mode"])] = True
+    table["modes"] = pd.array([", ".join(compress(panels.modes, row)) for row in disputed.tolist()], dtype="str")
+    return table
+
+
+def confusions(marks: Marks) -> pd.DataFrame:
+    """Passages to which two annotators gave different modes, with neither giving it the other's mode as well.
+
+    A row for each panel and pair of modes: `panel`, `mode_a`, `mode_b` and the number of `passages`.
+    """
+    panels, reviews = marks.panels, len(marks.known)
+    offset = panels.panel[marks.review] * marks.stride
+    order = np.argsort(offset + marks.start, kind="stable")
+    one, other = (order[side] for side in overlapping((offset + marks.start)[order], (offset + marks.end)[order]))
+    first, second = marks.overlaps
+    met = np.r_[first * reviews + marks.review[second], second * reviews + marks.review[first]]
+    kept = marks.review[one] != marks.review[other]
+    for mark, rival in ((one, marks.review[other]), (other, marks.review[one])):
+        kept &= marks.known[rival, marks.mode[mark]] & ~np.isin(mark * reviews + rival, met)
+    one, other = one[kept], other[kept]
+    in_order = marks.mode[one] < marks.mode[other]
+    a, b, codes = np.where(in_order, one, other), np.where(in_order, other, one), pd.Index(panels.modes)
+    found = {
+        "panel": panels.first_panel + panels.panel[marks.review[a]],
+        "mode_a": codes[marks.mode[a]],
+        "mode_b": codes[marks.mode[b]],
+    }
+    # Two annotators against a third is one passage, so count the marks of the side that has fewer.
+    sides = pd.DataFrame({**found, "a": a, "b": b}).groupby(list(found)).nunique()
+    return sides.min(axis=1).rename("passages").reset_index()
+
+
+def repeated_blocks(panels: Panels) -> int:
+    """The number of traces without spans on which a whole panel's verdicts repeat those on another trace.
+
+    A block is not counted if it finds fewer than two modes, or is so common that chance would repeat it.
+    """
+    spanless = panels.add_up(panels.has_spans) == 0
+    if not spanless.any():
+        return 0
+    votes = panels.add_up(panels.verdicts == 1)
+    chance = np.prod([np.bincount(column)[column] / len(panels) for column in votes.T], axis=0)
+    telling = ((votes > 0).sum(axis=1) >= 2) & (chance * len(panels) < 0.5)
+    rows = np.c_[panels.rater, np.nan_to_num(panels.verdicts, nan=-1)].astype(np.int32)
+    bounds = list(pairwise([*panels.first_review, len(rows)]))
+    suspects = np.flatnonzero(telling & spanless)
+    blocks = pd.DataFrame(
+        {"trace": panels.trace[suspects], "block": [rows[slice(*bounds[p])].tobytes() for p in suspects]}
+    )
+    blocks = blocks.drop_duplicates()
+    return int(blocks["trace"][blocks.duplicated("block", keep=False)].nunique())

@@ -1,0 +1,1 @@
+"""What the figures of all reports share."""

@@ -1,0 +1,1 @@
+"""Groups of traces side by side: systems, configurations, and the tasks that flipped."""

@@ -1,0 +1,151 @@
+"""Figures that set systems, or any other groups of traces, side by side."""
+
+from typing import Any
+
+import pandas as pd
+
+from masft_core.codebook import Codebook
+from masft_core.dataframes import rows_of
+from masft_core.reports.charts import palette
+from masft_core.reports.charts.base import (
+    Cell,
+    Chart,
+    add_key,
+    heatmap,
+    hover,
+    percent,
+    rows_figure,
+    safe,
+    significance,
+    whole,
+    wrapped,
+)
+from masft_core.reports.charts.mode_titles import click, interval_of, share_of, titles
+from masft_core.reports.cooccurrence import FEW
+from masft_core.reports.counting.tallies import SUCCESS
+from masft_core.reports.intervals import ALPHA
+from masft_core.text.plurals import count
+
+
+def category_stack(table: pd.DataFrame, codebook: Codebook, by: str) -> Chart:
+    totals = table.groupby("group", sort=False)["occurrences"].sum()
+    totals, names, colours = totals[totals > 0], titles(codebook), palette.category_colours(codebook)
+    figure = rows_figure([whole(group) for group in totals.index], [count(n, "failure") for n in totals], 34)
+    for place, category in enumerate(codebook.categories):
+        rows = rows_of(table[(table["category"] == category.code) & table["group"].isin(totals.index)])
+        modes = tuple(mode.code for mode in codebook.modes if mode.category == category.code)
+        headings = [f"{names[category.code]} in {row.group}" for row in rows]
+        figure.add_bar(
+            x=[row.share_of_failures for row in rows],
+            y=list(range(len(rows))),
+            orientation="h",
+            width=0.72,
+            marker={
+                "color": palette.translucent(colours[category.code], 0.5),
+                "line": {"color": colours[category.code], "width": 1},
+                "pattern_shape": palette.series_pattern(place),
+            },
+            text=[percent(row.share_of_failures) if row.share_of_failures >= 0.06 else "" for row in rows],
+            textposition="inside",
+            insidetextanchor="middle",
+            hovertext=[
+                hover(heading, f"{row.occurrences:,} of {count(totals[row.group], 'failure')}")
+                for heading, row in zip(headings, rows, strict=True)
+            ],
+            hoverinfo="text",
+            customdata=[
+                list(click(heading, any_of=modes, by=by, groups=(row.group,)))
+                for heading, row in zip(headings, rows, strict=True)
+            ],
+            showlegend=False,
+        )
+    add_key(figure, {category.name: colours[category.code] for category in codebook.categories})
+    figure.update_layout(barmode="stack").update_xaxes(range=[0, 1.005], title_text="Share of failures")
+    caption = "A failure is one mode in one trace. Modes that a group was not reviewed for add nothing to its bar."
+    return Chart("Failures by category", figure, table, caption)
+
+
+def mode_map(table: pd.DataFrame, tests: pd.DataFrame, codebook: Codebook, by: str) -> Chart:
+    """`tests` is the systems report, which says in which modes the groups differ."""
+    names, modes, cells = titles(codebook), [mode.code for mode in codebook.modes], []
+    groups = list(table.loc[table["n"] + table["disputed"] > 0, "group"].unique())
+    for row in rows_of(table[table["group"].isin(groups)]):
+        title = f"{names[row.mode]} in {row.group}"
+        text = safe(percent(row.prevalence)) if row.n else "–"
+        if row.n and len(groups) <= 12:
+            text += f' <span style="font-size:10px;fill-opacity:0.7">{row.traces:,}/{row.n:,}</span>'
+        lines = share_of(row.traces, row.n), interval_of(row), f"{row.disputed:,} disputed" * bool(row.disputed)
+        focus = click(title, modes=(row.mode,), by=by, groups=(row.group,))
+        place = modes.index(row.mode), groups.index(row.group)
+        cells.append(Cell(*place, row.prevalence, text, hover(title, *lines, row.reason), focus, row.n < FEW))
+    q = tests.set_index("measure")["q"]
+    rows = [f"<b>{whole(names[mode])}*</b>" if q[mode] < ALPHA else whole(names[mode]) for mode in modes]
+    figure = heatmap(cells, rows, [wrapped(group, 18) for group in groups], "Share of traces", row_height=29)
+    caption = f"The share of traces with the mode. Grey cells rest on fewer than {FEW} traces."
+    caption += f" * The groups differ (q < {ALPHA})."
+    return Chart(f"Modes by {by}", figure, table, caption)
+
+
+def points(difference: float) -> str:
+    """A difference of shares in percentage points."""
+    return f"{100 * difference:+z.1f}".replace("-", "−")
+
+
+def _both_sides(row: Any, name: str, by: str) -> list[str]:
+    """What went wrong in the baseline and in the group."""
+    sides = (row.baseline, row.group)
+    if row.measure == SUCCESS:
+        return list(click(f"Failed runs of {' and '.join(sides)}", by=by, groups=sides, outcome="failure"))
+    return list(click(f"{name} in {' and '.join(sides)}", by=by, groups=sides, modes=(row.measure,)))
+
+
+def difference_plot(table: pd.DataFrame, codebook: Codebook, by: str, title: str) -> Chart:
+    """The rows of the compare report that have a difference, each with its interval."""
+    names, drawn = titles(codebook), table[table["difference"].notna()]
+    groups, measures = list(drawn["group"].unique()), list(table["measure"].unique())
+    rows = sorted(rows_of(drawn), key=lambda row: measures.index(row.measure))
+    by_measure = drawn["measure"].nunique() > 1 or SUCCESS not in measures
+    labels = [whole(names[row.measure] if by_measure else row.group) for row in rows]
+    labels = [label * (place == 0 or label != labels[place - 1]) or " " for place, label in enumerate(labels)]
+    notes = [
+        safe(f"{percent(row.baseline_rate)} → {percent(row.rate)} · n = {row.baseline_n:,} and {row.n:,}")
+        + " <b>*</b>" * row.clear
+        for row in rows
+    ]
+    reach = 108 * drawn[["ci_low", "ci_high"]].abs().to_numpy(float).max(initial=0.05)
+    axis = f"Percentage points, against {safe(table['baseline'].iloc[0], 48)}"
+    figure = rows_figure(labels, notes, 28 if len(groups) == 1 or not by_measure else 20, tickformat="+~g")
+    for number, group in enumerate(groups):
+        mine = {place: row for place, row in enumerate(rows) if row.group == group}
+        colour = palette.series_colour(number)
+        figure.add_scatter(
+            x=[100 * row.difference for row in mine.values()],
+            y=list(mine),
+            name=safe(group),
+            mode="markers",
+            marker={"color": colour, "size": 11, "symbol": number % 5},
+            error_x={
+                "array": [100 * (row.ci_high - row.difference) for row in mine.values()],
+                "arrayminus": [100 * (row.difference - row.ci_low) for row in mine.values()],
+                "color": colour,
+                "width": 0,
+            },
+            hovertext=[
+                hover(
+                    f"{names[row.measure]}: {group}",
+                    f"{points(row.difference)} points, 95% interval {points(row.ci_low)} to {points(row.ci_high)}",
+                    f"{significance('q', row.q)} ({row.method})",
+                )
+                for row in mine.values()
+            ],
+            hoverinfo="text",
+            customdata=[_both_sides(row, names[row.measure], by) for row in mine.values()],
+        )
+    figure.add_vline(0, line={"color": palette.GREY, "width": 1}, layer="below")
+    figure.update_layout(
+        showlegend=by_measure and len(groups) > 1, xaxis={"range": [-reach, reach], "title_text": axis}
+    )
+    caption = f"Lines are 95% intervals. * Beyond chance: the line misses zero, and q < {ALPHA}."
+    if by_measure and (unknown := [code for code in measures if code not in set(drawn["measure"])]):
+        caption += f" Unknown on one side: {', '.join(unknown)}."
+    return Chart(title, figure, table, caption)

@@ -1,0 +1,114 @@
+"""A round as a sample: what it was drawn from, and how many traces each of its own stands for."""
+
+from collections import Counter
+from collections.abc import Collection
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import pandas as pd
+
+from masft_core.access.selection import Selection, select_traces
+from masft_core.errors import MasftError, NotFoundError
+from masft_core.runtime.operations import Context
+from masft_core.store.labels import rounds, traces
+from masft_core.study.sampling import draw_sample
+from masft_core.text.plurals import count
+
+
+@dataclass(frozen=True)
+class Sample:
+    drawn: frozenset[str]
+    strata: dict[str, str]
+    """The stratum of each trace that the round was drawn from, by id. Empty where that is not known."""
+    drawn_from: int
+    """0 where the round has no weights."""
+    outside: dict[str, int] = field(default_factory=dict)
+    """By stratum, how many of the traces that it was drawn from are known only by their number."""
+
+    @cached_property
+    def _counts(self) -> tuple[Counter[str], Counter[str]]:
+        """The size of each stratum, and how many of its traces were drawn."""
+        taken = Counter(self.strata.get(trace_id, "") for trace_id in self.drawn)
+        return (Counter(self.strata.values()) or taken) + Counter(self.outside), taken
+
+    @cached_property
+    def weights(self) -> dict[str, float]:
+        """By stratum."""
+        sizes, taken = self._counts
+        return {stratum: sizes[stratum] / n for stratum, n in taken.items() if self.drawn_from}
+
+    @property
+    def is_even(self) -> bool:
+        """Whether plain shares speak for the population: each stratum has its share of the sample, but for rounding."""
+        sizes, taken = self._counts
+        return all(abs(taken[name] - size * len(self.drawn) / self.drawn_from) < 1 for name, size in sizes.items())
+
+
+def all_samples(ctx: Context) -> dict[str, Sample]:
+    """By round, oldest first. Deleted traces are in none."""
+
+    def load() -> dict[str, Sample]:
+        table = traces.frame(ctx.store)
+        ids = dict(zip(table["trace_key"].tolist(), table["trace_id"].tolist(), strict=True))
+        return {name: _sample(ctx, stored, ids) for name, stored in rounds.read(ctx.store.labels).items()}
+
+    return ctx.store.labels.cached("samples", ["rounds", "assignments", "populations", "traces"], load)
+
+
+def sample_of(ctx: Context, name: str) -> Sample:
+    samples = all_samples(ctx)
+    if name not in samples:
+        known = f" Choose from {', '.join(samples)}." if samples else " Draw one with `masft round`."
+        raise NotFoundError(f"No round called “{name}” was drawn in this project.{known}")
+    return samples[name]
+
+
+def _sample(ctx: Context, stored: rounds.StoredRound, ids: dict[int, str]) -> Sample:
+    db, design = ctx.store.labels, stored["design"]
+    drawn = frozenset(ids[key] for key in rounds.assigned_keys(db, stored["name"]) if key in ids)
+    strata = {ids[key]: stratum for key, stratum in rounds.population(db, stored["name"]).items() if key in ids}
+    if strata := strata or _replayed(ctx, stored, drawn):
+        outside = design.get("outside", {})
+        return Sample(drawn, strata, len(strata) + sum(outside.values()), outside)
+    # Unless its strata were equal, every trace stands for as many, whichever the others were.
+    is_even = not (design.get("stratify_by") and design.get("equal_strata"))
+    size = design.get("drawn_from", 0) if is_even else 0
+    return Sample(drawn, {}, size, {"": size - len(drawn)} if size > len(drawn) else {})
+
+
+def how_drawn(design: rounds.Draw) -> str:
+    by = design["stratify_by"].removeprefix(traces.META_PREFIX)
+    strata = f", {'equally' if design['equal_strata'] else 'in proportion'} by {by}" if by else ""
+    drawn_from = f"{design['drawn_from']:,}{' that were scanned' * ('scan' in design)}"
+    return f"{count(design['size'], 'trace')} drawn at random from {drawn_from}{strata} (seed {design['seed']})"
+
+
+def _replayed(ctx: Context, stored: rounds.StoredRound, drawn: Collection[str]) -> dict[str, str]:
+    """Version 1 noted how it drew, but not from what. The traces of that time count if they give the same draw."""
+    db, design = ctx.store.labels, stored["design"]
+    if not (pool := design.get("pool")):
+        return {}
+    table = select_traces(ctx, Selection(systems=tuple(pool["systems"]), outcomes=tuple(pool["outcomes"])))
+    table = table[table["trace_key"].isin(rounds.imported_before(db, stored["created_at"]))]
+    if pool["same_as"]:
+        table = table[table["trace_key"].isin(rounds.assigned_keys(db, pool["same_as"]))]
+    elif pool["unused"]:
+        for earlier in rounds.read(db).values():
+            if earlier["created_at"] < stored["created_at"]:
+                table = table[~table["trace_key"].isin(rounds.assigned_keys(db, earlier["name"]))]
+    try:
+        strata = strata_of(table, design["stratify_by"])
+        again = draw_sample(strata, design["size"], design["seed"], design["equal_strata"])
+    except MasftError:
+        return {}
+    return strata if len(strata) == design["drawn_from"] and set(again) == set(drawn) else {}
+
+
+def strata_of(table: pd.DataFrame, field: str) -> dict[str, str]:
+    """By trace id. `field` is a column, or a metadata key with or without its prefix."""
+    if not field:
+        return dict.fromkeys(table["trace_id"].tolist(), "")
+    column = field if field in ("system", "outcome") else traces.META_PREFIX + field.removeprefix(traces.META_PREFIX)
+    if column not in table:
+        raise MasftError(f"Traces have no field “{field}” to stratify by.")
+    return dict(zip(table["trace_id"].tolist(), table[column].fillna("").tolist(), strict=True))

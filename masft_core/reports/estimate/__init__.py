@@ -1,0 +1,1 @@
+"""Shares of all the traces, from a random sample of them."""

@@ -1,0 +1,154 @@
+"""Reports that reach from the reviewed traces to the rest."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+
+from masft_core.access.rounds import list_rounds
+from masft_core.access.selection import Selection
+from masft_core.access.traces import hidden_traces
+from masft_core.errors import MasftError, NotFoundError
+from masft_core.model import MACHINE_SOURCES
+from masft_core.reports.counting.grouping import with_reason
+from masft_core.reports.counting.population import load_population
+from masft_core.reports.counting.samples import Sample, all_samples, how_drawn, sample_of
+from masft_core.reports.estimate.statistics import estimate
+from masft_core.runtime.operations import Context, operation
+from masft_core.store.labels import people, traces
+from masft_core.text.plurals import count
+
+WIDTH = 0.2
+JUDGE_HIDDEN = "The judge is left out, since its verdicts on the traces that you have not finished are hidden from you."
+_COLUMNS = [
+    "mode", "estimate", "ci_low", "ci_high", "n", "population", "method", "judge_alone", "people_alone", "people_low",
+    "people_high", "found", "drawn", "more_reviews", "name",
+]  # fmt: skip
+
+
+@dataclass(frozen=True)
+class SampleState:
+    name: str
+    waiting: int
+    """Traces that the actor has neither finished nor skipped."""
+    can_grow: bool
+
+
+@operation()
+def samples(ctx: Context) -> list[SampleState]:
+    """The rounds that have weights and that the actor may know of, newest first."""
+    known, found = all_samples(ctx), []
+    for item in list_rounds(ctx):
+        sample, own = known[item.name], {} if item.ended_at else item.progress.get(ctx.actor.name, {})
+        if sample.drawn_from:
+            can_grow = not item.ended_at and len(sample.drawn) < len(sample.strata)
+            found.append(SampleState(item.name, own.get("waiting", 0) + own.get("in_progress", 0), can_grow))
+    return found
+
+
+def _weighted_sample(ctx: Context, selection: Selection) -> Sample:
+    if not selection.round:
+        raise MasftError("An estimate needs a random sample: name its round (--round), or draw one with `masft round`.")
+    sample = sample_of(ctx, selection.round)
+    if not sample.drawn_from:
+        raise MasftError(
+            f"The round “{selection.round}” has no weights: what it was drawn from was not recorded, and cannot be "
+            "worked out from the traces as they are now. Draw a new sample."
+        )
+    return sample
+
+
+@operation()
+def estimate_report(
+    ctx: Context, selection: Selection, *, judge: str | None = None, width: float = WIDTH
+) -> pd.DataFrame:
+    """Each mode's share of the traces that the selection's round was drawn from, or of those that pass its filters."""
+    if not 0 < width <= 1:
+        raise MasftError(f"The width is that of an interval of shares, so above 0 and at most 1, not {width:g}.")
+    sample, counted = _weighted_sample(ctx, selection), load_population(ctx, selection)
+    members = counted.verdicts.index
+    members = members[members.isin(sample.strata or sample.drawn)]
+    strata, names = pd.factorize(pd.Index([*(sample.strata.get(each, "") for each in members), *sample.outside]))
+    strata, unnamed = strata[: len(members)], np.array([sample.outside.get(name, 0) for name in names], int)
+    # Where the other traces are known only by their number, nothing can be said of any one of them.
+    if unnamed.any() and (judge or len(counted.traces) < len(traces.frame(ctx.store))):
+        raise MasftError(
+            f"The traces that “{selection.round}” was drawn from are not known singly, so no judge or filter applies."
+        )
+    is_drawn = members.isin(sample.drawn)
+    n_drawn, found = int(is_drawn.sum()), counted.verdicts.loc[members]
+    judged = _judged(ctx, selection, judge) if judge else None
+    is_hidden = bool(judge) and judged is None
+    judged = None if judged is None else judged.reindex(members)
+
+    rows = []
+    for mode in counted.codebook.modes:
+        verdicts = found[mode.code].where(is_drawn).to_numpy(float)
+        best = alone = estimate(verdicts, strata, unnamed=unnamed)
+        judge_alone = np.nan
+        if judged is not None:
+            best, judge_alone = estimate(verdicts, strata, judged[mode.code].to_numpy(float)), judged[mode.code].mean()
+        method = "weighted sample" + " and judge" * best.with_judge + ", unfinished" * (best.reviewed < n_drawn)
+        more = best.reviews_to_reach(width) if best.reviewed else None
+        figures = (best.share, *best.interval(), best.reviewed, best.population, method, judge_alone)
+        rows.append((mode.code, *figures, alone.share, *alone.interval(), best.found, n_drawn, more, mode.name))
+    table = pd.DataFrame(rows, columns=_COLUMNS).astype({"more_reviews": "Int64"})
+    without_judge = ~table["method"].str.contains("judge") & bool(judge)
+    return with_reason(
+        table,
+        (table["n"] == 0, "No finished review in this round gives a verdict on this mode."),
+        (without_judge & is_hidden, JUDGE_HIDDEN),
+        (without_judge & table["judge_alone"].isna(), "The judge gives no verdict on this mode."),
+        (without_judge, "The judge is left out: no reviewed trace shows how far one of its verdicts can be trusted."),
+    )
+
+
+def _judged(ctx: Context, selection: Selection, judge: str) -> pd.DataFrame | None:
+    """None if some of its verdicts may be hidden: those that show would be the ones on traces already read."""
+    name = people.known_spelling(ctx.store, judge)
+    counted = load_population(ctx, replace(selection, round=None, source=None, annotator=name))
+    if counted.kinds.empty and not counted.hidden_traces:
+        raise NotFoundError(f"“{judge}” has reviewed none of these traces. A judge's name is like judge:MODEL.")
+    is_machine = counted.kinds["source"].isin(MACHINE_SOURCES).all()
+    hidden = hidden_traces(ctx, replace(selection, source="model")) if is_machine else counted.hidden_traces
+    return None if hidden else counted.verdicts
+
+
+@operation()
+def sample_cautions(ctx: Context, selection: Selection) -> list[str]:
+    sample, counted = _weighted_sample(ctx, selection), load_population(ctx, selection)
+    drawn = sample.drawn.intersection(counted.verdicts.index)
+    left = drawn.difference(counted.matrix()["trace_id"])
+    caution = (
+        f"The sample is unfinished: {count(len(left), 'trace')} of {len(drawn):,} without a finished review that you "
+        "may see. The estimate holds only if those are no different from the others."
+    )
+    return [caution] if left else []
+
+
+@dataclass(frozen=True)
+class Estimated:
+    name: str
+    table: pd.DataFrame
+    method: str
+    """How the sample was drawn and counted, in words that can go into a paper."""
+    cautions: list[str]
+
+
+@operation()
+def latest_estimate(ctx: Context, selection: Selection) -> Estimated | None:
+    """From the selection's round, or else the newest sample that has a verdict on the selected traces."""
+    designs = {item.name: item.design for item in list_rounds(ctx)}
+    for name in (sample.name for sample in samples(ctx) if selection.round in (None, sample.name)):
+        in_round, design = replace(selection, round=name), designs[name]
+        try:
+            table = estimate_report(ctx, in_round)
+        except MasftError:
+            continue
+        if table["n"].any():
+            method = (
+                f"The estimates rest on “{name}”: {how_drawn(design)}, each weighted by the number that it stands for, "
+                "with beta-binomial 95% intervals."
+            )
+            return Estimated(name, table, method, sample_cautions(ctx, in_round))
+    return None

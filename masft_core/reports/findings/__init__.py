@@ -1,0 +1,1 @@
+"""The commonest failures, and what a report says of them."""

@@ -1,0 +1,1 @@
+"""Judges, detectors and attribution methods, scored against people."""

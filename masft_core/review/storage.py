@@ -1,0 +1,127 @@
+"""Whole reviews: reading those of one trace under the policy, and storing those of machines and files."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+
+import orjson
+
+from masft_core.access import policy
+from masft_core.errors import NotAllowedError
+from masft_core.model import MACHINE_SOURCES, Attribution, Review, now
+from masft_core.review import field_times
+from masft_core.runtime.operations import Context, operation
+from masft_core.store.database import Transaction
+from masft_core.store.labels import history, reviews, traces
+
+
+@dataclass(frozen=True)
+class TraceReviews:
+    round: str
+    """The round that the actor's work on this trace belongs to."""
+    own: Review | None
+    suggestions: list[Review]
+    """Machine output that the actor may see."""
+    others: list[Review]
+    """Everyone else's reviews, and the actor's own from other rounds. Empty until a reveal."""
+    may_reveal: bool
+    revealed: bool
+
+
+@operation()
+def read_reviews(ctx: Context, trace_id: str, reveal: bool = False, in_round: str | None = None) -> TraceReviews:
+    """What the review page may show. With `reveal`, other people's labels too, which is recorded.
+
+    `in_round` chooses among the actor's own reviews, and has no say in what else they see.
+    """
+    key = traces.key_of(ctx.store, trace_id)
+    view = policy.visibility_of(ctx, [key])
+    if reveal and not view.may_reveal(key):
+        raise NotAllowedError("Other people's labels on this trace stay hidden until you finish your own review.")
+    with ctx.store.labels.snapshot() as db:
+        found = reviews.read(db, {key: trace_id})
+    in_round = view.round_of(key) if in_round is None else in_round
+    own = found.pop(Review(trace_id, ctx.actor.name, round=in_round).review_id, None)
+    allowed = [item for item in found.values() if view.allows(key, item.annotator, item.source, item.round)]
+    machines = [item for item in allowed if item.source in MACHINE_SOURCES]
+    people = [item for item in allowed if item.source not in MACHINE_SOURCES]
+    if reveal and (people or (machines and not view.gets_suggestions(key))):
+        policy.record_reveals(ctx, view, [key])
+    return TraceReviews(
+        round=in_round,
+        own=own,
+        suggestions=machines if reveal or view.gets_suggestions(key) else [],
+        others=people if reveal else [],
+        may_reveal=view.may_reveal(key),
+        revealed=reveal or key in view.revealed,
+    )
+
+
+@operation(lead=True)
+def save_reviews(ctx: Context, whole: Sequence[Review], cuts: Mapping[str, str] | None = None) -> None:
+    """Store reviews in place of any by the same annotator, source and round. The caller has checked the spans.
+
+    `cuts` has the cut in which each trace was read. A review whose trace was re-read meanwhile follows it, if it can.
+    """
+    from masft_core.review.turns_version import still_current  # `masft import` starts sooner without pydantic
+
+    whole = whole if cuts is None else list(still_current(ctx.store, whole, cuts))
+    with ctx.store.labels.transaction() as tx:
+        keys = traces.find_keys(ctx.store, {review.trace_id for review in whole})
+        for review in whole:
+            traces.key_of(ctx.store, review.trace_id)
+        write_reviews(ctx, tx, keys, whole)
+
+
+def write_reviews(ctx: Context, tx: Transaction, keys: dict[str, int], whole: Sequence[Review]) -> None:
+    """`save_reviews` inside a transaction. Fills in the codebook and times where they are empty."""
+    stamp, title = now(), ctx.codebook.title
+    for review in whole:
+        review.codebook = review.codebook or title
+        review.updated_at = review.updated_at or stamp
+        if review.status == "finished":
+            review.finished_at = review.finished_at or review.updated_at
+        for label in review.labels:
+            label.updated_at = label.updated_at or review.updated_at
+        field_times.fill_in(review)
+    reviews.replace(tx, keys, whole)
+    events = [(keys[review.trace_id], "", {"review_id": review.review_id}) for review in whole]
+    history.record_many(tx, ctx.actor.name, "store_review", events)
+
+
+def snapshot_of(review: Review) -> str:
+    """As `before_reveal` holds it."""
+    record = reviews.review_record(review)
+    state = {name: record[name] for name in ("status", "modes_covered", "unsure", "outcome")}
+    state["labels"] = [reviews.label_record(label) for label in review.labels]
+    state["attributions"] = [reviews.attribution_record(item) for item in review.attributions]
+    return orjson.dumps(state).decode()
+
+
+def while_blind(review: Review) -> Review:
+    """The review as its `before_reveal` has it."""
+    if not review.before_reveal:
+        return review
+    state = orjson.loads(review.before_reveal)
+    return replace(
+        review,
+        before_reveal="",
+        status=state["status"],
+        modes_covered=tuple(state["modes_covered"].split()),
+        unsure=tuple(state["unsure"].split()),
+        outcome=state["outcome"],
+        labels=list(map(reviews.restored_label, state["labels"])),
+        attributions=[reviews.restored(Attribution, record) for record in state["attributions"]],
+    )
+
+
+def basis(versions: Iterable[tuple[str, str]]) -> str:
+    """What an adjudication rests on, from (review id, updated_at) of its round's finished human reviews."""
+    return " ".join(sorted(f"{review_id}@{updated_at}" for review_id, updated_at in versions))
+
+
+def is_stale(details: Mapping[str, str], finished_at: str, versions: Iterable[tuple[str, str]]) -> bool:
+    """Whether the reviews behind a finished adjudication have changed since. `versions` is as for `basis`."""
+    if (rests_on := details.get("rests_on")) is None:
+        # One that came from a spreadsheet does not say what it rests on, so only the times can tell.
+        return any(updated_at > finished_at for _, updated_at in versions)
+    return rests_on != basis(versions)

@@ -1,0 +1,55 @@
+"""A transcript as plain text, with each fold as one line."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import groupby
+
+from masft_core.model import Turn
+from masft_core.review.transcript_view.folds import Folds, Seen
+from masft_core.text.plurals import count
+
+MOST_SOURCES = 5
+_NOUNS = {"system": "system prompt", "log": "log"}
+
+
+def plain_text(turns: Sequence[Turn], folds: Sequence[Folds]) -> str:
+    rows: list[str] = []
+    for folded, group in groupby(range(len(turns)), lambda number: bool(folds[number].whole)):
+        numbers = list(group)
+        if folded:
+            rows.append(_folded_turns(numbers, turns, folds))
+        else:
+            for number in numbers:
+                rows += [f"[{number}] {_heading(turns[number])}", *_body(turns[number].text, folds[number].seen)]
+    return "".join(row if row.endswith("\n") else f"{row}\n" for row in rows if row)
+
+
+def _heading(turn: Turn) -> str:
+    recipient = f" → {turn.recipient}" if turn.recipient else ""
+    kind = "" if turn.kind in ("message", turn.speaker) else f" ({turn.kind.replace('_', ' ')})"
+    return " ".join(f"{turn.speaker}{recipient}{kind}".split())
+
+
+def _body(text: str, seen: Sequence[Seen]) -> Iterator[str]:
+    at = 0
+    for run in seen:
+        yield text[at : run.start]
+        yield f"⋯ {count(run.lines, 'line')} as in {_sources([run])}"
+        at = run.end
+    yield text[at:]
+
+
+def _folded_turns(numbers: list[int], turns: Sequence[Turn], folds: Sequence[Folds]) -> str:
+    quiet = Counter(turns[number].kind for number in numbers if folds[number].whole == "quiet")
+    parts = [count(times, _NOUNS[kind]) for kind, times in quiet.items()]
+    if repeats := [number for number in numbers if folds[number].whole == "repeat"]:
+        who = ", ".join(dict.fromkeys(" ".join(turns[number].speaker.split()) for number in repeats))
+        parts.append(f"{who} as in {_sources(folds[number].seen[0] for number in repeats)}")
+    place = numbers[0] if len(numbers) == 1 else f"{numbers[0]}–{numbers[-1]}"
+    return f"[{place}] ⋯ {'; '.join(parts)}"
+
+
+def _sources(runs: Iterable[Seen]) -> str:
+    turns = [str(turn) for turn in dict.fromkeys(turn for run in runs for turn, _ in run.sources)]
+    listed = ", ".join(turns[:MOST_SOURCES]) + (", …" if len(turns) > MOST_SOURCES else "")
+    return f"turn {listed}" if len(turns) == 1 else f"turns {listed}"

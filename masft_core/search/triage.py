@@ -1,0 +1,168 @@
+"""Going through the hits of a search, and accepting or rejecting each as a case of one mode.
+
+An accepted hit is a label in the person's unfinished review outside any round. It therefore enters no verdict and no
+sample's estimate. A trace that they have finished, skipped or been dealt in a round is tagged in that review alone.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Literal
+
+from masft_core.access import policy
+from masft_core.access.selection import Selection, select_traces
+from masft_core.dataframes import rows_of
+from masft_core.errors import NotAllowedError
+from masft_core.model import Outcome
+from masft_core.reports.counting.labelsets import own_labels
+from masft_core.review.bulk_edits import Made, apply_all
+from masft_core.runtime.operations import Context, operation
+from masft_core.search.exact import SNIPPET_MATCH, Hit, hit_calls, hit_snippet, search, selected_keys
+from masft_core.search.ranked import Passage, search_like
+from masft_core.store.content import structures, turns
+from masft_core.store.labels import notebook, rereads, traces
+from masft_core.text.matching import SearchKind
+
+TriageKind = SearchKind | Literal["ranked", "calls"]
+MOST_HITS = 1_000
+
+
+@dataclass(frozen=True)
+class SearchQuery:
+    query: str
+    kind: TriageKind
+    mode_id: str | None = None
+    """What an accepted hit is tagged with. Hits that were decided for it are left out."""
+
+    @property
+    def origin(self) -> str:
+        return f"search:{' '.join(self.query.split())[:200] or 'calls'}"
+
+
+@dataclass(frozen=True)
+class Candidate:
+    hit: Hit
+    outcome: Outcome
+    cut: str
+    may_tag: bool
+
+    @property
+    def place(self) -> str:
+        return notebook.hit_key(self.hit.trace_id, self.cut, self.hit.turn)
+
+
+@dataclass(frozen=True)
+class Triage:
+    candidates: list[Candidate]
+    is_cut_short: bool
+    outcomes: dict[Outcome, tuple[int, int]]
+    """By outcome, the traces with a hit, and all those searched."""
+    accepted: int
+    rejected: int
+
+
+@operation()
+def triage_hits(ctx: Context, sought: SearchQuery, selection: Selection) -> Triage:
+    own, rejected = [], {}
+    if sought.mode_id and ctx.actor.name:
+        labels = own_labels(ctx, [sought.mode_id]).labels
+        labels = labels[labels["start_turn"].notna()]
+        own, rejected = list(rows_of(labels)), notebook.rejections(ctx.actor.name, sought.mode_id).get(ctx.store)
+    good = [Passage(row.trace_id, row.start_turn, row.quote) for row in own if row.origin == sought.origin]
+    bad = [
+        Passage(place.split()[0], int(place.split()[-1]), one["text"])
+        for place, one in rejected.items()
+        if one["origin"] == sought.origin
+    ]
+    hits = _hits(ctx, sought, selection, good, bad)
+
+    # A list of calls is made by these filters, so the runs without a hit are those that they leave out.
+    searched = replace(selection, called=(), tool_error=False) if sought.kind == "calls" else selection
+    table = select_traces(ctx, searched).set_index("trace_id")
+    table["hit"] = table.index.isin({hit.trace_id for hit in hits})
+    tally = table.groupby("outcome")["hit"].agg(["sum", "size"])
+    facts = table.loc[table["hit"], ["trace_key", "outcome"]].to_dict("index")
+    view, cuts = policy.visibility_of(ctx), rereads.current_turns_versions(ctx.store)
+    candidates = [
+        Candidate(hit, known["outcome"], cuts.get(hit.trace_id, ""), _may_tag(view, known["trace_key"]))
+        for hit in hits
+        if (known := facts.get(hit.trace_id))
+    ]
+    if sought.mode_id:
+        tagged = {(row.trace_id, turn) for row in own for turn in range(row.start_turn, row.end_turn + 1)}
+        firsts: dict[str, Candidate] = {}
+        for one in candidates:
+            if one.place not in rejected and (one.hit.trace_id, one.hit.turn) not in tagged:
+                firsts.setdefault(one.place, one)
+        candidates = list(firsts.values())
+    outcomes = {row.outcome: (int(row.sum), int(row.size)) for row in rows_of(tally.reset_index())}
+    return Triage(candidates, len(hits) >= MOST_HITS, outcomes, len(good), len(bad))
+
+
+def _may_tag(view: policy.Visibility, key: int) -> bool:
+    return key not in view.pending and not view.round_of(key) and view.statuses.get(key) in (None, "in_progress")
+
+
+def _hits(
+    ctx: Context, sought: SearchQuery, selection: Selection, good: Sequence[Passage], bad: Sequence[Passage]
+) -> list[Hit]:
+    if sought.kind == "ranked":
+        return search_like(ctx, [Passage("", 0, sought.query), *good], bad, None, selection)
+    if sought.kind == "calls":
+        return _calls(ctx, selection)
+    return search(ctx, sought.query, sought.kind, MOST_HITS, selection)
+
+
+def _calls(ctx: Context, selection: Selection) -> list[Hit]:
+    keys, ids = selected_keys(ctx, selection)[:MOST_HITS], traces.ids_by_key(ctx.store)
+    names, hits = traces.names(ctx.store, keys), list[Hit]()
+    for key, calls in sorted(structures.read_calls(ctx.store.content, keys).items()):
+        wanted = hit_calls(calls, selection)
+        texts = turns.read_texts(ctx.store, key, min(wanted), max(wanted)) if wanted else {}
+        for turn, agent in wanted.items():
+            if end := min(len(texts[turn]), SNIPPET_MATCH):
+                hits.append(Hit(ids[key], turn, 0, end, hit_snippet(texts[turn], 0, end)[1], names[key], agent, 0, 0))
+        if len(hits) >= MOST_HITS:
+            break
+    return hits[:MOST_HITS]
+
+
+@operation()
+def accept_hits(ctx: Context, sought: SearchQuery, chosen: Sequence[Candidate]) -> Made:
+    view, keys = policy.visibility_of(ctx), traces.find_keys(ctx.store, {one.hit.trace_id for one in chosen})
+    changes = []
+    for one in chosen:
+        hit = one.hit
+        if hit.trace_id not in keys or not _may_tag(view, keys[hit.trace_id]):
+            raise NotAllowedError(f"“{hit.name}” is deleted, finished or in a round of yours. Nothing was tagged.")
+        span = {"start_turn": hit.turn, "start_offset": hit.start, "end_turn": hit.turn, "end_offset": hit.end}
+        label = {"mode_id": sought.mode_id, "span": span}
+        label |= {"agent": hit.speaker, "origin": sought.origin}
+        changes.append({"trace_id": hit.trace_id, "round": "", "cut": one.cut, "label": label})
+    return apply_all(ctx, changes)
+
+
+@operation()
+def reject_hit(ctx: Context, sought: SearchQuery, one: Candidate, rejected: bool = True) -> None:
+    if not (ctx.actor.name and sought.mode_id):
+        raise NotAllowedError("Give your name, and choose a mode, before you decide on hits.")
+    setting, hit = notebook.rejections(ctx.actor.name, sought.mode_id), one.hit
+    with ctx.store.labels.transaction() as tx:
+        known = {place: each for place, each in setting.get(ctx.store).items() if place != one.place}
+        text = hit.snippet[hit.start - hit.snippet_start : hit.end - hit.snippet_start]
+        setting.put(
+            tx, known | ({one.place: notebook.RejectedHit(text=text, origin=sought.origin)} if rejected else {})
+        )
+
+
+@operation()
+def saved_searches(ctx: Context) -> dict[str, notebook.SavedSearch]:
+    """The actor's own, by title."""
+    return notebook.searches(ctx.actor.name).get(ctx.store)
+
+
+@operation()
+def save_search(ctx: Context, title: str, query: notebook.SavedSearch | None) -> None:
+    """None forgets it."""
+    with ctx.store.labels.transaction() as tx:
+        others = {name: each for name, each in saved_searches(ctx).items() if name != title}
+        notebook.searches(ctx.actor.name).put(tx, others | ({title: query} if query else {}))

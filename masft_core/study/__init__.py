@@ -1,0 +1,1 @@
+"""What a lead organises: rounds, samples, adjudication and the codebook."""

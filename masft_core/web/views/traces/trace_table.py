@@ -1,0 +1,101 @@
+"""The table on the Traces page."""
+
+import pandas as pd
+import streamlit as st
+
+from masft_core.access.selection import Selection
+from masft_core.reports.charts.palette import OUTCOME_TITLES
+from masft_core.search.trace_list import NOT_STARTED
+from masft_core.text.plurals import count
+from masft_core.web.compat import GRID_OPENER
+from masft_core.web.frame import url_state
+from masft_core.web.frame.queue import open_list
+from masft_core.web.views.reports.sampling import offer_sample
+from masft_core.web.views.traces import trace_editing
+
+STATUS = {NOT_STARTED: "Not started", "in_progress": "In progress", "finished": "Finished", "skipped": "Skipped"}
+ROWS_A_PAGE = 200
+# Each with its title, its column and whether the smallest comes first.
+ORDERS = {
+    "import": ("Order of import", "", True),
+    "name": ("Name", "name", True),
+    "system": ("System", "system", True),
+    "suspicion": ("Suspicion", "suspicion", False),
+    "longest": ("Longest first", "n_turns", False),
+    "shortest": ("Shortest first", "n_turns", True),
+}
+
+
+def draw(table: pd.DataFrame, title: str, selection: Selection, *, rests_on_labels: bool) -> None:
+    """`title` names the rows as a list to review, and `selection` has just those rows."""
+    bar = st.container(horizontal=True, vertical_alignment="center")
+    with bar:
+        start = st.button(
+            "Review these", type="primary", icon=":material/play_arrow:", help="From the first unfinished"
+        )
+        offer_sample(selection, len(table))
+        finished = int((table["status"] == "finished").sum())
+        st.markdown(f"**{count(len(table), 'trace')}**, {finished:,} finished by you", width="stretch")
+        actions = st.container(horizontal=True, width="content")
+        titles = {name: f"Sort: {words}" for name, (words, _, _) in ORDERS.items()}
+        order = url_state.one(
+            st.selectbox, "Sort by", titles, "sort", format_func=titles.get, label_visibility="collapsed", width=200
+        )
+    _, column, ascending = ORDERS[order]
+    if column:
+        table = table.sort_values(column, ascending=ascending, kind="stable")
+    if order == "suspicion" and table["suspicion"].isna().all():
+        st.info("Suspicion comes from machine suggestions. A lead can make them, and allow them, on the Assist page.")
+
+    def review(at: int) -> None:
+        open_list(title, table["trace_id"].tolist(), at, rests_on_labels=rests_on_labels or order == "suspicion")
+
+    if start:
+        review(int(table["status"].isin([NOT_STARTED, "in_progress"]).argmax()))
+    slot, rows = st.container(), url_state.page_of(len(table), ROWS_A_PAGE)
+    shown = table.iloc[rows]
+    with slot:
+        chosen, opened = _grid(shown)
+    if opened is not None:
+        review(rows.start + opened)
+    with actions:
+        trace_editing.draw_actions(shown.iloc[chosen])
+
+
+def _grid(shown: pd.DataFrame) -> tuple[list[int], int | None]:
+    """Returns the positions of the ticked rows, and of one that was just opened by its name or by Enter."""
+    columns = st.column_config
+    meta = [name for name in shown.columns if name.startswith("meta.") and shown[name].notna().any()]
+    suspicion = ["suspicion"] if shown["suspicion"].notna().any() else []
+    cells = shown.assign(status=shown["status"].map(STATUS), task=shown["task"].str.slice(0, 300))
+    cells["outcome"] = [[OUTCOME_TITLES[outcome]] for outcome in shown["outcome"]]
+    # Ticks belong to these very rows: under another filter or order they would point at other traces.
+    key = f"trace_table_{hash(tuple(shown['trace_id']))}"
+    event = st.dataframe(
+        cells[["name", "system", "outcome", "status", "n_turns", "modes", *suspicion, "task", *meta, "trace_id"]],
+        hide_index=True,
+        placeholder="",
+        height=min(423, 35 * len(shown) + 48),
+        row_height=35,
+        key=key,
+        on_select="rerun",
+        selection_mode=["multi-row", "single-cell"],
+        column_config={
+            "name": columns.TextColumn("Trace", pinned=True, width=220, help="Click a name, or press Enter on its row"),
+            "system": "System",
+            "outcome": columns.MultiselectColumn(
+                "Outcome", options=list(OUTCOME_TITLES.values()), color=["green", "red", "gray"], width=105
+            ),
+            "status": "My status",
+            "n_turns": columns.NumberColumn("Turns", format="localized"),
+            "modes": columns.TextColumn("Modes", width=250),
+            "suspicion": columns.ProgressColumn("Suspicion", min_value=0, max_value=1, format="%.2f", width=110),
+            "task": columns.TextColumn("Task", width="large"),
+            "trace_id": "Id",
+            **{name: name.removeprefix("meta.") for name in meta},
+        },
+    )
+    opener = st.components.v2.component("masft_grid_opener", js=GRID_OPENER)
+    by = opener(key="masft_grid_opener", data=key, on_by_change=lambda: None, height=0).get("by")
+    opened = [row for row, column in event.selection.cells if by == "enter" or (by and column == "name")]
+    return list(event.selection.rows), next(iter(opened), None)

@@ -1,0 +1,61 @@
+import math
+import time
+
+from masft_core.access.traces import get_trace, set_deleted
+from masft_core.importing.live import receiving
+from masft_core.importing.live.collecting import QUIET_SECONDS, LiveState, collect, live_state
+from masft_core.importing.reread.rereading import reread
+from masft_core.importing.reread.sources import count_due
+from tests.importing.live.spans import chat, root, send, span
+from tests.safety.projects import rows
+from tests.support import apply, change, label_change
+
+FIRST, SECOND = chat("a", 1, "Count the jars.", "There are four."), chat("a", 2, "And the lids?", "Five lids.")
+
+
+def test_batches_in_any_order_and_twice_are_one_trace_that_waits_for_its_root(lead):
+    send(lead, SECOND, chat("b", 1, "Another run.", "Yes."), span("c", 1, "GET /health", None))
+    send(lead, FIRST)
+    send(lead, FIRST)
+    collect(lead, time.time() + 5)
+    assert lead.call(live_state) == LiveState(traces=0, waiting=2, without_work=1)
+    send(lead, root("a"))
+    collect(lead, time.time() + 5)
+    said = [(row["speaker"], row["text"]) for row in rows(lead, "turns")]
+    assert said[1::2] == [("Keeper", "There are four."), ("Keeper", "Five lids.")] and len(said) == 4
+
+    send(lead, SECOND, root("a"), FIRST)
+    collect(lead, time.time() + QUIET_SECONDS + 1)
+    assert [row["n_turns"] for row in rows(lead, "traces")] == [4, 2]
+    assert lead.call(live_state) == LiveState(traces=2, waiting=0, without_work=1)
+
+
+def test_late_spans_keep_the_id_and_move_the_labels(lead):
+    send(lead, SECOND)
+    collect(lead, math.inf)
+    [trace_id] = (row["trace_id"] for row in rows(lead, "traces"))
+    apply(
+        lead,
+        label_change(trace_id, "FM-1.1", (1, 0, 1, 4), "Five"),
+        change(trace_id, "set_attributions", attributions=[{"turn": 1}]),
+    )
+    for late in (FIRST, root("a")):
+        send(lead, late)
+        collect(lead, math.inf)
+    assert [row["trace_id"] for row in rows(lead, "traces")] == [trace_id]
+    assert lead.call(get_trace, trace_id).turns[3].speaker == "Keeper"
+    assert [(row["start_turn"], row["quote"]) for row in rows(lead, "labels")] == [(3, "Five")]
+    assert [row["turn"] for row in rows(lead, "attributions")] == [3]
+    assert not lead.call(count_due) and [row.result for row in reread(lead, dry_run=True).rows] == ["unchanged"]
+
+    lead.call(set_deleted, [trace_id], True)
+    send(lead, chat("a", 3, "And the spoons?", "None."))
+    collect(lead, math.inf)
+    assert lead.call(live_state) == LiveState(0, 0, 0)
+
+
+def test_a_backlog_is_refused_until_it_is_read(lead, monkeypatch):
+    monkeypatch.setattr(receiving, "MOST_WAITING_BYTES", 100)
+    assert send(lead, FIRST) and not send(lead, SECOND)
+    collect(lead, math.inf)
+    assert send(lead, SECOND)

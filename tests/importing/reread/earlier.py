@@ -1,0 +1,29 @@
+"""Traces as earlier readers might have stored them."""
+
+import json
+
+from masft_core.formats.files.containers import entries_in_memory
+from masft_core.formats.pipeline import ReadOptions, read_entries
+from masft_core.importing.traces.files import trace_to_store
+from masft_core.importing.traces.store_traces import store_traces
+from masft_core.model import Structure
+
+
+def chat_log(texts):
+    return json.dumps([{"role": "assistant", "name": "AB"[at % 2], "content": text} for at, text in enumerate(texts)])
+
+
+def store_earlier(session, name, content, recut=list, options=None):
+    """Import a file alone, with its turns as `recut` makes them of today's."""
+    [result] = read_entries(entries_in_memory([(name, content.encode())]), options or ReadOptions())
+    trace = result.readings[0].trace
+    trace.turns, trace.structure = recut(trace.turns), Structure()
+    session.call(store_traces, [trace_to_store(result, "{}", result.readings)], "", False)
+    with session.workspace.store.content.transaction() as tx:
+        tx.update("contents", {"readers": 1}, "trace_id = ?", [trace.trace_id])
+    return trace.trace_id
+
+
+def cut_earlier(session, name, texts, kept):
+    """A chat of which only these turns were read."""
+    return store_earlier(session, f"{name}.json", chat_log(texts), lambda turns: [turns[at] for at in kept])

@@ -1,0 +1,157 @@
+import json
+
+import pytest
+
+from masft_core import MasftError, Project
+from masft_core.access.selection import EVERYTHING
+from masft_core.access.traces import edit_traces, get_parsed_traces
+from masft_core.importing.traces import parallel_parse
+from masft_core.importing.traces.files import ImportOptions, import_traces
+from masft_core.importing.traces.import_process import import_apart
+from masft_core.importing.traces.path_pattern import PathPattern, suggested_pattern
+from masft_core.reports.registry import report_cautions
+from masft_core.review.reference import leftovers_of
+from masft_core.runtime.operations import Actor
+from masft_core.runtime.session import FolderSession
+from tests.support import ROOT, Server, finish, masft
+
+
+def write_trace(path, text="hello", **fields):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    turns = [{"speaker": "Planner", "text": text}, {"speaker": "Coder", "text": "done"}]
+    path.write_text(json.dumps({"name": path.stem, "system": "Mine", "turns": turns, **fields}))
+    return path
+
+
+@pytest.fixture
+def project(tmp_path):
+    return Project(tmp_path / "project")
+
+
+def test_a_bad_file_does_not_stop_the_rest(project, tmp_path):
+    write_trace(tmp_path / "in/a.json")
+    (tmp_path / "in/b.json").write_text('{"turns": [')
+    write_trace(tmp_path / "in/c.json", "other")
+    with pytest.warns(UserWarning, match=r"b\.json"):
+        report = project.import_traces(tmp_path / "in")
+    assert report["status"].tolist() == ["added", "refused", "added"]
+    assert project.table("traces")["name"].tolist() == ["a", "c"]
+
+
+def test_a_reimport_fills_gaps_and_reports_conflicts(project, tmp_path):
+    project.import_traces(write_trace(tmp_path / "a.json"), meta={"seed": 1})
+    with pytest.warns(UserWarning, match="seed stays “1”, not “2”"):
+        report = project.import_traces(write_trace(tmp_path / "b.json", outcome="failure"), meta={"seed": 2, "k": "v"})
+    assert report["status"].tolist() == ["already there"]
+    [row] = project.table("traces").to_dict("records")
+    assert (row["name"], row["outcome"], row["meta.seed"], row["meta.k"]) == ("a", "failure", "1", "v")
+
+
+def test_a_run_key_keeps_identical_transcripts_apart(project, tmp_path):
+    path = write_trace(tmp_path / "a.json")
+    statuses = [project.import_traces(path, run_key=key)["status"][0] for key in ("", "second", "second")]
+    assert statuses == ["added", "added", "already there"]
+
+
+def test_a_dry_run_stores_nothing(project, tmp_path):
+    paths = [write_trace(tmp_path / "a.json"), write_trace(tmp_path / "copy.json")]
+    assert project.import_traces(paths, dry_run=True)["status"].tolist() == ["added", "already there"]
+    assert project.table("traces").empty
+
+
+@pytest.mark.parametrize(
+    ("pattern", "path", "found"),
+    [
+        (
+            "trajs_{config}_{seed:d}/*",
+            "x.zip/trajs_gpt-4_new_prompt_42/a.json",
+            {"config": "gpt-4_new_prompt", "seed": "42"},
+        ),
+        ("{config}/*.json", "/data/base/a.json", {"config": "base"}),
+        ("{config}/run*.json", "base/run.json", {"config": "base"}),
+        ("trajs_{config}_{seed:d}/*", "trajs_base_1/deeper/a.json", None),
+        ("trajs_{config}_{seed:d}/*", "trajs_base_x/a.json", None),
+    ],
+)
+def test_a_path_pattern_matches_the_end_of_the_path(pattern, path, found):
+    assert PathPattern(pattern).match(path) == found
+
+
+@pytest.mark.parametrize("pattern", ["*/*", "{seed:nonsense}/*"])
+def test_a_bad_path_pattern_is_refused(pattern):
+    with pytest.raises(MasftError, match="path pattern"):
+        PathPattern(pattern)
+
+
+def test_labels_in_files_arrive_once_and_can_be_left_out(project, corpus):
+    folder = corpus / "mast_study/ag2"
+    assert project.import_traces(folder, labels=False)["reviews_added"].sum() == 0
+    assert [project.import_traces(folder)["reviews_added"].sum() for _ in range(2)] == [31, 0]
+    assert len(project.table("labels")) == 50
+
+
+def test_a_server_imports_through_a_child_process(tmp_path):
+    path, told = write_trace(tmp_path / "in/a.json"), []
+    with Server(tmp_path / "served") as server, FolderSession(server.folder) as session:
+        report = import_apart(session, [path], ImportOptions(system="Given"), lambda *step: told.append(step), tmp_path)
+        with pytest.raises(MasftError, match="path pattern"):
+            import_apart(session, [path], ImportOptions(path_pattern="*"), print)
+        assert Project(server.folder).table("traces")["system"].tolist() == ["Given"]
+    assert [(row.file, row.status) for row in report.rows] == [("in/a.json", "added")]
+    assert told[0][1] == "in/a.json"
+
+
+def test_outcomes_that_differ_between_files_carry_a_caution_until_a_lead_settles_them(lead, tmp_path):
+    for outcome in ("success", "failure"):
+        turns = '[{"speaker": "A", "text": "Hello"}]'
+        (tmp_path / f"{outcome}.json").write_text(f'{{"name": "run", "outcome": "{outcome}", "turns": {turns}}}')
+    [row, _] = import_traces(lead, sorted(tmp_path.glob("*.json"))).rows
+    [caution] = report_cautions(lead, "outcomes", EVERYTHING, {})
+    assert "1 trace has different outcomes" in caution and caution.endswith(": run")
+    assert report_cautions(lead, "distribution", EVERYTHING, {}) == []
+    lead.call(edit_traces, [row.trace_id], outcome="success")
+    import_traces(lead, sorted(tmp_path.glob("*.json")))
+    assert report_cautions(lead, "outcomes", EVERYTHING, {}) == []
+
+
+@pytest.mark.parametrize(
+    ("folders", "pattern"),
+    [
+        (["z.zip/trajs_gpt-4_a_b_42", "z.zip/trajs_gpt-4_c_b_43"], "trajs_gpt-4_{config}_{seed:d}/*"),
+        (["out/model=a/trial_1/logs", "out/model=b/trial_2/logs"], "model={model}/trial_{trial:d}/*/*"),
+        (["out/baseline", "out/improved"], "{folder}/*"),
+        (["out/baseline"], None),
+    ],
+)
+def test_folder_names_that_differ_are_offered_as_metadata(folders, pattern):
+    assert suggested_pattern([f"{folder}/{name}.json" for folder in folders for name in "ab"]) == pattern
+
+
+def test_leftovers_are_hidden_from_a_blind_reviewer_and_from_judges(workspace, lead, tmp_path):
+    note = "The planner is to blame for this."
+    [row] = import_traces(lead, [write_trace(tmp_path / "run.json", verdict=note)]).rows
+    reviewer = workspace.session(Actor("annotator-1"))
+    with pytest.raises(MasftError, match="hidden until you finish"):
+        reviewer.call(leftovers_of, row.trace_id)
+    assert note not in repr(lead.call(get_parsed_traces, [row.trace_id]))
+    finish(reviewer, row.trace_id)
+    assert reviewer.call(leftovers_of, row.trace_id) == {"verdict": note}
+    assert workspace.store.labels.rows("SELECT annotator FROM reveals") == [("annotator-1",)]
+
+
+def test_workers_change_nothing_about_an_import(workspace, monkeypatch):
+    samples, options = [ROOT / "sample_traces", ROOT / "tests" / "formats"], ImportOptions(dry_run=True)
+    monkeypatch.setattr(parallel_parse, "WORTH_SECONDS", 1e9)
+    alone = import_traces(workspace.session(), samples, options)
+    for name, value in {"WORTH_SECONDS": 0, "_TRIAL_SECONDS": 0, "_FILES_AT_ONCE": 5, "cores": lambda: 2}.items():
+        monkeypatch.setattr(parallel_parse, name, value)
+    assert import_traces(workspace.session(), samples, options) == alone and len(alone.counts) > 2
+
+
+def test_the_command_takes_an_exported_traces_table_with_its_turns(tmp_path):
+    source = Project(tmp_path / "source")
+    source.import_traces(ROOT / "tests" / "formats" / "samples" / "masft.json")
+    for name in ("turns", "traces"):
+        source.table(name).to_csv(tmp_path / f"{name}.csv", index=False)
+    masft("import", tmp_path / "turns.csv", tmp_path / "traces.csv", project=tmp_path / "copy")
+    assert Project(tmp_path / "copy").table("traces")["name"].equals(source.table("traces")["name"])
