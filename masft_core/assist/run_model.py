@@ -109,8 +109,8 @@ def plan_run(
 
     Those that a stopped run was to ask again are still to do. Those that failed come last, so that a `limit` gets on.
     """
-    ledger = RunLog(session.folder / CACHE_FOLDER, task.annotator)
-    again, failed = ledger.last("asked again"), ledger.last("failed")
+    run_log = RunLog(session.folder / CACHE_FOLDER, task.annotator)
+    again, failed = run_log.last("asked again"), run_log.last("failed")
     stored, times = (session.call(stored_details, task.annotator, name) for name in ("fingerprint", "answered_at"))
     waiting: dict[str, TokenEstimate] = {}
     done = untried = 0
@@ -168,10 +168,10 @@ class ModelRun:
         if not session.actor.lead:
             raise NotAllowedError("Only a study lead can send traces to a model.")
         task, total = self.plan.task, len(self.plan.trace_ids)
-        ledger = RunLog(session.folder / CACHE_FOLDER, task.annotator)
+        run_log = RunLog(session.folder / CACHE_FOLDER, task.annotator)
         if self.plan.fresh:
-            ledger.note("asked again", self.plan.trace_ids)
-        again = ledger.last("asked again")
+            run_log.note("asked again", self.plan.trace_ids)
+        again = run_log.last("asked again")
         since = max((again.get(trace_id, "") for trace_id in self.plan.trace_ids), default="")
         client = ChatClient(task.endpoint, AnswerCache(session.folder / CACHE_FOLDER, since=since), self.usage)
         cases = _cases(session, task, Selection(trace_ids=self.plan.trace_ids))
@@ -188,7 +188,7 @@ class ModelRun:
                 with suppress(queue.Empty):
                     case, result = results.get(timeout=0.1)
                     in_flight -= 1
-                    self._take(session, case, result, ledger)
+                    self._take(session, case, result, run_log)
                 if progress:
                     progress(self.done, total)
         except MasftError as error:
@@ -196,7 +196,7 @@ class ModelRun:
         finally:
             client.close()
 
-    def _take(self, session: Session, case: Case, result: Review | Exception, ledger: RunLog) -> None:
+    def _take(self, session: Session, case: Case, result: Review | Exception, run_log: RunLog) -> None:
         self._silent = self._silent + 1 if isinstance(result, NoReplyError) else 0
         cuts = {case.trace.trace_id: case.trace.cut}
         if isinstance(result, Review):
@@ -210,7 +210,7 @@ class ModelRun:
         if not isinstance(result, BadAnswerError | NoReplyError):
             raise result
         self.problems.append(Problem(case.trace.trace_id, case.trace.name, str(result)))
-        ledger.note("failed", [case.trace.trace_id])
+        run_log.note("failed", [case.trace.trace_id])
         is_first = case.trace.trace_id not in self.plan.answered_before
         if is_first and isinstance(result, BadAnswerError) and isinstance(self.plan.task, AttributionMethod):
             session.call(save_reviews, [self.plan.task.unanswered(case, str(result))], cuts)

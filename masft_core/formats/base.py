@@ -46,7 +46,7 @@ class Run:
     pieces: Sequence[Any] = ()
     """The payloads of those pieces of the run that, read apart or by earlier readers, are traces of their own."""
     ties: Collection[str] = ()
-    """For a run from `Gathering.read`: it came from the files with one of these ties. If empty, from all of them."""
+    """For a run from `MultiFile.read`: it came from the files with one of these ties. If empty, from all of them."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -77,4 +77,4 @@ class Format:
     """Keys whose text the reader knowingly leaves out, with all that is under them. Any other text that it leaves out
     is reported. `usage` is that key at any depth, `info.config` is `config` under `info`, and `*` is any characters.
     Lists add nothing to a path, and an attribute written as `{"key": "a.b", "value": ...}` counts as the key `a.b`."""
-    gathering: MultiFile | None = None
+    multi_file: MultiFile | None = None

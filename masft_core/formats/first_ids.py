@@ -31,8 +31,8 @@ def keeping_ids(newer: Format, read_as_at_first: ReadAsAtFirst) -> Format:
         runs = list(together.read(documents)) if together else []
         return _with_pieces(runs, [payload for document in documents for payload in payloads(document)])
 
-    together = newer.gathering
-    return replace(newer, read=read, gathering=together and MultiFile(together.ties, read_together))
+    together = newer.multi_file
+    return replace(newer, read=read, multi_file=together and MultiFile(together.ties, read_together))
 
 
 def _with_ids(runs: list[Run], payloads: list[object]) -> list[Run]:

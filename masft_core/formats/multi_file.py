@@ -38,7 +38,7 @@ class MultiFileRuns:
 
     def takes(self, file: File, document: Document) -> bool:
         for known in self._formats:
-            if known.gathering and (ties := frozenset(known.gathering.ties(document))):
+            if known.multi_file and (ties := frozenset(known.multi_file.ties(document))):
                 self._waiting.append(_Waiting(file.entry, known, ties, self._scratch.tell(), len(file.raw)))
                 self._scratch.write(file.raw)
                 self.share += file.entry.end - file.entry.start

@@ -1,7 +1,7 @@
 """An import, one way: paths → entries → files → documents → runs → traces.
 
-`files/containers.py` lists the entries, `files/unpacking.py` opens them, `documents.py` decodes a file, `gathering.py`
-holds back those that belong together, `registry.py` finds their runs, and `finishing.py` makes traces of them.
+`files/containers.py` lists the entries, `files/unpacking.py` opens them, `documents.py` decodes a file, `multi_file.py`
+holds back those that belong together, `registry.py` finds their runs, and `normalise.py` makes traces of them.
 """
 
 import io
@@ -106,26 +106,26 @@ class Pipeline:
     def results(self, files: Iterable[File | FileResult]) -> Iterator[FileResult]:
         """A result among the files is one that `read_alone` gave for a file in that place."""
         with SpooledTemporaryFile(limits.PART_BYTES) as scratch:
-            gatherer = MultiFileRuns(self._formats, scratch)
-            for result in self._in_order(files, gatherer):
+            multi_file_runs = MultiFileRuns(self._formats, scratch)
+            for result in self._in_order(files, multi_file_runs):
                 result.warnings += map(clean_text, self._labels.warnings(result.readings))
-                result.progress = max(0, result.progress - gatherer.share)
+                result.progress = max(0, result.progress - multi_file_runs.share)
                 yield result
 
     def read_alone(self, file: File) -> FileResult | None:
         """For a whole file, in any process. None if it may belong with others."""
         return next(_or_failure(file, self._file(file, MultiFileRuns(self._formats, io.BytesIO()))), None)
 
-    def _in_order(self, files: Iterable[File | FileResult], gatherer: MultiFileRuns) -> Iterator[FileResult]:
+    def _in_order(self, files: Iterable[File | FileResult], multi_file_runs: MultiFileRuns) -> Iterator[FileResult]:
         for file in files:
-            yield from _or_failure(file, self._file(file, gatherer)) if isinstance(file, File) else [file]
-        self.ties |= gatherer.ties()
-        for group in gatherer.groups():
+            yield from _or_failure(file, self._file(file, multi_file_runs)) if isinstance(file, File) else [file]
+        self.ties |= multi_file_runs.ties()
+        for group in multi_file_runs.groups():
             for result in self._group(group):
                 result.progress = 1
                 yield result
 
-    def _file(self, file: File, gatherer: MultiFileRuns | None) -> Iterator[FileResult]:
+    def _file(self, file: File, multi_file_runs: MultiFileRuns | None) -> Iterator[FileResult]:
         if file.error:
             raise file.error
         if file.rest:
@@ -141,15 +141,15 @@ class Pipeline:
                 return
             limits.check_file_size(file.entry.size)
             file.raw = containers.read_whole(file.rest, file.raw)
-        if whole := self._whole(file, gatherer):
+        if whole := self._whole(file, multi_file_runs):
             yield whole
 
-    def _whole(self, file: File, gatherer: MultiFileRuns | None) -> FileResult | None:
+    def _whole(self, file: File, multi_file_runs: MultiFileRuns | None) -> FileResult | None:
         try:
             document = documents.document_of(file, self._encoding)
             if self._mapping and self._mapping.detect(document):
                 return self._read(file, document, self._mapping)
-            return None if gatherer and gatherer.takes(file, document) else self._alone(file, document)
+            return None if multi_file_runs and multi_file_runs.takes(file, document) else self._alone(file, document)
         except TracesTableError:
             return FileResult(clean_text(file.entry.path), "read", "", TRACES_TABLE, file.raw, progress=file.entry.end)
         except (NotATraceError, BrokenJsonError):

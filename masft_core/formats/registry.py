@@ -108,7 +108,7 @@ def _read(document: Document, chosen: Format | None, formats: tuple[Format, ...]
 
 def read_together(documents: Sequence[Document], known: Format) -> list[Run]:
     """The runs that are spread over these documents, of which there is at least one."""
-    runs = [run for run in known.gathering.read(documents) if run.reading.trace.turns] if known.gathering else []
+    runs = [run for run in known.multi_file.read(documents) if run.reading.trace.turns] if known.multi_file else []
     if not runs:
         raise MasftError("They hold no turns.")
     documents[0].warnings += find_unread_text(documents, known, runs).warnings

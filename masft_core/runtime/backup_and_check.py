@@ -21,7 +21,7 @@ from masft_core.store.safety.restoring import Restored, RestoreSource
 
 def require_project(folder: Path) -> None:
     """For commands that must not start a project by looking for one."""
-    signs = (LABELS_FILE, CONTENT_FILE, files.TALLY_FILE, files.INCOMING_FOLDER)
+    signs = (LABELS_FILE, CONTENT_FILE, files.COMMIT_COUNT_FILE, files.INCOMING_FOLDER)
     if not any((folder / name).exists() for name in signs) and not backups.of_project(folder):
         raise NotFoundError(f"There is no project in {folder}. Name its folder with --project.")
 

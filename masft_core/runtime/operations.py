@@ -83,7 +83,7 @@ def operation(*, lead: bool = False, alone: bool = False) -> Callable[[F], F]:
 def run(ctx: Context, function: Callable[..., R], args: Any, kwargs: Any) -> R:
     if _FOR_LEADS[function]:
         ctx.require_lead()
-    with ctx.store.gate.alone() if function in _ALONE else ctx.store.gate.together():
+    with ctx.store.rwlock.alone() if function in _ALONE else ctx.store.rwlock.together():
         return function(ctx, *args, **kwargs)
 
 

@@ -97,7 +97,7 @@ def list_traces(
     counted = (
         counted_for(ctx, EVERYTHING, chosen, machines=False) if others else Counted(verdict_cache_of(ctx), chosen.rows)
     )
-    codebook, table = counted.ledger.rule.codebook, chosen.table.copy(deep=False)
+    codebook, table = counted.cache.rule.codebook, chosen.table.copy(deep=False)
     tagged, suspected = queries.labelled(counted, None if others else ctx.actor.name), queries.suspicion(counted)
     # The modes are worked out once for each distinct set of entries. The last set is that of no review.
     sets, kinds = np.full(len(table), -1), pd.factorize(tagged["entries"])

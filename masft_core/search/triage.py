@@ -61,22 +61,22 @@ class Triage:
 
 
 @operation()
-def triage_hits(ctx: Context, sought: SearchQuery, selection: Selection) -> Triage:
+def triage_hits(ctx: Context, search_query: SearchQuery, selection: Selection) -> Triage:
     own, rejected = [], {}
-    if sought.mode_id and ctx.actor.name:
-        labels = own_labels(ctx, [sought.mode_id]).labels
+    if search_query.mode_id and ctx.actor.name:
+        labels = own_labels(ctx, [search_query.mode_id]).labels
         labels = labels[labels["start_turn"].notna()]
-        own, rejected = list(rows_of(labels)), notebook.rejections(ctx.actor.name, sought.mode_id).get(ctx.store)
-    good = [Passage(row.trace_id, row.start_turn, row.quote) for row in own if row.origin == sought.origin]
+        own, rejected = list(rows_of(labels)), notebook.rejections(ctx.actor.name, search_query.mode_id).get(ctx.store)
+    good = [Passage(row.trace_id, row.start_turn, row.quote) for row in own if row.origin == search_query.origin]
     bad = [
         Passage(place.split()[0], int(place.split()[-1]), one["text"])
         for place, one in rejected.items()
-        if one["origin"] == sought.origin
+        if one["origin"] == search_query.origin
     ]
-    hits = _hits(ctx, sought, selection, good, bad)
+    hits = _hits(ctx, search_query, selection, good, bad)
 
     # A list of calls is made by these filters, so the runs without a hit are those that they leave out.
-    searched = replace(selection, called=(), tool_error=False) if sought.kind == "calls" else selection
+    searched = replace(selection, called=(), tool_error=False) if search_query.kind == "calls" else selection
     table = select_traces(ctx, searched).set_index("trace_id")
     table["hit"] = table.index.isin({hit.trace_id for hit in hits})
     tally = table.groupby("outcome")["hit"].agg(["sum", "size"])
@@ -87,7 +87,7 @@ def triage_hits(ctx: Context, sought: SearchQuery, selection: Selection) -> Tria
         for hit in hits
         if (known := facts.get(hit.trace_id))
     ]
-    if sought.mode_id:
+    if search_query.mode_id:
         tagged = {(row.trace_id, turn) for row in own for turn in range(row.start_turn, row.end_turn + 1)}
         firsts: dict[str, Candidate] = {}
         for one in candidates:
@@ -103,13 +103,13 @@ def _may_tag(view: policy.Visibility, key: int) -> bool:
 
 
 def _hits(
-    ctx: Context, sought: SearchQuery, selection: Selection, good: Sequence[Passage], bad: Sequence[Passage]
+    ctx: Context, search_query: SearchQuery, selection: Selection, good: Sequence[Passage], bad: Sequence[Passage]
 ) -> list[Hit]:
-    if sought.kind == "ranked":
-        return search_like(ctx, [Passage("", 0, sought.query), *good], bad, None, selection)
-    if sought.kind == "calls":
+    if search_query.kind == "ranked":
+        return search_like(ctx, [Passage("", 0, search_query.query), *good], bad, None, selection)
+    if search_query.kind == "calls":
         return _calls(ctx, selection)
-    return search(ctx, sought.query, sought.kind, MOST_HITS, selection)
+    return search(ctx, search_query.query, search_query.kind, MOST_HITS, selection)
 
 
 def _calls(ctx: Context, selection: Selection) -> list[Hit]:
@@ -127,7 +127,7 @@ def _calls(ctx: Context, selection: Selection) -> list[Hit]:
 
 
 @operation()
-def accept_hits(ctx: Context, sought: SearchQuery, chosen: Sequence[Candidate]) -> Made:
+def accept_hits(ctx: Context, search_query: SearchQuery, chosen: Sequence[Candidate]) -> Made:
     view, keys = policy.visibility_of(ctx), traces.find_keys(ctx.store, {one.hit.trace_id for one in chosen})
     changes = []
     for one in chosen:
@@ -135,22 +135,22 @@ def accept_hits(ctx: Context, sought: SearchQuery, chosen: Sequence[Candidate]) 
         if hit.trace_id not in keys or not _may_tag(view, keys[hit.trace_id]):
             raise NotAllowedError(f"“{hit.name}” is deleted, finished or in a round of yours. Nothing was tagged.")
         span = {"start_turn": hit.turn, "start_offset": hit.start, "end_turn": hit.turn, "end_offset": hit.end}
-        label = {"mode_id": sought.mode_id, "span": span}
-        label |= {"agent": hit.speaker, "origin": sought.origin}
+        label = {"mode_id": search_query.mode_id, "span": span}
+        label |= {"agent": hit.speaker, "origin": search_query.origin}
         changes.append({"trace_id": hit.trace_id, "round": "", "cut": one.cut, "label": label})
     return apply_all(ctx, changes)
 
 
 @operation()
-def reject_hit(ctx: Context, sought: SearchQuery, one: Candidate, rejected: bool = True) -> None:
-    if not (ctx.actor.name and sought.mode_id):
+def reject_hit(ctx: Context, search_query: SearchQuery, one: Candidate, rejected: bool = True) -> None:
+    if not (ctx.actor.name and search_query.mode_id):
         raise NotAllowedError("Give your name, and choose a mode, before you decide on hits.")
-    setting, hit = notebook.rejections(ctx.actor.name, sought.mode_id), one.hit
+    setting, hit = notebook.rejections(ctx.actor.name, search_query.mode_id), one.hit
     with ctx.store.labels.transaction() as tx:
         known = {place: each for place, each in setting.get(ctx.store).items() if place != one.place}
         text = hit.snippet[hit.start - hit.snippet_start : hit.end - hit.snippet_start]
         setting.put(
-            tx, known | ({one.place: notebook.RejectedHit(text=text, origin=sought.origin)} if rejected else {})
+            tx, known | ({one.place: notebook.RejectedHit(text=text, origin=search_query.origin)} if rejected else {})
         )
 
 

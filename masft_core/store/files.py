@@ -9,7 +9,7 @@ from pathlib import Path
 
 CONTENT_FILE = "traces.duckdb"
 LABELS_FILE = "labels.duckdb"
-TALLY_FILE = "saves.txt"
+COMMIT_COUNT_FILE = "saves.txt"
 BACKUP_FOLDER = "backups"
 ASIDE_FOLDER = "set-aside"
 INCOMING_FOLDER = "restoring"
@@ -28,8 +28,8 @@ def logs_of(path: Path) -> list[Path]:
 
 def companions(path: Path) -> list[Path]:
     """The files that go wherever a database goes, as far as they exist. The database itself is last."""
-    tally = [path.with_name(TALLY_FILE)] if path.name == LABELS_FILE else []
-    return [file for file in (*tally, *logs_of(path), path) if file.exists()]
+    counter = [path.with_name(COMMIT_COUNT_FILE)] if path.name == LABELS_FILE else []
+    return [file for file in (*counter, *logs_of(path), path) if file.exists()]
 
 
 def copy_database(path: Path, folder: Path) -> None:

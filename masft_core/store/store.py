@@ -25,7 +25,7 @@ class Store:
         self.trace_keys: dict[str, int] = {}
         self.import_lock = threading.Lock()
         """Held while new trace keys are handed out, which takes a commit in each file."""
-        self.gate = ReadWriteLock()
+        self.rwlock = ReadWriteLock()
         """Operations pass it together. A re-read passes alone, because it gives traces other keys and turns."""
         self.backup_lock = threading.Lock()
         self.notices: list[str] = []

@@ -41,8 +41,10 @@ def packed(tmp_path_factory):
         reader,
         change(queue[4], "decide", suggestion_id="x1", decision="rejected", reason="no", round="even"),
     )
-    sought = triage.SearchQuery("the", "literal", mode_id("FM-1.3"))
-    reader.call(triage.reject_hit, sought, reader.call(triage.triage_hits, sought, EVERYTHING).candidates[0])
+    search_query = triage.SearchQuery("the", "literal", mode_id("FM-1.3"))
+    reader.call(
+        triage.reject_hit, search_query, reader.call(triage.triage_hits, search_query, EVERYTHING).candidates[0]
+    )
     reader.call(triage.save_search, "Errors", {"q": ["error"]})
     lead.call(write_finding, mode_id("FM-1.3"), {"title": "Loops", "fix": "Stop", "pinned": ["x2"]})
     workspace.close()

@@ -26,9 +26,9 @@ def runs_of(documents):
 
 @pytest.fixture
 def imported(workspace, tmp_path, monkeypatch):
-    gathering = MultiFile(lambda document: [run for run, _ in document.data["events"]], runs_of)
+    multi_file = MultiFile(lambda document: [run for run, _ in document.data["events"]], runs_of)
     batches = Format(
-        "batches", "Batches", "", lambda _: True, lambda document: runs_of([document]), gathering=gathering
+        "batches", "Batches", "", lambda _: True, lambda document: runs_of([document]), multi_file=multi_file
     )
     monkeypatch.setattr(registry, "FORMATS", (batches,))
 

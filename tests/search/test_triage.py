@@ -27,40 +27,40 @@ def ids(lead):
     return {name: add_trace(lead, name, ["Hello", text], outcome="failure") for name, text in TEXTS.items()}
 
 
-def found(session, sought):
-    return {one.hit.name: one for one in session.call(triage_hits, sought, EVERYTHING).candidates}
+def found(session, search_query):
+    return {one.hit.name: one for one in session.call(triage_hits, search_query, EVERYTHING).candidates}
 
 
 def test_an_accepted_hit_is_a_label_with_its_origin_and_no_verdict(lead, ids):
-    sought = SearchQuery("checked", "literal", MODE)
-    made = lead.call(accept_hits, sought, list(found(lead, sought).values()))
+    search_query = SearchQuery("checked", "literal", MODE)
+    made = lead.call(accept_hits, search_query, list(found(lead, search_query).values()))
     labelset = lead.call(load_labelset)
     columns = ["source", "mode", "quote", "agent", "origin", "status"]
     expected = ["human", "FM-3.3", "checked", "B", "search:checked", "in_progress"]
     assert labelset.labels[columns].to_numpy().tolist() == [expected] * 3
     assert labelset.verdicts.isna().all(axis=None)
-    assert not found(lead, sought)
+    assert not found(lead, search_query)
 
     add_trace(lead, "new", ["Nobody checked."])
-    assert list(found(lead, sought)) == ["new"]
+    assert list(found(lead, search_query)) == ["new"]
     lead.call(take_back, made)
-    assert lead.call(load_labelset).reviews.empty and len(found(lead, sought)) == 4
+    assert lead.call(load_labelset).reviews.empty and len(found(lead, search_query)) == 4
 
 
 def test_the_order_learns_from_accepted_and_rejected_hits(lead, ids):
-    sought = SearchQuery("I checked the", "ranked", MODE)
-    first = found(lead, sought)
+    search_query = SearchQuery("I checked the", "ranked", MODE)
+    first = found(lead, search_query)
     assert list(first).index("claims") < list(first).index("balances")
-    lead.call(accept_hits, sought, [first["ledger"]])
-    lead.call(reject_hit, sought, first["weather"])
-    assert set(found(lead, sought)) == {"balances", "claims"}
-    lead.call(reject_hit, sought, first["weather"], False)
-    assert {"weather", "forecast"} <= found(lead, sought).keys()
+    lead.call(accept_hits, search_query, [first["ledger"]])
+    lead.call(reject_hit, search_query, first["weather"])
+    assert set(found(lead, search_query)) == {"balances", "claims"}
+    lead.call(reject_hit, search_query, first["weather"], False)
+    assert {"weather", "forecast"} <= found(lead, search_query).keys()
 
 
 def test_hits_stay_out_of_a_sample_and_of_finished_reviews(lead, ids):
-    sought = SearchQuery("e", "literal", MODE)
-    before = found(lead, sought)
+    search_query = SearchQuery("e", "literal", MODE)
+    before = found(lead, search_query)
     name = lead.call(rounds.read_at_random, EVERYTHING, 2)
     read, waiting = (entry["trace_id"] for entry in lead.call(rounds.own_queue, name))
     other = next(trace_id for trace_id in ids.values() if trace_id not in (read, waiting))
@@ -68,21 +68,21 @@ def test_hits_stay_out_of_a_sample_and_of_finished_reviews(lead, ids):
         finish(lead, trace_id)
     estimate = run_report(lead, "estimate", Selection(round=name), {})
 
-    hits = found(lead, sought).values()
+    hits = found(lead, search_query).values()
     assert {one.hit.trace_id for one in hits if not one.may_tag} == {read, waiting, other}
     with pytest.raises(NotAllowedError, match="Nothing was tagged"):
-        lead.call(accept_hits, sought, list(before.values()))
-    assert len(lead.call(accept_hits, sought, [one for one in hits if one.may_tag]).labels) == 2
+        lead.call(accept_hits, search_query, list(before.values()))
+    assert len(lead.call(accept_hits, search_query, [one for one in hits if one.may_tag]).labels) == 2
     assert run_report(lead, "estimate", Selection(round=name), {}).equals(estimate)
 
 
 def test_decisions_and_saved_searches_are_each_persons_own(workspace, lead, ids):
-    sought, other = SearchQuery("checked", "literal", MODE), workspace.session(Actor("annotator-2"))
-    first = found(lead, sought)
-    lead.call(accept_hits, sought, [first["ledger"]])
-    lead.call(reject_hit, sought, first["weather"])
+    search_query, other = SearchQuery("checked", "literal", MODE), workspace.session(Actor("annotator-2"))
+    first = found(lead, search_query)
+    lead.call(accept_hits, search_query, [first["ledger"]])
+    lead.call(reject_hit, search_query, first["weather"])
     lead.call(triage.save_search, "checked", {"q": ["checked"]})
-    assert len(found(other, sought)) == 3 and other.call(triage.saved_searches) == {}
+    assert len(found(other, search_query)) == 3 and other.call(triage.saved_searches) == {}
     assert lead.call(triage.saved_searches) == {"checked": {"q": ["checked"]}}
 
 

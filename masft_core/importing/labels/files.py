@@ -81,10 +81,10 @@ def import_files(
     cross_file.settle_clashes([(batch, source.remarks) for source, _, batch in batches], setting.codebook)
     if batches:
         merged = merge_batches(session, [batch for _, _, batch in batches], options.dry_run, author)
-        for (source, report, batch), tally in zip(batches, merged, strict=True):
-            check_whole_file(tally)
-            tally.remarks.add_to(tally.report)
-            _conclude(report, source, batch, tally.report)
+        for (source, report, batch), file_merge in zip(batches, merged, strict=True):
+            check_whole_file(file_merge)
+            file_merge.remarks.add_to(file_merge.report)
+            _conclude(report, source, batch, file_merge.report)
     return results
 
 

@@ -80,7 +80,7 @@ def store_traces(
     readings = [(delivery, reading) for delivery in deliveries for reading in delivery.readings]
     own_ids = [reading.trace.trace_id for _, reading in readings]
     with store.import_lock:
-        store.gate.give_way()
+        store.rwlock.give_way()
         other_ids = _meet_stored_pieces(store, readings)
         keys = traces.find_keys(store, [reading.trace.trace_id for _, reading in readings])
         known = {key: trace_id for trace_id, key in keys.items()}
@@ -90,10 +90,10 @@ def store_traces(
             return _plan(ctx.codebook, store.labels, readings, keys, known).receipts
         # What was packed under an id must be that reading's, so none may have changed its id.
         is_valid = own_ids == [reading.trace.trace_id for _, reading in readings]
-        store.gate.give_way()
+        store.rwlock.give_way()
         _store_content(ctx, deliveries, keys, turns.stored_keys(store, list(known)), packed if is_valid else None)
         refitted = refitting.refit(ctx, list(known)) if known else set()
-        store.gate.give_way()
+        store.rwlock.give_way()
         with store.labels.transaction() as tx:
             plan = _plan(ctx.codebook, tx, readings, keys, known)
             traces.add(tx, list(plan.new_rows.values()))

@@ -47,7 +47,7 @@ class AgreementSums(NamedTuple):
 
 
 def item_sums(counts: np.ndarray) -> np.ndarray:
-    """Each item's part of a `Tally`, from the number of annotators who gave it each answer."""
+    """Each item's part of the `AgreementSums`, from the number of annotators who gave it each answer."""
     raters = counts.sum(axis=-1, keepdims=True)
     paired = raters >= 2
     others = np.maximum(raters - 1, 1)
@@ -59,25 +59,25 @@ def item_sums(counts: np.ndarray) -> np.ndarray:
     return np.concatenate([*parts, counts * others * paired], axis=-1, dtype=float)
 
 
-def raw_agreement(tally: AgreementSums) -> np.ndarray:
-    return ratio(tally.agreement, tally.items)
+def raw_agreement(sums: AgreementSums) -> np.ndarray:
+    return ratio(sums.agreement, sums.items)
 
 
-def positive_agreement(tally: AgreementSums) -> np.ndarray:
+def positive_agreement(sums: AgreementSums) -> np.ndarray:
     """How often another annotator also says "present" (answer 1) when one does. For two annotators this is F1."""
-    return ratio(tally.agreeing_pairs[..., 1], tally.possible_pairs[..., 1])
+    return ratio(sums.agreeing_pairs[..., 1], sums.possible_pairs[..., 1])
 
 
-def fleiss_kappa(tally: AgreementSums) -> np.ndarray:
-    return _beyond_chance(raw_agreement(tally), ratio((tally.shares**2).sum(axis=-1), tally.items**2))
+def fleiss_kappa(sums: AgreementSums) -> np.ndarray:
+    return _beyond_chance(raw_agreement(sums), ratio((sums.shares**2).sum(axis=-1), sums.items**2))
 
 
-def krippendorff_alpha(tally: AgreementSums) -> np.ndarray:
-    answers = tally.answers.sum(axis=-1)
-    expected = ratio((tally.answers * (tally.answers - 1)).sum(axis=-1), answers * (answers - 1))
-    return _beyond_chance(ratio(tally.coincidences, answers), expected)
+def krippendorff_alpha(sums: AgreementSums) -> np.ndarray:
+    answers = sums.answers.sum(axis=-1)
+    expected = ratio((sums.answers * (sums.answers - 1)).sum(axis=-1), answers * (answers - 1))
+    return _beyond_chance(ratio(sums.coincidences, answers), expected)
 
 
-def gwet_ac1(tally: AgreementSums) -> np.ndarray:
-    shares = ratio(tally.all_shares, tally.all_shares.sum(axis=-1, keepdims=True))
-    return _beyond_chance(raw_agreement(tally), (shares * (1 - shares)).sum(axis=-1) / (shares.shape[-1] - 1))
+def gwet_ac1(sums: AgreementSums) -> np.ndarray:
+    shares = ratio(sums.all_shares, sums.all_shares.sum(axis=-1, keepdims=True))
+    return _beyond_chance(raw_agreement(sums), (shares * (1 - shares)).sum(axis=-1) / (shares.shape[-1] - 1))

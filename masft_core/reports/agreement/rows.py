@@ -90,7 +90,7 @@ class AgreementRows:
     def verdict_rows(self, parts: Iterable[Answers], unit: str) -> list[AgreementRow]:
         """Figures on present-or-absent verdicts, where an item is one mode on one trace or on one turn."""
         sums, couples, known = zip(
-            *((self._tally_sums(each), Couples.of(each), each.known) for each in parts), strict=True
+            *((self._block_sums(each), Couples.of(each), each.known) for each in parts), strict=True
         )
         pair_rows, mean_kappa, pairs_used = self._pairs(couples, unit)
         tally, coverage = AgreementSums.of(self._resampled(sums)), self._coverage(known)
@@ -149,8 +149,8 @@ class AgreementRows:
         sums = np.concatenate([np.stack(spans, axis=-1), unitizing.disagreements(marks)], axis=-1)
         return self.bootstrap.by_block(marks.panels.trace, sums)
 
-    def _tally_sums(self, answers: Answers) -> np.ndarray:
-        """The sums of a `Tally` by block and mode. Items are first counted by how many said present of how many."""
+    def _block_sums(self, answers: Answers) -> np.ndarray:
+        """`AgreementSums` by block and mode. Items are first counted by how many said present of how many."""
         (cell, length, present), base, modes = answers.votes, len(self.panels.annotators) + 1, len(self.panels.modes)
         pattern, votes = pd.factorize(answers.judges.ravel()[cell] * base + present)
         shape = (self.bootstrap.blocks, modes, len(votes))

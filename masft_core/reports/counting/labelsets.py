@@ -54,7 +54,7 @@ def load_labelset(ctx: Context, selection: Selection = EVERYTHING, modes: Sequen
     """With `modes`, its `labels` are only those that count for the modes with these ids."""
     chosen = chosen_by(ctx, selection)
     counted = counted_for(ctx, selection, chosen)
-    codebook = counted.ledger.rule.codebook
+    codebook = counted.cache.rule.codebook
     with counted.open() as db:
         found = Population(ctx, chosen, counted, db)
         stored = frames.read(counted, db, modes and [part for mode_id in modes for part in codebook.parts(mode_id)])

@@ -29,7 +29,7 @@ class Population:
 
     def __init__(self, ctx: Context, chosen: Chosen, counted: Counted, db: Reader) -> None:
         self._ctx, self.chosen, self.counted, self.traces = ctx, chosen, counted, chosen.traces
-        self.codebook, self.groups = counted.ledger.rule.codebook, chosen.groups
+        self.codebook, self.groups = counted.cache.rule.codebook, chosen.groups
         self.modes = [mode.code for mode in self.codebook.modes]
         self.kinds = queries.kinds(counted, db)
         self._derived: dict[Hashable, Any] = {}

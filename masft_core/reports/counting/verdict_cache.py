@@ -1,4 +1,4 @@
-"""The ledger that a selection asks for and the policy allows, and the traces that it is asked about."""
+"""The verdict cache that a selection asks for and the policy allows, and the traces that it is asked about."""
 
 import threading
 from collections.abc import Callable, Hashable, Sequence
@@ -113,14 +113,14 @@ def verdict_cache_of(ctx: Context, selection: Selection = EVERYTHING) -> Verdict
     def make() -> VerdictCache:
         return VerdictCache(ctx.store.labels, Rule(ctx.codebook, terms), visible)
 
-    return kept(ctx, "ledgers", VERDICT_TABLES, (ctx.actor, terms), make)
+    return kept(ctx, "verdict caches", VERDICT_TABLES, (ctx.actor, terms), make)
 
 
 def counted_for(ctx: Context, selection: Selection, chosen: Chosen, *, machines: bool = True) -> Counted:
     """Records the reveals that counting these reviews makes. Without `machines`, theirs are not going to be shown."""
-    ledger, view = verdict_cache_of(ctx, selection), policy.visibility_of(ctx)
+    cache, view = verdict_cache_of(ctx, selection), policy.visibility_of(ctx)
     if ctx.actor.name and (unrevealed := view.unrevealed):
         keys = chosen.table["trace_key"]
-        rows = queries.authors(ledger, keys[keys.isin(list(unrevealed))].tolist())
+        rows = queries.authors(cache, keys[keys.isin(list(unrevealed))].tolist())
         policy.record_overview(ctx, view, rows if machines else rows[~rows["source"].isin(MACHINE_SOURCES)])
-    return Counted(ledger, chosen.rows)
+    return Counted(cache, chosen.rows)

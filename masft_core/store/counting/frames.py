@@ -23,7 +23,7 @@ class Frames:
 
 def read(counted: Counted, db: Reader, mode_ids: Sequence[str] | None) -> Frames:
     """With `mode_ids`, only the labels that were made with one of them. `n_labels` counts all."""
-    rule = counted.ledger.rule
+    rule = counted.cache.rule
     numbered = f"""WITH numbered AS (
         SELECT row_number() OVER (ORDER BY {REVIEW_ORDER}) - 1 AS review_row, trace_key, review_id, row, counted,
             labelled::VARCHAR AS labelled

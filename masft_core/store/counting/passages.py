@@ -1,4 +1,4 @@
-"""Counts over the labels behind a ledger's verdicts. Labels are many, so only a page of them ever leaves DuckDB."""
+"""Counts over the labels behind the cached verdicts. Labels are many, so only a page of them ever leaves DuckDB."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -31,7 +31,7 @@ class Wanted:
 def _labels(counted: Counted, wanted: Wanted = Wanted()) -> tuple[str, list[object]]:
     """Those of the counted reviews. One that was outvoted is evidence of nothing, and so is an annotator's where an
     adjudicator has labelled the same mode."""
-    ledger, rule = counted.ledger, counted.ledger.rule
+    cache, rule = counted.cache, counted.cache.rule
     reviews = f"(FROM {counted.reviews} WHERE counted AND NOT awaits_labels)"
     rows = (
         f"FROM {rule.parts('labels')} JOIN {reviews} USING (trace_key, review_id) JOIN {rule.entries} USING (mode_id)"
@@ -45,7 +45,7 @@ def _labels(counted: Counted, wanted: Wanted = Wanted()) -> tuple[str, list[obje
     where, joined = list(given), ""
     if wanted.behind != "nothing":
         verdict = rule.each(lambda place: f"WHEN {place} THEN verdict.@", " ", initial="WHEN -1 THEN NULL")
-        joined = f"JOIN {ledger.verdicts} verdict USING (trace_key)"
+        joined = f"JOIN {cache.verdicts} verdict USING (trace_key)"
         where.append(f"CASE place {verdict} END = {PRESENT if wanted.behind == 'present' else DISPUTED}")
     if wanted.behind == "present":
         spoken = f"SELECT DISTINCT row, place {rows} WHERE source = 'adjudicated'"
@@ -83,7 +83,7 @@ def first_spans(counted: Counted, wanted: Wanted = Wanted()) -> NDArray[np.float
     sql = f"SELECT row, place, min({start}) {labels} AND start_turn NOTNULL GROUP BY ALL"
     with counted.open() as db:
         rows, places, starts = (column.to_numpy() for column in db.arrow(sql, params).columns)
-    grid = np.full((len(counted.chosen), len(counted.ledger.rule.codebook.modes)), np.nan)
+    grid = np.full((len(counted.chosen), len(counted.cache.rule.codebook.modes)), np.nan)
     grid[rows, places] = starts
     return grid
 
@@ -127,14 +127,14 @@ def causes(counted: Counted, *, deciding: bool) -> pd.DataFrame:
     return counted.frame(f"""
         SELECT * FROM (
             SELECT row, by_id, review_id, annotator, source, round, rank, agent, turn, reason
-            FROM {counted.ledger.rule.parts("attributions")} JOIN {counted.reviews} USING (trace_key, review_id)
+            FROM {counted.cache.rule.parts("attributions")} JOIN {counted.reviews} USING (trace_key, review_id)
             WHERE true {only * deciding})
         WHERE rank = 1 ORDER BY {REVIEW_ORDER}""")
 
 
 def spans(counted: Counted, review_ids: pd.Series) -> pd.DataFrame:
     """Of these reviews: the `review`'s place among them, the `mode`'s among the modes, and both ends."""
-    rule = counted.ledger.rule
+    rule = counted.cache.rule
     sql = f"""SELECT review, place AS mode, start_turn, start_offset, end_turn, end_offset
         FROM {rule.parts("labels")} JOIN wanted USING (review_id) JOIN {rule.entries} USING (mode_id)
         WHERE start_turn NOTNULL AND place >= 0"""
@@ -149,8 +149,8 @@ def sightings(counted: Counted) -> tuple[pd.DataFrame, pd.DataFrame]:
             SELECT row, review_id, row_number() OVER (ORDER BY finished_at, {REVIEW_ORDER}) - 1 AS review
             FROM {counted.reviews} WHERE status = 'finished'),
         found AS (
-            SELECT code, min(review) AS review FROM {counted.ledger.rule.parts("labels")}
-            JOIN done USING (review_id) JOIN {counted.ledger.rule.entries} USING (mode_id) GROUP BY code, row)"""
+            SELECT code, min(review) AS review FROM {counted.cache.rule.parts("labels")}
+            JOIN done USING (review_id) JOIN {counted.cache.rule.entries} USING (mode_id) GROUP BY code, row)"""
     with counted.open() as db:
         return db.frame(f"""{ctes}
             SELECT row, coalesce(number, 0) AS number FROM done

@@ -1,4 +1,4 @@
-"""What a ledger says about some traces, short of their single labels. A trace is named by its `row` among them."""
+"""What the verdict cache says about some traces, short of their labels. A trace is named by its `row` among them."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -20,18 +20,18 @@ REVIEW_ORDER = "by_id, source, annotator, round"
 
 @dataclass(frozen=True)
 class Counted:
-    ledger: VerdictCache
+    cache: VerdictCache
     chosen: pa.Table
     """`trace_key`, `row`, `n_turns`, and `by_id`: the trace's place in the order of ids."""
 
     @contextmanager
     def open(self, **more: object) -> Iterator[Reader]:
-        with self.ledger.current() as db, db.given(chosen=self.chosen, **more):
+        with self.cache.current() as db, db.given(chosen=self.chosen, **more):
             yield db
 
     @property
     def reviews(self) -> str:
-        return f"(FROM {self.ledger.reviews} JOIN chosen USING (trace_key))"
+        return f"(FROM {self.cache.reviews} JOIN chosen USING (trace_key))"
 
     def frame(self, sql: str, params: Sequence[object] = (), **more: object) -> pd.DataFrame:
         with self.open(**more) as db:
@@ -40,8 +40,8 @@ class Counted:
 
 def verdicts(counted: Counted, db: Reader) -> NDArray[np.int8]:
     """Traces by modes."""
-    rule = counted.ledger.rule
-    sql = f"SELECT {rule.each('@', initial='row')} FROM {counted.ledger.verdicts} JOIN chosen USING (trace_key)"
+    rule = counted.cache.rule
+    sql = f"SELECT {rule.each('@', initial='row')} FROM {counted.cache.verdicts} JOIN chosen USING (trace_key)"
     rows, *columns = (column.to_numpy() for column in db.arrow(sql).columns)
     grid = np.full((len(columns), len(counted.chosen)), UNCOVERED, dtype=np.int8)
     for place, column in enumerate(columns):
@@ -60,24 +60,24 @@ def finished(counted: Counted, db: Reader, *, adjudicated: bool = False) -> pd.D
 
     They come in no order, since sorting would take longer than all the rest.
     """
-    columns = counted.ledger.rule.each(
+    columns = counted.cache.rule.each(
         "@", initial="row, by_id, review_id, annotator, source, round, has_spans, finished_at"
     )
-    settled = f" AND trace_key IN (SELECT trace_key FROM {counted.ledger.reviews} WHERE source = 'adjudicated')"
+    settled = f" AND trace_key IN (SELECT trace_key FROM {counted.cache.reviews} WHERE source = 'adjudicated')"
     where = "status = 'finished'" + settled * adjudicated
     return db.frame(f"SELECT {columns} FROM {counted.reviews} WHERE {where}")
 
 
-def authors(ledger: VerdictCache, keys: Sequence[int]) -> pd.DataFrame:
-    with ledger.current() as db:
-        return db.frame(f"SELECT DISTINCT trace_key, annotator, source FROM {ledger.reviews} WHERE {key_filter(keys)}")
+def authors(cache: VerdictCache, keys: Sequence[int]) -> pd.DataFrame:
+    with cache.current() as db:
+        return db.frame(f"SELECT DISTINCT trace_key, annotator, source FROM {cache.reviews} WHERE {key_filter(keys)}")
 
 
-def judged_outcomes(ledger: VerdictCache) -> dict[int, str]:
+def judged_outcomes(cache: VerdictCache) -> dict[int, str]:
     """By trace key, the outcome that the latest adjudication gives, or else most of the annotators."""
     sql = f"""
         WITH latest AS (
-            FROM {ledger.reviews}
+            FROM {cache.reviews}
             WHERE status = 'finished' AND outcome IN ('success', 'failure') AND source NOT IN {MACHINE_SOURCES}
             QUALIFY 1 = row_number() OVER (
                 PARTITION BY trace_key, source, if(source = 'adjudicated', '', annotator)
@@ -86,7 +86,7 @@ def judged_outcomes(ledger: VerdictCache) -> dict[int, str]:
             min(outcome) FILTER (source = 'adjudicated'),
             ['failure', 'unknown', 'success'][2 + sign(sum(if(outcome = 'success', 1, -1)))])
         FROM latest GROUP BY 1"""
-    with ledger.current() as db:
+    with cache.current() as db:
         return dict(db.rows(sql))
 
 
@@ -113,7 +113,7 @@ def sizes(counted: Counted) -> pd.DataFrame:
     """By `row`, in the order of ids: how many rows each table has of a reviewed trace, with the reviews that are
     finished and `clean`, and the labels that are `pending` in unfinished ones."""
     joins = "".join(
-        f" LEFT JOIN (SELECT review_id, count(*) AS n_{table} FROM {counted.ledger.rule.parts(table)} GROUP BY 1)"
+        f" LEFT JOIN (SELECT review_id, count(*) AS n_{table} FROM {counted.cache.rule.parts(table)} GROUP BY 1)"
         " USING (review_id)"
         for table in ("labels", "attributions")
     )

@@ -1,6 +1,6 @@
 """A count of saved changes, kept outside the database.
 
-DuckDB passes over the unreadable end of a write-ahead log in silence. The tally is written after each commit, so it
+DuckDB passes over the unreadable end of a write-ahead log in silence. The count is written after each commit, so it
 is never ahead of a sound database, and a database that is behind it has lost something.
 """
 
@@ -10,7 +10,7 @@ from pathlib import Path
 
 from masft_core.model import now
 from masft_core.store.database import Reader, Transaction
-from masft_core.store.files import TALLY_FILE
+from masft_core.store.files import COMMIT_COUNT_FILE
 from masft_core.store.labels import history
 from masft_core.text.plurals import count
 
@@ -18,7 +18,7 @@ from masft_core.text.plurals import count
 def read_commit_count(folder: Path) -> int:
     """0 where it is missing or unreadable."""
     try:
-        return int((folder / TALLY_FILE).read_bytes().split()[0])
+        return int((folder / COMMIT_COUNT_FILE).read_bytes().split()[0])
     except (OSError, ValueError, IndexError):
         return 0
 
@@ -39,7 +39,7 @@ def readable_time(stamp: str) -> str:
 
 class CommitCounter:
     def __init__(self, folder: Path, changes: int) -> None:
-        self._path, self._changes = folder / TALLY_FILE, changes
+        self._path, self._changes = folder / COMMIT_COUNT_FILE, changes
         if read_commit_count(folder) != changes:
             self._write()
 

@@ -163,7 +163,7 @@ def _fetch(source: RestoreSource, name: str, staging: Path) -> list[str]:
         raise MasftError(f"{name} in {path_of(source)} is damaged. ({error.cause})") from error
     except StorageError as error:
         raise StorageError(str(error).replace(str(path), f"{name} in {path_of(source)}")) from error
-    (staging / files.TALLY_FILE).unlink(missing_ok=True)
+    (staging / files.COMMIT_COUNT_FILE).unlink(missing_ok=True)
     if faults and name == CONTENT_FILE:
         raise MasftError(f"{name} in {path_of(source)} is damaged. {faults[0]}")
     return faults

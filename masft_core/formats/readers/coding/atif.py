@@ -143,5 +143,5 @@ FORMAT = Format(
     lambda document: any(map(_is_trajectory, head(document))),
     _read,
     ignored=("agent.version", "subagent_trajectory_ref"),
-    gathering=MultiFile(_ties, _read_together),
+    multi_file=MultiFile(_ties, _read_together),
 )

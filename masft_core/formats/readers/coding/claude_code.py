@@ -210,5 +210,5 @@ FORMAT = Format(
     "output of `--output-format stream-json`.",
     _detect,
     lambda document: _read([document]),
-    gathering=MultiFile(lambda document: _session_ids(records(document.data)) if _detect(document) else (), _read),
+    multi_file=MultiFile(lambda document: _session_ids(records(document.data)) if _detect(document) else (), _read),
 )

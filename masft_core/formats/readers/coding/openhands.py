@@ -174,7 +174,7 @@ FORMAT = Format(
             "kernel_init_code",
         ),
     ),
-    gathering=MultiFile(
+    multi_file=MultiFile(
         lambda document: [f"{posixpath.dirname(document.path)}/"] if _is_event(document.data) else (), _read_folder
     ),
 )

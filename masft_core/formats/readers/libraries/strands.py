@@ -64,5 +64,5 @@ FORMAT = Format(
         list(map(_snapshot_run, filter(_is_snapshot, records(document.data)))) or [_session_run([document])]
     ),
     ignored=("conversation_manager_state", "_internal_state", "signature"),
-    gathering=MultiFile(_ties, lambda documents: [_session_run(documents)]),
+    multi_file=MultiFile(_ties, lambda documents: [_session_run(documents)]),
 )

@@ -166,5 +166,5 @@ FORMAT = Format(
     _detect,
     lambda document: _read([document]),
     ignored=("exception.stacktrace", "spans.warnings", "spans.name"),
-    gathering=MultiFile(_ties, _read),
+    multi_file=MultiFile(_ties, _read),
 )

@@ -73,9 +73,9 @@ def merge_facts(
     changed = []
     for before in stored:
         row = before
-        for tally, given in facts[before.trace_key]:
-            earlier, row = row, with_facts(row, given, tally.remarks)
-            tally.report.traces_updated += row != earlier
+        for file_merge, given in facts[before.trace_key]:
+            earlier, row = row, with_facts(row, given, file_merge.remarks)
+            file_merge.report.traces_updated += row != earlier
         if row != before:
             changed.append((before, row))
     return changed
@@ -90,8 +90,8 @@ def check_spans(ctx: Context, work: dict[int, list[tuple[FileMerge, Incoming]]])
     wanted = [key for key, pairs in work.items() if any(points_at_text(item.review) for _, item in pairs)]
     for key, found in turns.read(ctx.store, wanted).items():
         cuts = TurnsVersions(ctx.store, found)
-        for tally, item in work[key]:
-            cuts.placing_for(item).check(item, tally.remarks)
+        for file_merge, item in work[key]:
+            cuts.placing_for(item).check(item, file_merge.remarks)
     for pairs in work.values():
         pairs[:] = for_whole_run(ctx.store, pairs)
 
@@ -107,36 +107,36 @@ def merge_reviews(
     """The reviews that changed, before and after. `stored` is brought up to date on the way."""
     changed: dict[str, Review] = {}
     told: dict[str, tuple[FileMerge, Incoming]] = {}
-    for tally, item in pairs:
+    for file_merge, item in pairs:
         new, review_id = item.review, item.review.review_id
         before = stored.get(review_id) or Review(new.trace_id, new.annotator, new.source, new.round)
         after = replace(
             before, labels=[*before.labels], details={**before.details}, deleted_labels={**before.deleted_labels}
         )
         if new.updated_at:
-            findings = merge_from_export(after, item, tally.batch.table, codebook, stamp)
-            told.setdefault(review_id, (tally, item))
+            findings = merge_from_export(after, item, file_merge.batch.table, codebook, stamp)
+            told.setdefault(review_id, (file_merge, item))
         else:
-            findings = merge_from_sheet(after, item, tally.batch, codebook, stamp)
+            findings = merge_from_sheet(after, item, file_merge.batch, codebook, stamp)
         if findings in ([(EMPTY, "")], [(KEPT, "")]):
             # A row that was refused is counted already.
-            if rows := len(item.part_lines) or int(item.refused_modes is None or tally.batch.table == "sheet"):
-                tally.remarks.leave_out(findings[0][0], f"line {item.line}", rows)
+            if rows := len(item.part_lines) or int(item.refused_modes is None or file_merge.batch.table == "sheet"):
+                file_merge.remarks.leave_out(findings[0][0], f"line {item.line}", rows)
             continue
         for kind, detail in dict.fromkeys(findings):
             if kind != CORRECTED or detail or review_id not in changed:
-                tally.remarks.warn(kind, f"line {item.line} {detail}".rstrip())
-        if _count(tally.report, before, after, is_counted=review_id in changed):
+                file_merge.remarks.warn(kind, f"line {item.line} {detail}".rstrip())
+        if _count(file_merge.report, before, after, is_counted=review_id in changed):
             stored[review_id] = after
             changed.setdefault(review_id, before)
-    for review_id, (tally, item) in told.items():
+    for review_id, (file_merge, item) in told.items():
         lacking = awaited.read(stored[review_id].details, stored[review_id].updated_at)
         if lacking.verdicts:
-            tally.remarks.warn(AWAITS_LABELS, f"line {item.line} by {quoted(item.review.annotator)}")
+            file_merge.remarks.warn(AWAITS_LABELS, f"line {item.line} by {quoted(item.review.annotator)}")
         if lacking.attributions:
-            tally.remarks.warn(AWAITS_ATTRIBUTIONS)
-        if lacking.alone and tally.batch.table == "labels":
-            tally.remarks.warn(AWAITS_REVIEWS)
+            file_merge.remarks.warn(AWAITS_ATTRIBUTIONS)
+        if lacking.alone and file_merge.batch.table == "labels":
+            file_merge.remarks.warn(AWAITS_REVIEWS)
     return [(before, stored[review_id]) for review_id, before in changed.items()]
 
 
@@ -157,9 +157,11 @@ def _count(report: LabelReport, before: Review, after: Review, *, is_counted: bo
     return True
 
 
-def check_whole_file(tally: FileMerge) -> None:
-    is_list = tally.batch.table == "label list" or (tally.batch.table == "labels" and tally.report.reviews_added)
-    if is_list and "ticks" in tally.seen and "noes" not in tally.seen:
-        tally.remarks.warn(NO_NOES)
-    if tally.report.reviews_added and "rounds" in tally.seen:
-        tally.remarks.warn(ROUNDS_UNORDERED)
+def check_whole_file(file_merge: FileMerge) -> None:
+    is_list = file_merge.batch.table == "label list" or (
+        file_merge.batch.table == "labels" and file_merge.report.reviews_added
+    )
+    if is_list and "ticks" in file_merge.seen and "noes" not in file_merge.seen:
+        file_merge.remarks.warn(NO_NOES)
+    if file_merge.report.reviews_added and "rounds" in file_merge.seen:
+        file_merge.remarks.warn(ROUNDS_UNORDERED)

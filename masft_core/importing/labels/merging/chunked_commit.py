@@ -1,4 +1,4 @@
-"""Merging an import a parcel of traces at a time, beside people's saves, and then storing all of it at once."""
+"""Merging an import a chunk of traces at a time, beside people's saves, and then storing all of it at once."""
 
 from collections import defaultdict
 from collections.abc import Callable, Collection, Sequence
@@ -40,15 +40,15 @@ def merge_batches(session: Session, batches: Sequence[LabelBatch], dry_run: bool
         for row in batch.facts:
             if row.trace_id not in pieces:  # those of a piece say nothing about the whole
                 work[keys[row.trace_id]][1].append((place, row))
-    parcels, size = list[RowsByTrace](), _ROWS_AT_ONCE
+    chunks, size = list[RowsByTrace](), _ROWS_AT_ONCE
     for key in sorted(work):
-        if size >= _ROWS_AT_ONCE or len(parcels[-1]) == _TRACES_AT_ONCE:
-            parcels.append({})
+        if size >= _ROWS_AT_ONCE or len(chunks[-1]) == _TRACES_AT_ONCE:
+            chunks.append({})
             size = 0
-        parcels[-1][key] = work[key]
+        chunks[-1][key] = work[key]
         size += sum(len(item.review.labels) for _, item in work[key][0])
-    # Packed, so that the server never holds more than one parcel as objects.
-    packed = [zstandard.compress(rpc_codec.encode(parcel), 1) for parcel in parcels]
+    # Packed, so that the server never holds more than one chunk as objects.
+    packed = [zstandard.compress(rpc_codec.encode(chunk), 1) for chunk in chunks]
     headers = [replace(batch, incoming=[], facts=[]) for batch in batches]
     return session.call(merge_labels, headers, packed, dry_run, author)
 
@@ -63,9 +63,9 @@ def keys_of_runs(ctx: Context, trace_ids: Sequence[str]) -> tuple[dict[str, int]
 
 @dataclass
 class _Merged:
-    tallies: list[FileMerge]
+    file_merges: list[FileMerge]
     concerned: set[str]
-    """The ids of the reviews that the parcel speaks of."""
+    """The ids of the reviews that the chunk speaks of."""
     rests_on: dict[int, int]
     """By key, a hash of the trace and of those reviews, as they stood."""
     staged: Staged = field(default_factory=Staged)
@@ -78,15 +78,15 @@ class _Merged:
 
 @operation(lead=True)
 def merge_labels(
-    ctx: Context, batches: Sequence[LabelBatch], parcels: Sequence[bytes], dry_run: bool, author: str
+    ctx: Context, batches: Sequence[LabelBatch], chunks: Sequence[bytes], dry_run: bool, author: str
 ) -> list[FileMerge]:
     """All or nothing. `author` is for a caller that has no name of its own."""
-    work = _Import(replace(ctx, actor=replace(ctx.actor, name=ctx.actor.name or author)), batches, parcels, dry_run)
+    work = _Import(replace(ctx, actor=replace(ctx.actor, name=ctx.actor.name or author)), batches, chunks, dry_run)
     number = None if dry_run else work.store()
     totals = [FileMerge(batch, LabelReport(batch.file.title, import_number=number)) for batch in batches]
     for part in work.merged:
-        for total, tally in zip(totals, part.tallies, strict=True):
-            total.add(tally)
+        for total, file_merge in zip(totals, part.file_merges, strict=True):
+            total.add(file_merge)
     return totals
 
 
@@ -95,13 +95,13 @@ class _OvertakenError(Exception):
 
 
 class _Import:
-    def __init__(self, ctx: Context, batches: Sequence[LabelBatch], parcels: Sequence[bytes], dry_run: bool) -> None:
-        self._ctx, self._batches, self._parcels, self._dry_run = ctx, batches, parcels, dry_run
+    def __init__(self, ctx: Context, batches: Sequence[LabelBatch], chunks: Sequence[bytes], dry_run: bool) -> None:
+        self._ctx, self._batches, self._chunks, self._dry_run = ctx, batches, chunks, dry_run
         self._database, known = ctx.store.labels, ctx.codebook
         self._fresh = {mode.id: mode for batch in batches for mode in batch.open_codes if mode.id not in known.by_id}
         self._codebook = replace(known, entries=known.entries + tuple(self._fresh.values()))
         self._events, stamp = history.length(self._database), now()
-        self.merged = [self._merge(parcel, stamp, ctx.store.gate.give_way) for parcel in parcels]
+        self.merged = [self._merge(chunk, stamp, ctx.store.rwlock.give_way) for chunk in chunks]
 
     def store(self) -> int | None:
         """Returns its number, if it changed anything. Saves wait only for the commit, unless they keep interfering."""
@@ -117,7 +117,7 @@ class _Import:
             return self._finish(tx)
 
     def _catch_up(self) -> bool:
-        """Merges anew the parcels in which something has changed since. True if there were any."""
+        """Merges anew the chunks in which something has changed since. True if there were any."""
         with self._database.snapshot() as db:
             changed, self._events = history.due(db, self._events)
         stale = [
@@ -127,7 +127,7 @@ class _Import:
             and not _stored(self._database, keys, part.concerned)[2].items() <= part.rests_on.items()
         ]
         for place in stale:
-            self.merged[place] = self._merge(self._parcels[place], now(), lambda: None)
+            self.merged[place] = self._merge(self._chunks[place], now(), lambda: None)
         return bool(stale)
 
     def _insert(self, tx: Transaction) -> None:
@@ -151,12 +151,12 @@ class _Import:
         history.record(tx, author, "import_labels", {"import": number})
         return number
 
-    def _merge(self, parcel: bytes, stamp: str, pause: Callable[[], None]) -> _Merged:
+    def _merge(self, chunk: bytes, stamp: str, pause: Callable[[], None]) -> _Merged:
         """`pause` comes between the steps, since a save that shares the interpreter with one is four times as slow."""
         pause()
-        work: RowsByTrace = rpc_codec.decode(zstandard.decompress(parcel))
-        tallies = [FileMerge(batch, LabelReport(batch.file.title)) for batch in self._batches]
-        by_key = {key: [(tallies[place], item) for place, item in items] for key, (items, _) in work.items()}
+        work: RowsByTrace = rpc_codec.decode(zstandard.decompress(chunk))
+        file_merges = [FileMerge(batch, LabelReport(batch.file.title)) for batch in self._batches]
+        by_key = {key: [(file_merges[place], item) for place, item in items] for key, (items, _) in work.items()}
         pause()
         check_spans(self._ctx, by_key)
         pause()
@@ -164,12 +164,12 @@ class _Import:
         concerned = {item.review.review_id for _, item in incoming}
         with self._database.snapshot() as db:
             rows, stored, rests_on = _stored(db, list(work), concerned)
-        result = _Merged(tallies, concerned, rests_on)
+        result = _Merged(file_merges, concerned, rests_on)
         pause()
         pairs = merge_reviews(stored, incoming, self._codebook, stamp)
-        for tally in tallies:
-            tally.note(item for owner, item in incoming if owner is tally)
-        facts = {key: [(tallies[place], row) for place, row in given] for key, (_, given) in work.items()}
+        for file_merge in file_merges:
+            file_merge.note(item for owner, item in incoming if owner is file_merge)
+        facts = {key: [(file_merges[place], row) for place, row in given] for key, (_, given) in work.items()}
         edits = merge_facts(rows.values(), facts)
         if self._dry_run:
             return result

@@ -23,7 +23,7 @@ from masft_core.web.frame.shell import plain
 KINDS: dict[TriageKind, str] = {"literal": "Exact", "regex": "Regex", "fuzzy": "Allow typos", "ranked": "Like this"}
 HITS_A_PAGE = 20
 _NAMED = 5
-_UNDO = "masft_sifting_undo"
+_UNDO = "masft_triage_undo"
 _BADGES = {"success": "green", "failure": "red", "unknown": "gray"}
 
 
@@ -64,30 +64,34 @@ def draw(
             "Tag hits as", modes, "tag", format_func=modes.get, placeholder="Tag hits as …", width=290,
             label_visibility="collapsed", disabled=not session.actor.name,
         )  # fmt: skip
-        sought = SearchQuery(query, kind, mode_id if session.actor.name else None)
-        _save(f"{shorten(query, 60, placeholder=' …') or ', '.join(selection.called) or 'Failed calls'}", modes, sought)
+        search_query = SearchQuery(query, kind, mode_id if session.actor.name else None)
+        _save(
+            f"{shorten(query, 60, placeholder=' …') or ', '.join(selection.called) or 'Failed calls'}",
+            modes,
+            search_query,
+        )
     with st.spinner("Searching …", show_time=True):
-        found = session.call(triage.triage_hits, sought, selection)
+        found = session.call(triage.triage_hits, search_query, selection)
     if found.candidates:
         _summarise(summary.markdown, summary.caption, found, kind)
     open_ones = [one for one in found.candidates if one.may_tag]
-    if sought.mode_id:
-        _decide(sought, open_ones, found)
+    if search_query.mode_id:
+        _decide(search_query, open_ones, found)
     if not found.candidates:
         advice = "Try fewer words" + ("." if kind in ("fuzzy", "ranked") else ", or allow typos.")
         decided = found.accepted or found.rejected
         shell.empty_state(*("No hit is left", "You have decided on them all.") if decided else ("No match", advice))
         return
-    shown = sorted(found.candidates, key=lambda one: not one.may_tag) if sought.mode_id else found.candidates
+    shown = sorted(found.candidates, key=lambda one: not one.may_tag) if search_query.mode_id else found.candidates
     stops = [Stop(one.hit.trace_id, one.hit.turn, one.hit.start, one.hit.end) for one in shown]
     title = f"Search for “{shorten(query, 60, placeholder=' …')}”" if query else "Calls"
-    listed = save_list(title, stops, rests_on_labels=rests_on_labels or bool(sought.mode_id))
+    listed = save_list(title, stops, rests_on_labels=rests_on_labels or bool(search_query.mode_id))
     find = {} if kind in ("ranked", "calls") else {"find": query, "kind": kind}
     slot, page = st.container(gap=None), url_state.page_of(len(shown), HITS_A_PAGE)
     for one, stop in zip(shown[page], stops[page], strict=True):
         hit, badge = one.hit, f":{_BADGES[one.outcome]}-badge[{OUTCOME_TITLES[one.outcome]}]"
-        remark = " :gray[· tag it in your review of it]" * bool(sought.mode_id and not one.may_tag)
-        place = slot.container(border=bool(sought.mode_id and open_ones and one is open_ones[0]), gap=None)
+        remark = " :gray[· tag it in your review of it]" * bool(search_query.mode_id and not one.may_tag)
+        place = slot.container(border=bool(search_query.mode_id and open_ones and one is open_ones[0]), gap=None)
         label = f"**{plain(hit.name)}** · turn {hit.turn} · {plain(hit.speaker)} {badge}{remark}"
         place.page_link("pages/review.py", label=label, query_params=query_of(stop, listed) | find)
         place.html(_marked(hit))
@@ -104,11 +108,11 @@ def _summarise(say: Callable[[str], object], add: Callable[[str], object], found
     add("Runs with a hit. " + " · ".join(parts))
 
 
-def _save(title: str, modes: Mapping[str, str], sought: SearchQuery) -> None:
+def _save(title: str, modes: Mapping[str, str], search_query: SearchQuery) -> None:
     session = shell.session()
     query = {name: values for name, values in url_state.current().items() if name not in ("page", "annotator")}
     saved = session.call(triage.saved_searches)
-    title += f" as {modes[sought.mode_id]}" if sought.mode_id else ""
+    title += f" as {modes[search_query.mode_id]}" if search_query.mode_id else ""
     known = next((name for name, each in saved.items() if each == query), None)
     while title in saved:
         title += " (2)"
@@ -121,20 +125,20 @@ def _save(title: str, modes: Mapping[str, str], sought: SearchQuery) -> None:
     )
 
 
-def _decide(sought: SearchQuery, open_ones: Sequence[Candidate], found: Triage) -> None:
+def _decide(search_query: SearchQuery, open_ones: Sequence[Candidate], found: Triage) -> None:
     """Each button holds the hit that was on the page, so a quick second key cannot decide on one that nobody saw."""
-    session, undo = shell.session(), st.session_state.setdefault(_UNDO, {}).setdefault(sought, [])
+    session, undo = shell.session(), st.session_state.setdefault(_UNDO, {}).setdefault(search_query, [])
 
     @shell.refusals()
     def accept(chosen: Sequence[Candidate]) -> None:
-        made = session.call(triage.accept_hits, sought, chosen)
+        made = session.call(triage.accept_hits, search_query, chosen)
         undo.append(partial(session.call, take_back, made))
         if made.refusals:
             st.toast(plain(f"{count(len(made.refusals), 'hit')} could not be tagged. {made.refusals[0]}"))
 
     def reject(one: Candidate) -> None:
-        session.call(triage.reject_hit, sought, one)
-        undo.append(partial(session.call, triage.reject_hit, sought, one, False))
+        session.call(triage.reject_hit, search_query, one)
+        undo.append(partial(session.call, triage.reject_hit, search_query, one, False))
 
     first = open_ones[0].place if open_ones else ""
     on_first = not first or (url_state.whole("page") or 1) > 1
@@ -158,7 +162,7 @@ def _decide(sought: SearchQuery, open_ones: Sequence[Candidate], found: Triage) 
             disabled=not undo,
             on_click=shell.refusals()(lambda: undo.pop()()),
         )
-        many = open_ones[:HITS_A_PAGE] if sought.kind == "ranked" else open_ones
+        many = open_ones[:HITS_A_PAGE] if search_query.kind == "ranked" else open_ones
         label = f"Accept the first {len(many)}" if len(many) < len(open_ones) else f"Accept all {len(many):,}"
         if len(many) > 1:
             st.button(label, f"many {first}", disabled=on_first, on_click=accept, args=(many,))
