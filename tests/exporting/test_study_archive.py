@@ -113,6 +113,6 @@ def test_nobody_packs_what_is_hidden_from_them(lead, annotator):
 def test_a_study_in_the_first_layout_still_opens(tmp_path):
     """People keep such files, so this one is never made anew."""
     project = Project(tmp_path)
-    project.import_traces(ROOT / "tests" / "project" / "study-layout-1.zip")
+    project.import_traces(ROOT / "tests" / "exporting" / "study-layout-1.zip")
     row = project.stats("estimate", round="pilot").set_index("mode").loc["FM-1.3"]
     assert (row["estimate"], row["population"], project.table("labels")["quote"].item()) == (0.5, 4, "one")

@@ -40,14 +40,15 @@ OPEN_TO_ANNOTATORS = """
     attribution_report blame_report call_notes categories_report compare_report confused_modes confused_traces
     cooccurrence_report count_traces count_without_reference describe_basis diff_turns differences_beside disputes
     distribution_report estimate_report filter_choices find_evidence find_exchanges find_with_typos first_trace
-    flips_report get_codebook get_readings get_trace get_version hidden_traces interaction_report is_filled
-    label_cautions later_window latest_estimate leftovers_of likely_configuration list_findings list_rounds
-    list_traces list_versions load_labelset mode_examples open_code_counts order_report outcome_cautions
-    outcomes_report outline own_queue place_in_queue positions_report progress ranked_search read_reviews reference_of
-    reject_hit reliability_report repeated_runs require_cut review_view sample_cautions samples saturation_report
-    save_search saved_searches scope_of scoreboard_report search search_like selection_size siblings_of sift sortable
-    styles_of suggestions_outside_rounds systems_report table_part tagged_passages take_back to_recheck trace_choices
-    trace_chunks traffic_report volume_report whole_table label_part plan_label_table known_traces
+    flips_report get_codebook get_parsed_traces get_trace get_version hidden_traces interaction_report is_filled
+    known_traces label_cautions label_part later_window latest_estimate leftovers_of likely_configuration
+    list_findings list_rounds list_traces list_versions load_labelset mode_examples open_code_counts order_report
+    outcome_cautions outcomes_report outline own_queue plan_label_table position_in_queue positions_report progress
+    ranked_search read_reviews reference_of reject_hit reliability_report repeated_runs require_turns_version
+    review_view sample_cautions samples saturation_report save_search saved_searches scope_of scoreboard_report
+    search search_like selection_size siblings_of sortable styles_of suggestions_outside_rounds systems_report
+    table_part tagged_passages take_back to_recheck trace_choices trace_chunks traffic_report triage_hits
+    volume_report whole_table
 """
 
 
