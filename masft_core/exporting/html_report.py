@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from html import escape
+from pathlib import Path
 
 import pandas as pd
 from plotly.offline import get_plotlyjs
@@ -31,20 +32,7 @@ from masft_core.text.plurals import count
 
 RunReport = Callable[..., pd.DataFrame]
 
-_STYLE = """
-body { font: 16px/1.55 system-ui, sans-serif; color: #24292f; background: white; max-width: 62rem; margin: 3rem auto;
-       padding: 0 1.5rem; }
-h2 { margin-top: 3rem; border-bottom: 1px solid #d8dce1; }
-h3 { margin: 2rem 0 0; }
-figure { margin: 0; break-inside: avoid; }
-figcaption, summary { color: #57606a; font-size: .875rem; }
-blockquote { margin: 1rem 0; padding-left: 1rem; border-left: 3px solid #d8dce1; white-space: pre-wrap; }
-summary { cursor: pointer; }
-.table { overflow: auto; max-height: 30rem; }
-table { border-collapse: collapse; font-size: .8rem; font-variant-numeric: tabular-nums; white-space: nowrap; }
-th, td { padding: .2rem .6rem; border-bottom: 1px solid #e6e9ed; text-align: left; }
-@media print { details { display: none; } }
-"""
+_STYLE = Path(__file__).with_suffix(".css").read_text("utf-8")
 _LONGEST_QUOTE = 2_000
 _RULES = {
     "majority": "the majority of each annotator's latest finished review, with ties left unknown",

@@ -1,8 +1,6 @@
 """Draws a figure on a page, offers its table and its image, and says what was clicked."""
 
 from collections.abc import Callable, Sequence
-from pathlib import Path
-from typing import Any
 
 import pandas as pd
 import plotly.graph_objects as go
@@ -11,22 +9,13 @@ import streamlit as st
 from masft_core.exporting.table_files import csv_bytes
 from masft_core.reports.charts.base import CLEAR
 from masft_core.reports.charts.clickable import Click, Mark, marks_of, row_title
+from masft_core.web.assets import static_text
 from masft_core.web.compat import chart_selector
 from masft_core.web.frame import url_state
 from masft_core.web.frame.text import plain
 
 MOST_IN_MENU = 1_000
 
-# The browser has already drawn the chart, so it can make the image: the server needs no renderer and no network.
-_TOOLS = {
-    "html": """<div><button data-format="svg" title="Save the figure as a vector image">SVG</button>
-        <button data-format="png" title="Save the figure as a picture">PNG</button>
-        <button data-format="pdf" title="Print to a PDF of a paper's column width">PDF</button></div>""",
-    "css": """div { display: flex; gap: 1rem; }
-        button { all: unset; cursor: pointer; font: 0.875rem/2.5rem var(--st-font); color: var(--st-text-color); }
-        button:hover, button:focus-visible { color: var(--st-primary-color); text-decoration: underline; }""",
-    "js": (Path(__file__).parents[1] / "static" / "chart.js").read_text("utf-8"),
-}
 # Streamlit colours a chart by the theme of the moment, and leaves it so. `app.css` gives its text the page's colour.
 _IN_ANY_THEME = {
     "paper_bgcolor": CLEAR,
@@ -56,7 +45,8 @@ def show_chart(
     """
     slug = url_state.slug(title)
     key, marks = f"chart-{slug}", marks_of(figure) if clickable else []
-    with st.container(key=key + "-clickable" * clickable):
+    container_key = f"{key}-clickable" if clickable else key
+    with st.container(key=container_key):
         figure.update_layout(**_IN_ANY_THEME)
         st.plotly_chart(figure, key=f"plot-{key}", alt=title, config={"displayModeBar": False})
 
@@ -77,13 +67,15 @@ def show_chart(
         )
         filters = "; ".join(f"{name} = {', '.join(values)}" for name, values in url_state.filters().items())
         data = {
-            "chart": chart_selector(key + "-clickable" * clickable),
+            "chart": chart_selector(container_key),
             "file": slug,
             "title": title,
-            "notes": [caption, basis, f"Filters: {filters}." * bool(filters)],
+            "notes": [caption, basis, f"Filters: {filters}." if filters else ""],
             "clickable": clickable,
         }
-        tools: Any = st.components.v2.component("masft_chart_tools", **_TOOLS)  # type: ignore[arg-type]
+        # The browser has already drawn the chart, so it can make the image: the server needs no renderer.
+        html, css, js = (static_text(f"components/chart.{kind}") for kind in ("html", "css", "js"))
+        tools = st.components.v2.component("masft_chart_tools", html=html, css=css, js=js)
         at = tools(key=f"tools-{slug}", data=data, width=116, on_click_change=lambda: None).get("click")
     if not at:
         return chosen

@@ -7,23 +7,13 @@ import streamlit as st
 from masft_core.access import policy
 from masft_core.errors import MasftError, NotAllowedError
 from masft_core.runtime.operations import MAX_NAME_LENGTH, Actor, person_name
-from masft_core.web import compat
+from masft_core.web.assets import static_text
 from masft_core.web.frame import url_state
 from masft_core.web.frame.text import plain
 from masft_core.web.http import host
 from masft_core.web.http.guard import SIGN_IN_FIRST
 
 _NAME, _LEAD_VIEW = "masft_name", "masft_lead_view"
-
-# Streamlit cannot set cookies, and a name should survive a reload.
-_REMEMBER = """
-export default function ({ data }) {
-  for (const [name, value] of Object.entries(data.cookies)) {
-    document.cookie = `${name}=${encodeURIComponent(value)}; path=/; max-age=31536000; samesite=strict`;
-  }
-  if (data.signOut) fetch("/api/sign-out", { method: "POST" }).then(() => location.assign("/"));
-}
-"""
 
 
 def current_actor() -> Actor:
@@ -68,7 +58,8 @@ def draw() -> None:
             else:
                 _name_form(actor)
                 cookies = {host.NAME_COOKIE: actor.name, server.lead_view_cookie: actor.name if actor.sees_all else ""}
-        st.components.v2.component("masft_remember", js=compat.ONE_HISTORY_ENTRY_A_PAGE + _REMEMBER)(
+        script = static_text("compat/history.js") + static_text("components/remember.js")
+        st.components.v2.component("masft_remember", js=script)(
             key="masft_remember", data={"cookies": cookies, "signOut": sign_out}, height=0, width=1
         )
 

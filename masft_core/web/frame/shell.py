@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from pathlib import Path
 
 import streamlit as st
 
@@ -11,6 +10,7 @@ from masft_core.access.traces import count_traces, hidden_traces
 from masft_core.errors import MasftError, NotAllowedError
 from masft_core.runtime.operations import Session
 from masft_core.text.plurals import count
+from masft_core.web.assets import STATIC
 from masft_core.web.frame import identity, url_state
 from masft_core.web.frame.text import plain
 from masft_core.web.http import host
@@ -18,13 +18,11 @@ from masft_core.web.http.routes import UNEXPECTED
 
 __all__ = ["empty_state", "page_header", "plain", "require_lead", "require_traces", "session"]
 
-_STYLE = Path(__file__).parents[1] / "static" / "app.css"
-
 
 def begin_page() -> None:
     """Draws the same two elements on every run, since a change above a component would remount it."""
-    st.set_page_config(page_icon=_STYLE.with_name("icon.svg"), layout="wide")
-    st.html(_STYLE)
+    st.set_page_config(page_icon=STATIC / "icon.svg", layout="wide")
+    st.html(STATIC / "app.css")
     identity.draw()
 
 

@@ -16,7 +16,7 @@ from masft_core.web.http.routes import json_response, route
 COOKIE_SECONDS = 90 * 24 * 3600
 MAX_CALL_BYTES = 4_000_000_000
 _SWITCH = """<form method="post"><a href="/">Stay signed in as {actor}</a>
-<button style="font:inherit;margin-left:1rem">Sign in as {name}</button></form>"""
+<button>Sign in as {name}</button></form>"""
 
 
 def _join(request: Request, _: bytes) -> Response:

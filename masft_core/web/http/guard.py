@@ -13,6 +13,7 @@ from masft_core.access.team import JOIN_ROUTE
 from masft_core.errors import MasftError
 from masft_core.importing.live.receiving import TRACES_ROUTE
 from masft_core.runtime.session import CALL_ROUTE
+from masft_core.web.assets import static_text
 from masft_core.web.compat import HEALTH_ROUTE
 from masft_core.web.http import host
 
@@ -28,10 +29,10 @@ SAFETY_HEADERS = {
 
 def notice(status: int, message: str, form: str = "") -> HTMLResponse:
     """A page for somebody who cannot be let into the app as they are. `form` is HTML."""
-    style = "font:16px/1.5 system-ui,sans-serif;max-width:34rem;margin:20vh auto;padding:0 1rem"
     page = (
         '<!doctype html><html lang="en"><meta name="color-scheme" content="light dark"><title>MASFT Workbench</title>'
-        f'<main style="{style}"><h1>MASFT Workbench</h1><p>{html.escape(message)}</p>{form}</main></html>'
+        f"<style>{static_text('notice.css')}</style>"
+        f"<main><h1>MASFT Workbench</h1><p>{html.escape(message)}</p>{form}</main></html>"
     )
     return HTMLResponse(page, status, {"Cache-Control": "no-store"})
 

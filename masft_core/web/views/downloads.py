@@ -12,6 +12,7 @@ from masft_core.exporting.study_archive.data_card import data_card
 from masft_core.exporting.table_files import XLSX_CELL, XLSX_ROWS, write_table
 from masft_core.exporting.tables import export_table, to_frame
 from masft_core.text.plurals import agree, count
+from masft_core.web.assets import static_text
 from masft_core.web.compat import Container
 from masft_core.web.frame import shell
 from masft_core.web.http import host
@@ -22,34 +23,19 @@ PREVIEW_ROWS = 50
 IN_MEMORY_BYTES = 50_000_000
 
 
-# Only the browser knows its outbox: see static/review/state/outbox.js.
-_WAITING = """
-export default function ({ data, setStateValue }) {
-  let told = data.told;
-  const look = () => {
-    const ours = Object.keys(localStorage).filter((key) => key.startsWith(data.prefix));
-    const count = ours.filter((key) => key.includes("/outbox/")).length;
-    if (count !== told) setStateValue("count", (told = count));
-  };
-  look();
-  const timer = setInterval(look, 1000);
-  return () => clearInterval(timer);
-}
-"""
-
-
-def waiting_changes(place: Container) -> None:
+def waiting_changes(container: Container) -> None:
     """Warn of tags that this browser has not handed to the server, since no export can hold them."""
     key = "masft_waiting_changes"
     count = st.session_state.get(key, {}).get("count") or 0
     data = {"prefix": f"masft/{host.current().workspace.project_id}/", "told": count}
-    st.components.v2.component(key, js=_WAITING)(key=key, data=data, height=0, on_count_change=lambda: None)
+    counter = st.components.v2.component(key, js=static_text("components/waiting-changes.js"))
+    counter(key=key, data=data, height=0, on_count_change=lambda: None)
     if count:
         text = (
             "{n} {change|changes} made in this browser {is|are} not saved yet, so exports lack {it|them}. "
             "Open Review under the same name to save {it|them}, or to see why {it was|they were} refused."
         )
-        place.warning(agree(text, count), icon=":material/cloud_off:")
+        container.warning(agree(text, count), icon=":material/cloud_off:")
 
 
 def draw(name: str, selection: Selection, file_format: str, bom: bool, button: Container) -> None:

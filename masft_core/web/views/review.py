@@ -3,6 +3,7 @@
 import streamlit as st
 
 from masft_core.errors import MasftError
+from masft_core.web.assets import static_text
 from masft_core.web.frame import identity
 from masft_core.web.frame.text import plain
 from masft_core.web.http import host
@@ -10,21 +11,20 @@ from masft_core.web.http.review_routes import FILES, MODULES, MODULES_PATH
 
 _KEY = "masft_review"
 
-# Asking for every module at once spares the browser from finding them import by import.
-_LOADER = f"""
-const address = (name) => `${{location.origin}}{MODULES_PATH}/${{name}}`;
-for (const name of {MODULES}) {{
-  document.head.append(Object.assign(document.createElement("link"), {{ rel: "modulepreload", href: address(name) }}));
-}}
-export default async (component) => (await import(address("main.js"))).mount(component);
-"""
 _CSS = "\n".join(path.read_text("utf-8") for path in sorted(FILES.rglob("*.css")))
 
 
 def show_review() -> None:
-    """The component reads the trace, place and list to open from the address."""
-    data = {"project": host.current().workspace.project_id, "annotator": identity.current_actor().name}
-    component = st.components.v2.component(_KEY, js=_LOADER, css=_CSS, isolate_styles=False)
+    """The component reads the trace, turn and list to open from the address."""
+    data = {
+        "project": host.current().workspace.project_id,
+        "annotator": identity.current_actor().name,
+        "folder": MODULES_PATH,
+        "modules": MODULES,
+    }
+    component = st.components.v2.component(
+        _KEY, js=static_text("components/review-loader.js"), css=_CSS, isolate_styles=False
+    )
     component(key=_KEY, data=data, on_name_change=_take_name)
 
 

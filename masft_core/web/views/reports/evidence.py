@@ -22,21 +22,6 @@ from masft_core.web.frame.queue import query_of, save_list
 
 _LONGEST_QUOTE = 400
 _PASSAGES_A_TRACE = 6
-_STYLE = """<style>
-.evidence { border-top: 1px solid #8884; padding: .7rem 0 .3rem; overflow-wrap: anywhere; }
-.evidence a { color: inherit; text-decoration: none; }
-.evidence small { opacity: .75; }
-.evidence .trace { font-weight: 600; margin-right: .5rem; }
-.evidence .trace:hover { text-decoration: underline; }
-.evidence .passage { display: block; margin: .45rem 0; padding: .3rem .7rem; border-left: 3px solid; border-radius: 3px;
-                     background: #8881; font-size: .9rem; }
-.evidence .passage:hover, .evidence .passage:focus-visible { background: #8883; }
-.evidence q { quotes: none; white-space: pre-wrap; overflow: hidden;
-              display: -webkit-box; -webkit-box-orient: vertical; -webkit-line-clamp: 5; }
-.evidence .outcome { margin-right: .5rem; padding: .05rem .45rem; border-radius: 1rem;
-                     font-size: .8rem; white-space: nowrap; }
-.evidence em { display: block; opacity: .75; }
-</style>"""
 
 
 def explore(chart: Chart, basis: str) -> None:
@@ -74,7 +59,7 @@ def _drawer(selection: Selection) -> None:
         for trace in rows_of(evidence.traces)
     ]
     if cards:
-        st.html(_STYLE + "".join(cards))
+        st.html("".join(cards))
 
 
 def _link(stop: Stop, listed: str, kind: str, content: str, style: str = "") -> str:

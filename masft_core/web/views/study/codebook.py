@@ -96,11 +96,8 @@ def _examples(mode: Mode) -> None:
         quote = example["quote"] or "The whole trace"
         with st.container(gap=None):
             shown = html.escape(quote[:MAX_QUOTE].strip() + "…" * (len(quote) > MAX_QUOTE))
-            note = f'<br><i style="opacity:0.7">{html.escape(example["note"])}</i>' if example["note"] else ""
-            style = (
-                f"border-left:3px solid {palette.GREY};padding-left:0.8rem;white-space:pre-wrap;overflow-wrap:anywhere"
-            )
-            st.html(f'<div style="{style}">{shown}{note}</div>')
+            note = f'<br><i class="codebook-aside">{html.escape(example["note"])}</i>' if example["note"] else ""
+            st.html(f'<div class="codebook-example">{shown}{note}</div>')
             turn = example["start_turn"]
             where = [example["name"], None if turn is None else f"turn {turn}", example["agent"]]
             label = f":small[{plain(', '.join(filter(None, where)))}]"
@@ -158,7 +155,7 @@ def show_differences(found: Sequence[CodebookDifference]) -> None:
         st.markdown("The definitions are the same.")
     for difference in found:
         change = html.escape(difference.change.replace("_", " ") + " into" * (difference.change == "merged"))
-        heading = f'<b>{html.escape(difference.subject)}</b> <span style="opacity:0.7">{change}</span>'
+        heading = f'<b>{html.escape(difference.subject)}</b> <span class="codebook-aside">{change}</span>'
         st.html(f"<div>{heading}<br>{_marked_up(difference.before, difference.after)}</div>")
 
 

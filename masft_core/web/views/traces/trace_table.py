@@ -7,7 +7,7 @@ from masft_core.access.selection import Selection
 from masft_core.reports.charts.palette import OUTCOME_TITLES
 from masft_core.search.trace_list import NOT_STARTED
 from masft_core.text.plurals import count
-from masft_core.web.compat import GRID_OPENER
+from masft_core.web.assets import static_text
 from masft_core.web.frame import url_state
 from masft_core.web.frame.queue import open_list
 from masft_core.web.views.reports.sampling import offer_sample
@@ -95,7 +95,7 @@ def _grid(shown: pd.DataFrame) -> tuple[list[int], int | None]:
             **{name: name.removeprefix("meta.") for name in meta},
         },
     )
-    opener = st.components.v2.component("masft_grid_opener", js=GRID_OPENER)
+    opener = st.components.v2.component("masft_grid_opener", js=static_text("compat/grid-opener.js"))
     by = opener(key="masft_grid_opener", data=key, on_by_change=lambda: None, height=0).get("by")
     opened = [row for row, column in event.selection.cells if by == "enter" or (by and column == "name")]
     return list(event.selection.rows), next(iter(opened), None)

@@ -7,24 +7,31 @@ const EDGE = 16;
 const COLUMN = { pixels: 400, mm: 85 };
 const TWO_COLUMNS_MM = 175;
 
+/** @typedef {{ chart: string, file: string, title: string, notes: string[], clickable: boolean }} ChartData */
+
+/** @param {Mounted<ChartData>} component */
 export default function ({ data, parentElement, setTriggerValue }) {
-  const find = () => document.querySelector(data.chart);
+  const find = () => /** @type {PlotlyChart} */ (document.querySelector(data.chart));
   for (const button of parentElement.querySelectorAll("button"))
-    button.onclick = () => find() && save(find(), button.dataset.format, data);
+    button.onclick = () => find() && save(find(), button.dataset.format ?? "svg", data);
   if (!data.clickable) return;
 
   const stop = new AbortController();
   parentElement.stop?.abort();
   parentElement.stop = stop;
+  /** @param {MouseEvent} event */
   const take = (event) => {
-    const chart = find();
-    if (chart?.contains(event.target) && !event.target.closest(".legend")) setTriggerValue("click", under(chart, event));
+    const [chart, target] = [find(), /** @type {Element} */ (event.target)];
+    if (chart?.contains(target) && !target.closest(".legend")) setTriggerValue("click", under(chart, event));
   };
   document.addEventListener("click", take, { capture: true, signal: stop.signal });
   return () => stop.abort();
 }
 
-/** The mark under the pointer, else the row. Plotly's events tell of neither a name nor the space beside a bar. */
+/**
+ * The mark under the pointer, else the row. Plotly's events tell of neither a name nor the space beside a bar.
+ * @param {PlotlyChart} chart @param {MouseEvent} event
+ */
 function under(chart, { clientY }) {
   const point = chart._hoverdata?.[0];
   if (point?.data.customdata) return { marks: point.curveNumber, point: point.pointNumber };
@@ -32,14 +39,20 @@ function under(chart, { clientY }) {
   return { row: Math.round(axis.p2d(clientY - chart.getBoundingClientRect().top - axis._offset)) };
 }
 
+/** @param {string} text */
 const escaped = (text) => text.replace(/[&<>]/g, (sign) => `&#${sign.charCodeAt(0)};`);
+/** @param {string[]} names */
 const widest = (names) => {
-  const pen = Object.assign(document.createElement("canvas").getContext("2d"), { font: `bold 12px ${FONT.family}` });
+  const pen = /** @type {CanvasRenderingContext2D} */ (document.createElement("canvas").getContext("2d"));
+  pen.font = `bold 12px ${FONT.family}`;
   const lines = names.flatMap((name) => name.split("<br>"));
   return Math.max(0, ...lines.map((line) => pen.measureText(line.replace(/<.*?>/g, "")).width));
 };
 
-/** Dark on white, whatever the page's theme, because it is headed for a paper or a slide. */
+/**
+ * Dark on white, whatever the page's theme, because it is headed for a paper or a slide.
+ * @param {PlotlyChart} chart @param {string} format @param {ChartData} data
+ */
 function save(chart, format, { file, title, notes }) {
   const layout = structuredClone(chart.layout);
   const { l, r, t, b, w, h } = chart._fullLayout._size;
@@ -55,11 +68,13 @@ function save(chart, format, { file, title, notes }) {
   const width = isNarrow ? COLUMN.pixels : Math.max(left + Math.max(w, 420) + right, 720);
   const height = isNarrow && names ? h * 1.5 : h;
   if (isNarrow && names) putNamesAbove(layout, names, h / names.length);
-  const keys = isNarrow && layout.showlegend ? chart.data.filter((marks) => marks.name && marks.showlegend !== false).length : 0;
+  const keys =
+    isNarrow && layout.showlegend ? chart.data.filter((marks) => marks.name && marks.showlegend !== false).length : 0;
   const line = new RegExp(`\\S.{0,${Math.floor(width / 6.4)}}(?=\\s|$)|\\S+`, "g");
   const lines = notes.flatMap((note) => note.match(line) ?? []);
   const [top, bottom] = [(keys ? 20 * keys : t) + 48, b + LINE * lines.length + 2 * EDGE];
   const corner = { xref: "paper", yref: "paper", x: 0, xanchor: "left", xshift: EDGE - left, yanchor: "top" };
+  /** @param {string} text @param {number} y @param {number} yshift @param {number} size */
   const words = (text, y, yshift, size) => ({ ...corner, text, y, yshift, font: { size }, showarrow: false });
   Object.assign(layout, {
     template: {},
@@ -70,7 +85,7 @@ function save(chart, format, { file, title, notes }) {
     annotations: [
       ...(layout.annotations ?? []),
       words(`<b>${escaped(title)}</b>`, 1, top - EDGE, 16),
-      ...lines.map((text, place) => words(escaped(text), 0, -b - EDGE - LINE * place, 11)),
+      ...lines.map((text, index) => words(escaped(text), 0, -b - EDGE - LINE * index, 11)),
     ],
   });
   const data = chart.data.map((marks) => ({
@@ -84,6 +99,7 @@ function save(chart, format, { file, title, notes }) {
   drawn.then((image) => print(image, file, isNarrow ? COLUMN.mm : TWO_COLUMNS_MM, size.height / width));
 }
 
+/** @param {Untyped} layout @param {string[]} names @param {number} rowPixels */
 function putNamesAbove(layout, names, rowPixels) {
   const above = { x: 0, xref: "paper", xanchor: "left", yanchor: "bottom", yshift: rowPixels * 0.4, showarrow: false };
   const written = names.map((name, y) => ({ ...above, y, text: name.replaceAll("<br>", " · ") }));
@@ -92,12 +108,15 @@ function putNamesAbove(layout, names, rowPixels) {
   Object.assign(layout.legend, { orientation: "v" });
 }
 
-/** The browser's own printing makes the PDF, with its text as text, on a page just the size of the figure. */
+/**
+ * The browser's own printing makes the PDF, with its text as text, on a page just the size of the figure.
+ * @param {string} image @param {string} title @param {number} mm @param {number} aspect
+ */
 function print(image, title, mm, aspect) {
   document.getElementById("masft-print")?.remove();
   const frame = Object.assign(document.createElement("iframe"), { id: "masft-print", title, hidden: true });
   const style = `@page { size: ${mm}mm ${Math.ceil(mm * aspect) + 1}mm; margin: 0 } body { margin: 0 } img { display: block; width: ${mm}mm }`;
   frame.srcdoc = `<!doctype html><title>${escaped(title)}</title><style>${style}</style><img src="${image}">`;
-  frame.onload = () => frame.contentWindow.print();
+  frame.onload = () => frame.contentWindow?.print();
   document.body.append(frame);
 }
