@@ -5,6 +5,10 @@ class MasftError(Exception):
     """Input or an action was refused. The message names the cause and, where there is one, the fix."""
 
 
+class UsageError(MasftError):
+    """Options that are not known, of the wrong kind, or do not go together."""
+
+
 class NotFoundError(MasftError):
     """No trace, review, round or mode goes by that name."""
 

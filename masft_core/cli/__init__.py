@@ -1,16 +1,19 @@
-"""The `masft` command. Each subcommand is a module with `configure` and `run`, loaded only when it is used."""
+"""The `masft` command. Each subcommand is a module with `configure` and `run`, loaded only when it is used.
+
+A command parses its flags, calls `Project`, and prints. `Project` checks the input.
+"""
 
 import argparse
 import importlib
 import os
 import sys
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from pathlib import Path
 
 from masft_core import __version__
 from masft_core.cli import process
-from masft_core.cli.output import say
-from masft_core.errors import MasftError
+from masft_core.cli.output import printable, say
+from masft_core.errors import MasftError, UsageError
 
 COMMANDS = {
     "serve": "start the app",
@@ -38,7 +41,8 @@ COMMANDS = {
 _MODULES = {"import": "import_traces"}
 
 
-def _parse(arguments: Sequence[str]) -> argparse.Namespace:
+def make_parser(wanted: Collection[str]) -> argparse.ArgumentParser:
+    """With the flags of the wanted commands."""
     project_help = "the project folder (default: $MASFT_PROJECT, else ./masft-project)"
     parser = argparse.ArgumentParser(prog="masft", description="Find and count the failures of multi-agent systems.")
     parser.add_argument("--version", action="version", version=f"MASFT Workbench {__version__}")
@@ -46,12 +50,16 @@ def _parse(arguments: Sequence[str]) -> argparse.Namespace:
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
     for name, summary in COMMANDS.items():
         command = commands.add_parser(name, help=summary, description=summary[0].upper() + summary[1:] + ".")
-        if name in arguments:
+        if name in wanted:
             module = importlib.import_module(f"{__name__}.{_MODULES.get(name, name.replace('-', '_'))}")
             module.configure(command)
             command.add_argument("--project", type=Path, metavar="DIR", default=argparse.SUPPRESS, help=project_help)
             command.set_defaults(run=module.run, usage_error=command.error)
-    return parser.parse_args(arguments)
+    return parser
+
+
+def _parse(arguments: Sequence[str]) -> argparse.Namespace:
+    return make_parser(arguments).parse_args(arguments)
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -60,6 +68,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         if reconfigure := getattr(stream, "reconfigure", None):
             reconfigure(encoding="utf-8", errors="replace")
     args = _parse(sys.argv[1:] if arguments is None else arguments)
+    from masft_core.cli.command_project import CommandProject
     from masft_core.runtime.session import FolderSession
     from masft_core.runtime.workspace import default_folder
 
@@ -68,7 +77,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         if arguments is None:
             process.prepare(args.command, folder)
         with FolderSession(folder, on_wait=say) as session:
-            status = args.run(args, session)
+            status = args.run(args, CommandProject(session))
         sys.stdout.flush()
         return status
     except BrokenPipeError:
@@ -78,6 +87,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except KeyboardInterrupt:
         say("Stopped. What was finished is saved.")
         return 130
+    except UsageError as error:
+        args.usage_error(printable(str(error)))
     except MasftError as error:
         say(f"masft: {error}")
     except OSError as error:

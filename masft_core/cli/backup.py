@@ -1,12 +1,9 @@
 """`masft backup`"""
 
 import argparse
-import os
-from pathlib import Path
 
-from masft_core.cli.output import printable, say, still_working
-from masft_core.runtime import backup_and_check
-from masft_core.runtime.operations import Session
+from masft_core.cli.command_project import CommandProject
+from masft_core.cli.output import printable, still_working
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -18,17 +15,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--labels-only", action="store_true", help="leave out the transcripts: quick and small")
 
 
-def run(args: argparse.Namespace, session: Session) -> int:
-    backup_and_check.require_project(session.folder)
-    given = args.path or args.output
-    target = Path(given).expanduser().resolve() if given else None
-    if target and given.endswith(("/", os.sep)):
-        target.mkdir(parents=True, exist_ok=True)
+def run(args: argparse.Namespace, project: CommandProject) -> int:
     with still_working("Backing up"):
-        backup = session.call(backup_and_check.back_up, target, args.labels_only)
-    held = "the whole project" if backup.whole else "the labels, without the transcripts"
-    say(f"Backed up {held} (labels: {backup.labels:,}; {backup.path.stat().st_size / 1e6:,.1f} MB).")
-    if not backup.sound:
-        say("Warning: the labels have faults, and so has this backup. Run `masft check`.")
-    print(printable(str(backup.path)))
+        path = project.backup(args.path or args.output, labels_only=args.labels_only)
+    print(printable(str(path)))
     return 0

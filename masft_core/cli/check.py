@@ -4,9 +4,8 @@ import argparse
 import shlex
 from pathlib import Path
 
+from masft_core.cli.command_project import CommandProject
 from masft_core.cli.output import printable, say, still_working
-from masft_core.runtime import backup_and_check
-from masft_core.runtime.operations import Session
 from masft_core.runtime.workspace import read_server_note
 from masft_core.store.files import CONTENT_FILE, LABELS_FILE
 from masft_core.store.safety import backups
@@ -21,10 +20,10 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.epilog = "Reads all of both databases. Exits with 1 if anything is wrong."
 
 
-def run(args: argparse.Namespace, session: Session) -> int:
-    folder = session.folder
+def run(args: argparse.Namespace, project: CommandProject) -> int:
+    folder = project.path
     with still_working("Checking"):
-        found, saved = backup_and_check.check(folder), backups.of_project(folder)
+        found, saved = project.check(), backups.of_project(folder)
     if found.sound:
         print(printable(f"No damage found in {folder}. {describe_counts(found)}".rstrip()))
         if found.outdated:
@@ -35,13 +34,13 @@ def run(args: argparse.Namespace, session: Session) -> int:
     if read_server_note(folder):
         steps.append("Run `masft backup --labels-only` while the server still holds the labels, then stop it.")
     steps += _label_steps(found, saved, folder) or _content_steps(found, saved, folder)
-    lines = [*(f"- {fault}" for fault in faults(found)), "", "To recover:"]
+    lines = [*(f"- {fault}" for fault in found.faults), "", "To recover:"]
     lines += [f"{number}. {step}" for number, step in enumerate([*steps, "Run `masft check` again."], 1)]
-    project = f" --project {shlex.quote(str(folder))}" if args.project else ""
+    flag = f" --project {shlex.quote(str(folder))}" if args.project else ""
     text = "\n".join(lines)
-    text = text.replace("`masft ", f"`masft{project} ")
+    text = text.replace("`masft ", f"`masft{flag} ")
     print(printable(text), flush=True)
-    say(f"masft: the project {folder} is damaged: {faults(found)[0]}")
+    say(f"masft: the project {folder} is damaged: {found.faults[0]}")
     return 1
 
 
@@ -51,11 +50,6 @@ def describe_counts(found: CheckResult) -> str:
 
 def describe_backup(backup: Backup) -> str:
     return f"{backup.path} (made {readable_time(backup.made_at)}; labels: {backup.labels:,})"
-
-
-def faults(found: CheckResult) -> list[str]:
-    lost = [f"Traces whose transcript is missing: {found.without_content:,}."] if found.without_content else []
-    return [*found.labels, *found.logs, *found.content, *lost]
 
 
 def _label_steps(found: CheckResult, saved: list[Backup], folder: Path) -> list[str]:

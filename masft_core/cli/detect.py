@@ -3,10 +3,9 @@
 import argparse
 
 from masft_core.assist.detectors import DETECTORS
-from masft_core.assist.run_detectors import run_detectors
 from masft_core.cli import arguments
-from masft_core.cli.output import print_table, progress_line
-from masft_core.runtime.operations import Session
+from masft_core.cli.command_project import CommandProject
+from masft_core.cli.output import print_frame
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -15,12 +14,6 @@ def configure(parser: argparse.ArgumentParser) -> None:
     arguments.add_filters(parser)
 
 
-def run(args: argparse.Namespace, session: Session) -> int:
-    with progress_line("Detecting") as show:
-        result = run_detectors(
-            session, arguments.selection(args), args.detector, lambda done, total: show(done / total, "")
-        )
-    print(f"Traces checked: {result.traces:,}")
-    rows = [{"mode": mode, "findings": n, "traces": result.flagged[mode]} for mode, n in result.findings.items()]
-    print_table(["mode", "findings", "traces"], rows)
+def run(args: argparse.Namespace, project: CommandProject) -> int:
+    print_frame(project.detect(args.detector, **arguments.filters(args)), as_json=False)
     return 0

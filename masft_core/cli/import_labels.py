@@ -4,10 +4,9 @@ import argparse
 from dataclasses import fields
 from pathlib import Path
 
-from masft_core.cli.output import printable, say
-from masft_core.importing.labels import LabelOptions, LabelReport, import_labels, label_imports, undo_label_import
-from masft_core.runtime.operations import Session
-from masft_core.text.plurals import count
+from masft_core.cli.command_project import CommandProject
+from masft_core.cli.output import printable, records, say
+from masft_core.importing.labels import LabelOptions, LabelReport
 
 
 def _column_and_mode(text: str) -> tuple[str, str]:
@@ -54,38 +53,27 @@ def _summary(report: LabelReport) -> str:
     ) + (f" Attributions: {report.attributions_stored:,} stored." if report.table == "attributions" else "")
 
 
-def _list(session: Session) -> None:
-    for made in (found := session.call(label_imports)):
-        state = "undone" if made.undone_at else f"{count(made.n_changed, 'change')}"
-        print(printable(f"{made.number}  {made.when}  {made.titles}  ({state})"))
-    if not found:
-        say("No labels have been imported yet.")
-
-
-def run(args: argparse.Namespace, session: Session) -> int:
+def run(args: argparse.Namespace, project: CommandProject) -> int:
     if bool(args.paths) + args.list + (args.undo is not None) != 1 or (args.dry_run and not args.paths):
         args.usage_error("give files to import, or --list, or --undo")
-    if args.list:
-        _list(session)
-    elif args.undo is not None:
-        print(printable(session.call(undo_label_import, args.undo or None).summary))
-    return _import(args, session) if args.paths else 0
+    if args.paths:
+        return _import(args, project)
+    if args.undo is not None:
+        project.undo_label_import(args.undo or None)
+    elif project.label_imports().empty:
+        say("No labels have been imported yet.")
+    return 0
 
 
-def _import(args: argparse.Namespace, session: Session) -> int:
+def _import(args: argparse.Namespace, project: CommandProject) -> int:
     flags = {field.name: getattr(args, field.name) for field in fields(LabelOptions)}
-    options = LabelOptions(**{**flags, "map": dict(args.map)})
-    reports = import_labels(session, args.paths, options)
-    for report in reports:
-        for warning in report.warnings:
-            say(f"Warning: {report.file}: {warning}")
-        if report.refused:
-            say(f"Refused: {report.file}: {report.refused}")
+    flags["map"] = dict(args.map)
+    reports = [LabelReport(**row) for row in records(project.import_labels(args.paths, **flags))]
     if args.dry_run:
         print("Dry run, nothing stored.")
     for report in reports:
         if report.rows:
             print(printable(_summary(report)))
     if number := next((report.import_number for report in reports if report.import_number), None):
-        say(f"To take this back: masft import-labels --undo {number}")
+        say(f"To take this back: masft import-labels --undo {number:.0f}")
     return 1 if any(report.refused for report in reports) else 0

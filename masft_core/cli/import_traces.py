@@ -2,18 +2,14 @@
 
 import argparse
 from collections import Counter
-from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from masft_core.cli.arguments import key_value
-from masft_core.cli.output import progress_line, say
-from masft_core.formats.readers.generic.mapped import mapping_from
+from masft_core.cli.command_project import CommandProject
+from masft_core.cli.output import say, say_some
 from masft_core.formats.registry import FORMATS
-from masft_core.importing.traces.files import ImportOptions, import_traces
 from masft_core.importing.traces.path_pattern import pattern_offer, suggested_pattern
-from masft_core.runtime.operations import Session
-
-MAX_LINES = 20
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -25,43 +21,27 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def add_reading_flags(parser: argparse.ArgumentParser) -> None:
-    names = [known.name for known in FORMATS]
-    parser.add_argument("--format", choices=names, metavar="F", help="skip detection; `masft formats` lists them")
-    parser.add_argument("--system", metavar="S", help="the system's name, in place of the one detected")
-    parser.add_argument("--meta", action="append", default=[], type=key_value, metavar="K=V", help="add metadata")
-    parser.add_argument("--path-pattern", metavar="P", help="metadata from the end of each path: 'runs_{seed:d}/*'")
-    parser.add_argument(
-        "--turn-pattern", metavar="REGEX", help="where turns of a text log start: '^(?P<speaker>\\w+)>'"
+    add, names = parser.add_argument_group("reading flags").add_argument, [known.name for known in FORMATS]
+    add("--format", choices=names, metavar="F", help="skip detection; `masft formats` lists them")
+    add("--system", metavar="S", help="the system's name, in place of the one detected")
+    add("--meta", action="append", default=[], type=key_value, metavar="K=V", help="add metadata")
+    add("--path-pattern", metavar="P", help="metadata from the end of each path: 'runs_{seed:d}/*'")
+    add("--turn-pattern", metavar="REGEX", help="where turns of a text log start: '^(?P<speaker>\\w+)>'")
+    add("--mapping", type=Path, metavar="FILE", help="where the parts of your own JSON are")
+    add("--encoding", metavar="NAME", help="of text that is not Unicode, such as cp1251 or shift_jis")
+
+
+def reading_options(args: argparse.Namespace) -> dict[str, Any]:
+    """The flags of `add_reading_flags`, as keywords for `Project`."""
+    names = ("format", "system", "path_pattern", "turn_pattern", "encoding", "mapping")
+    return {"meta": dict(args.meta), **{name: getattr(args, name) for name in names}}
+
+
+def run(args: argparse.Namespace, project: CommandProject) -> int:
+    report = project.import_files(
+        args.paths, run_key=args.run_key, labels=not args.no_labels, dry_run=args.dry_run, **reading_options(args)
     )
-    parser.add_argument("--mapping", type=Path, metavar="FILE", help="where the parts of your own JSON are")
-    parser.add_argument("--encoding", metavar="NAME", help="of text that is not Unicode, such as cp1251 or shift_jis")
-
-
-def reading_options(args: argparse.Namespace) -> ImportOptions:
-    return ImportOptions(
-        format=args.format,
-        system=args.system,
-        meta=dict(args.meta),
-        path_pattern=args.path_pattern,
-        turn_pattern=args.turn_pattern,
-        encoding=args.encoding,
-        mapping=args.mapping and mapping_from(args.mapping),
-    )
-
-
-def run(args: argparse.Namespace, session: Session) -> int:
-    options = replace(reading_options(args), run_key=args.run_key, labels=not args.no_labels, dry_run=args.dry_run)
-    with progress_line("Importing") as progress:
-        report = import_traces(session, args.paths, options, progress)
-    skipped = [f"{row.file}: {row.detail}" for row in report.rows if row.status == "skipped"]
-    for label, lines in (("Warning", report.warnings), ("Skipped", skipped)):
-        for line in lines[:MAX_LINES]:
-            say(f"{label}: {line}")
-        if len(lines) > MAX_LINES:
-            say(f"{label}: … and {len(lines) - MAX_LINES:,} more.")
-    for row in report.rows:
-        if row.status == "refused":
-            say(f"Refused: {row.file}: {row.detail}")
+    say_some("Skipped", report.reasons("skipped"))
     counts = report.counts
     print(
         f"{'Dry run, nothing stored. ' if args.dry_run else ''}"

@@ -3,9 +3,7 @@
 import argparse
 
 from masft_core.access import team
-from masft_core.cli.output import say
-from masft_core.runtime.operations import Session
-from masft_core.runtime.workspace import read_server_note
+from masft_core.cli.command_project import CommandProject
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -15,13 +13,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     action.add_argument("--revoke", action="store_true", help="end their link and sign them out")
 
 
-def run(args: argparse.Namespace, session: Session) -> int:
-    if args.revoke:
-        session.call(team.revoke, args.name)
-        return 0
-    path = session.call(team.invite, args.name, args.role)
-    note = read_server_note(session.folder)
-    if note is None:
-        say("No server is running. Put its address in front of this path.")
-    print((note.public_url if note else "") + path)
+def run(args: argparse.Namespace, project: CommandProject) -> int:
+    if link := project.invite(args.name, role=args.role, revoke=args.revoke):
+        print(link)
     return 0

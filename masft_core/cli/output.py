@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 
     import pandas as pd
 
+_MOST_LINES = 20
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
 
@@ -26,6 +27,15 @@ def printable(text: str) -> str:
 
 def say(message: str) -> None:
     print(("\r\x1b[K" if sys.stderr.isatty() else "") + printable(message), file=sys.stderr, flush=True)
+
+
+def say_some(label: str, messages: Sequence[str]) -> None:
+    """The first few, each after the label if there is one."""
+    start = f"{label}: " if label else ""
+    for message in messages[:_MOST_LINES]:
+        say(start + message)
+    if len(messages) > _MOST_LINES:
+        say(f"{start}… and {len(messages) - _MOST_LINES:,} more.")
 
 
 @contextmanager
@@ -98,3 +108,10 @@ def print_table(columns: Sequence[str], rows: Iterable[Mapping[str, Any]]) -> No
     widths = [max(len(line[place]) for line in lines) for place in range(len(columns))]
     for line in lines:
         print("  ".join(cell.ljust(width) for cell, width in zip(line, widths, strict=True)).rstrip())
+
+
+def print_frame(frame: "pd.DataFrame", *, as_json: bool) -> None:
+    if as_json:
+        print_json(records(frame))
+    else:
+        print_table(list(frame.columns), records(frame))

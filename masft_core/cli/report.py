@@ -1,12 +1,11 @@
 """`masft report`"""
 
 import argparse
-import sys
 from pathlib import Path
 
-from masft_core.cli import arguments, stats
+from masft_core.cli import arguments, export, stats
+from masft_core.cli.command_project import CommandProject
 from masft_core.cli.output import say
-from masft_core.runtime.operations import Session
 
 _OPTIONS = ("by", "baseline", "repeat", "expected", "within")
 
@@ -22,16 +21,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
     arguments.add_filters(parser, labels=True, counting=True)
 
 
-def run(args: argparse.Namespace, session: Session) -> int:
-    from masft_core.exporting.html_report import html_report
-    from masft_core.exporting.table_files import replacing
-
+def run(args: argparse.Namespace, project: CommandProject) -> int:
     options = {name: getattr(args, name) for name in _OPTIONS}
-    page = html_report(session, arguments.selection(args), title=args.title, quotes=args.quotes, **options).encode()
-    if args.output == Path("-"):
-        sys.stdout.buffer.write(page)
-    else:
-        with replacing(args.output) as file:
-            file.write(page)
+    project.report(export.output_of(args), title=args.title, quotes=args.quotes, **options, **arguments.filters(args))
+    if args.output != Path("-"):
         say(f"Wrote {args.output}.")
     return 0

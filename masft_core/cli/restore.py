@@ -3,10 +3,9 @@
 import argparse
 from pathlib import Path
 
-from masft_core.cli.check import describe_backup, describe_counts, faults, import_step
+from masft_core.cli.check import describe_backup, describe_counts, import_step
+from masft_core.cli.command_project import CommandProject
 from masft_core.cli.output import printable, say, still_working
-from masft_core.runtime import backup_and_check
-from masft_core.runtime.operations import Session
 from masft_core.store.safety.restoring import RestoreSource
 
 
@@ -24,9 +23,9 @@ def _describe(source: RestoreSource) -> str:
     return str(source) if isinstance(source, Path) else describe_backup(source)
 
 
-def run(args: argparse.Namespace, session: Session) -> int:
+def run(args: argparse.Namespace, project: CommandProject) -> int:
     with still_working("Restoring"):
-        done = backup_and_check.restore(session.folder, args.backup and args.backup.expanduser(), args.traces_only)
+        done = project.restore(args.backup, traces_only=args.traces_only)
     for reason in done.passed_over:
         say(f"Passed over: {reason}")
     lines = []
@@ -43,7 +42,7 @@ def run(args: argparse.Namespace, session: Session) -> int:
     print(printable("\n".join(filter(None, lines))), flush=True)
     if done.unlisted:
         say(f"Note: traces imported after the backup are no longer listed ({done.unlisted:,}). Import them again.")
-    for fault in faults(done.findings):
+    for fault in done.findings.faults:
         say(f"Warning: {fault}")
     if done.findings.without_content:
         say(import_step(done.findings))

@@ -7,9 +7,9 @@ import sys
 from pathlib import Path
 from urllib.parse import urlsplit
 
+from masft_core.cli.command_project import CommandProject
 from masft_core.cli.output import say
 from masft_core.errors import MasftError
-from masft_core.runtime.operations import Session
 from masft_core.runtime.workspace import app_folder
 
 
@@ -37,11 +37,11 @@ def _check_address(address: str, port: int) -> None:
         raise MasftError(f"Cannot listen on {address}, port {port}: {error}. Try another --port or --host.") from error
 
 
-def run(args: argparse.Namespace, session: Session) -> int:
+def run(args: argparse.Namespace, project: CommandProject) -> int:
     from masft_core.web.http import host
 
     _check_address(args.host, args.port or 0)
-    own_folder = session.folder.resolve()
+    own_folder = project.path.resolve()
     workspace = host.open_for_serving(Path(f"{own_folder}-demo") if args.demo else own_folder)
     if args.demo:
         from masft_core.importing.demo import fill_demo

@@ -2,16 +2,15 @@
 
 import argparse
 
+from masft_core.cli.command_project import CommandProject
 from masft_core.cli.output import printable
-from masft_core.review.transcript_view.shown_turns import as_text
-from masft_core.runtime.operations import Session
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("trace_id", metavar="TRACE_ID")
+    parser.add_argument("trace_id", metavar="TRACE_ID", help="as `masft export traces` lists it")
     parser.add_argument("--all", action="store_true", help="fold nothing: print prompts, logs and repeats too")
 
 
-def run(args: argparse.Namespace, session: Session) -> int:
-    print(printable(session.call(as_text, args.trace_id, not args.all).replace("\r\n", "\n")), end="")
+def run(args: argparse.Namespace, project: CommandProject) -> int:
+    print(printable(project.show(args.trace_id, all=args.all).replace("\r\n", "\n")), end="")
     return 0

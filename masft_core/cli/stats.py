@@ -4,11 +4,11 @@ import argparse
 from collections.abc import Callable
 
 from masft_core.cli import arguments
-from masft_core.cli.output import print_json, print_table, records, say
-from masft_core.reports.registry import OPTIONS, REPORTS, ReportUsageError, report_cautions, run_report
-from masft_core.runtime.operations import Session
+from masft_core.cli.command_project import CommandProject
+from masft_core.cli.output import print_frame, say
+from masft_core.reports.registry import OPTIONS, REPORTS, ReportUsageError
 
-_NUMBERS: dict[str, Callable[[str], object]] = {"N": arguments.positive, "SHARE": float}
+_NUMBERS: dict[str, Callable[[str], object]] = {"N": int, "SHARE": float}
 
 
 def add_option(parser: argparse.ArgumentParser, name: str) -> None:
@@ -30,18 +30,12 @@ def configure(parser: argparse.ArgumentParser) -> None:
     arguments.add_filters(parser, labels=True, counting=True)
 
 
-def run(args: argparse.Namespace, session: Session) -> int:
-    selection, options = arguments.selection(args), {name: getattr(args, name) for name in OPTIONS}
+def run(args: argparse.Namespace, project: CommandProject) -> int:
     try:
-        frame = run_report(session, args.report, selection, options)
+        frame = project.stats(args.report, **{name: getattr(args, name) for name in OPTIONS}, **arguments.filters(args))
     except ReportUsageError as error:
         args.usage_error(str(error))
-    if args.json:
-        print_json(records(frame))
-    else:
-        print_table(list(frame.columns), records(frame))
-    for caution in report_cautions(session, args.report, selection, options):
-        say(caution)
+    print_frame(frame, as_json=args.json)
     if frame.empty:
         say("The report has no rows: nothing that it counts matches these filters.")
     return 0

@@ -7,7 +7,8 @@ from masft_core import MasftError, Project
 from masft_core.cli import COMMANDS, main
 from masft_core.runtime.workspace import Workspace
 from masft_core.tables import TABLES
-from tests.support import ROOT, Server, masft
+from scripts import write_reference
+from tests.support import ROOT, Server, add_review, add_trace, masft
 
 SAMPLES = ROOT / "sample_traces" / "ag2"
 
@@ -46,6 +47,43 @@ def test_every_command_has_help_and_is_in_the_reference(run, command):
 )
 def test_wrong_usage_exits_2(run, arguments):
     assert run(*arguments)[0] == 2
+
+
+def test_the_reference_is_written_from_the_code():
+    text = write_reference.REFERENCE.read_text("utf-8")
+    assert write_reference.rewritten(text) == text, "run `python scripts/write_reference.py`"
+
+
+@pytest.mark.parametrize(
+    ("command", "call"),
+    [
+        ("round r --size 1 --annotator a --equal", lambda it: it.round("r", size=1, annotator="a", equal=True)),
+        ("round r --size 0 --annotator a", lambda it: it.round("r", size=0, annotator="a")),
+        ("export labels --annotator a --annotator b", lambda it: it.table("labels", annotator=["a", "b"])),
+        ("export labels --round a --round b", lambda it: it.table("labels", round=["a", "b"])),
+        ("search a --limit 0", lambda it: it.search("a", limit=0)),
+        ("search a --like b", lambda it: it.search("a", like="b")),
+        ("stats outcomes --expected 0", lambda it: it.stats("outcomes", expected=0)),
+        ("scan a -o b --stratify system", lambda it: it.scan("a", "b", stratify="system")),
+        ("attribute --method ranker --limit 2", lambda it: it.attribute("ranker", limit=2)),
+        ("sql x --max-rows 0", lambda it: it.sql("x", max_rows=0)),
+    ],
+)
+def test_a_command_and_python_refuse_the_same_in_the_same_words(run, tmp_path, command, call):
+    with pytest.raises(MasftError) as refusal:
+        call(Project(tmp_path / "project", create=False))
+    status, _, err = run(*command.split())
+    assert status == 2 and str(refusal.value) in err
+
+
+def test_a_list_of_one_is_that_value(workspace, lead):
+    trace = add_trace(lead)
+    add_review(lead, trace, "a", round="pilot")
+    add_review(lead, trace, "b")
+    workspace.close()
+    project = Project(workspace.folder)
+    assert project.table("reviews", annotator=["b"])["annotator"].tolist() == ["b"]
+    assert project.table("reviews", round=["pilot"])["annotator"].tolist() == ["a"]
 
 
 def test_refused_input_exits_1_and_keeps_the_good_files(run, tmp_path):

@@ -6,7 +6,7 @@ from contextlib import closing
 from dataclasses import dataclass
 
 from masft_core.access.traces import get_codebook
-from masft_core.errors import MasftError
+from masft_core.errors import MasftError, UsageError
 from masft_core.formats.files.decoding import clean_text
 from masft_core.formats.files.locations import located
 from masft_core.formats.pipeline import Pipeline
@@ -32,10 +32,10 @@ _READING = 0.9
 
 
 def scan(session: Session, request: ScanRequest, progress: Progress | None = None) -> ScanReport:
-    if request.sample < bool(request.stratify):
-        raise MasftError("A sample, with or without strata, needs at least 1 trace.")
+    if request.sample < 0 or (request.stratify and not request.sample):
+        raise UsageError("A sample, with or without strata, needs at least 1 trace.")
     if request.equal and not request.stratify:
-        raise MasftError("Equal strata need a field to stratify by.")
+        raise UsageError("Equal strata need a field to stratify by.")
     # Faulty options are refused here, once, and not by every worker.
     Pipeline(request.options.for_reading())
     if request.options.path_pattern:

@@ -1,5 +1,6 @@
 """What a scan is asked, what its workers are told, and what it answers."""
 
+import shlex
 from dataclasses import dataclass, field
 
 from masft_core.access.selection import Selection
@@ -59,3 +60,14 @@ class ScanReport:
     refusals: list[str] = field(default_factory=list)
     """The first few."""
     notes: list[str] = field(default_factory=list)
+
+    @property
+    def summary(self) -> str:
+        text = (
+            f"Traces: {self.traces} scanned, {self.repeats} repeated. Labels: {self.labels}. "
+            f"Files: {self.skipped} skipped, {self.refused} refused."
+        )
+        if self.round:
+            command = f"masft stats estimate --round {shlex.quote(self.round)}"
+            text += f"\nRound “{self.round}”: {self.sampled} imported. Once they are reviewed, run: {command}"
+        return text

@@ -80,6 +80,10 @@ class ImportReport:
     def counts(self) -> Counter[str]:
         return Counter(row.status for row in self.rows)
 
+    def reasons(self, status: str) -> list[str]:
+        """A line for each file that was skipped, or refused."""
+        return [f"{row.file}: {row.detail}" for row in self.rows if row.status == status]
+
     @property
     def reviews_added(self) -> int:
         return self.reviews_apart + sum(row.reviews_added for row in self.rows)

@@ -29,8 +29,13 @@ class CheckResult:
     """Whether an older format kept the checks to reading every value."""
 
     @property
+    def faults(self) -> list[str]:
+        lost = [f"Traces whose transcript is missing: {self.without_content:,}."] if self.without_content else []
+        return [*self.labels, *self.logs, *self.content, *lost]
+
+    @property
     def sound(self) -> bool:
-        return not (self.labels or self.content or self.logs or self.without_content)
+        return not self.faults
 
 
 @cache

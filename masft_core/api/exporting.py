@@ -1,0 +1,116 @@
+"""`Project`'s methods that give tables and write files."""
+
+from collections.abc import Iterable
+from contextlib import AbstractContextManager, nullcontext
+from typing import IO, TYPE_CHECKING, Any
+
+from masft_core.api import keywords
+from masft_core.api.base import ProjectBase
+from masft_core.api.keywords import PathLike
+from masft_core.errors import UsageError
+from masft_core.store.sql.running import Limits
+from masft_core.tables import FILE_FORMATS
+
+if TYPE_CHECKING:
+    import pandas as pd
+    import pyarrow as pa
+
+Output = PathLike | IO[bytes]
+"""A file's path, or a stream of bytes."""
+
+TABLE_FORMATS = (*FILE_FORMATS, "tsv", "json")
+
+
+class ExportMethods(ProjectBase):
+    def table(self, name: str, **filters: Any) -> "pd.DataFrame":
+        """Returns one of the tables, such as `traces`, `labels` or `matrix`."""
+        import pyarrow as pa
+
+        from masft_core.exporting.tables import export_table, to_frame
+
+        with self._session() as session:
+            return to_frame(pa.concat_tables(export_table(session, name, keywords.selection_of(filters)).parts))
+
+    def export(
+        self, name: str, output: Output, *, format: str | None = None, bom: bool = False, **filters: Any
+    ) -> None:
+        """Writes one of the tables, by default in the format of the file's extension."""
+        from masft_core.exporting.tables import export_table
+
+        with self._session() as session:
+            export = export_table(session, name, keywords.selection_of(filters))
+            self._write_table(export.parts, output, format, bom)
+        self._warn(export.notes, "Note")
+
+    def _write_table(self, parts: Iterable["pa.Table"], output: Output, file_format: str | None, bom: bool) -> None:
+        from masft_core.exporting.table_files import write_table
+
+        notes = []
+        if file_format is None:
+            extension = "" if hasattr(output, "write") else keywords.path_list(output)[0].suffix.lower()[1:]
+            file_format = extension if extension in TABLE_FORMATS else "csv"
+            if extension not in ("", file_format):
+                notes.append(f"“.{extension}” is not one of {', '.join(TABLE_FORMATS)}, so the file holds CSV.")
+        keywords.require_choice("file format", file_format, TABLE_FORMATS)
+        with opened(output) as file:
+            if file_format in ("parquet", "xlsx") and file.isatty():
+                raise UsageError(f"{file_format} is not text, so it needs a file to be written to.")
+            notes += write_table(parts, file_format, file, bom=bom)
+        self._warn(notes, "Note")
+
+    def sql(self, query: str, *, timeout: float = Limits.seconds, max_rows: int = Limits.rows) -> "pd.DataFrame":
+        """Returns the answer to one read-only query in DuckDB's SQL over the tables."""
+        from masft_core.exporting.tables import to_frame
+
+        return to_frame(self._query(query, timeout, max_rows))
+
+    def _query(self, query: str, timeout: float, max_rows: int) -> "pa.Table":
+        """The answer with DuckDB's own types, which a command prints as they are."""
+        from masft_core.exporting.sql import run_query
+
+        if keywords.number("timeout", timeout) <= 0:
+            raise UsageError("The time-out must be above 0 seconds.")
+        with self._session() as session:
+            answer = run_query(session, query, Limits(timeout, keywords.above_zero("max_rows", max_rows)))
+        for note in answer.notes:
+            self._remark(f"Note: {note}")
+        return answer.table
+
+    def export_study(self, path: Output) -> None:
+        """Writes the whole study as one zip, which `import_traces` reads."""
+        from masft_core.exporting.study_archive.write import write_study
+
+        with self._session() as session, opened(path) as file, self._progress("Packing") as progress:
+            write_study(session, file, progress)
+
+    def report(
+        self,
+        output: Output | None = None,
+        *,
+        title: str = "Failure report",
+        quotes: bool = False,
+        by: str = "system",
+        baseline: str | None = None,
+        repeat: str | None = None,
+        expected: int | None = None,
+        within: str | None = None,
+        **filters: Any,
+    ) -> str:
+        """Returns the HTML report, and writes it to `output` if that is given."""
+        from masft_core.exporting.html_report import html_report
+
+        options = {"by": by, "baseline": baseline, "repeat": repeat, "expected": expected, "within": within}
+        selection = keywords.selection_of(filters)
+        with self._session() as session:
+            page = html_report(session, selection, title=title, quotes=quotes, **keywords.report_options(options))
+        if output is not None:
+            with opened(output) as file:
+                file.write(page.encode())
+        return page
+
+
+def opened(output: Any) -> AbstractContextManager[IO[bytes]]:
+    """A file takes the place of an earlier one only once it is whole."""
+    from masft_core.exporting.table_files import replacing
+
+    return nullcontext(output) if hasattr(output, "write") else replacing(keywords.path_list(output)[0])

@@ -1,0 +1,211 @@
+"""`Project`'s methods that bring traces and labels in."""
+
+import os
+from collections.abc import Iterable, Mapping
+from typing import TYPE_CHECKING, Any, Literal
+
+from masft_core.api import keywords
+from masft_core.api.base import ProjectBase, frame_of
+from masft_core.api.keywords import PathLike, Paths
+from masft_core.errors import NotFoundError, UsageError
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from masft_core.importing.traces.files import ImportOptions, ImportReport
+
+
+class ImportMethods(ProjectBase):
+    def import_traces(
+        self,
+        paths: Paths,
+        *,
+        format: str | None = None,
+        system: str | None = None,
+        meta: Mapping[str, object] | None = None,
+        path_pattern: str | None = None,
+        turn_pattern: str | None = None,
+        run_key: str = "",
+        labels: bool = True,
+        dry_run: bool = False,
+        encoding: str | None = None,
+        mapping: PathLike | Mapping[str, str] | None = None,
+    ) -> "pd.DataFrame":
+        """Imports files, folders and zips. Returns a row for each trace, and for each file that gave none:
+        `file, status, format, trace_id, name, n_turns, reviews_added, detail`.
+
+        `status` is `added`, `already there`, `skipped` or `refused`, and `detail` says why. A refused file also gives
+        a warning.
+        """
+        from masft_core.importing.traces.files import ImportRow
+
+        report = self._import_files(
+            paths, format=format, system=system, meta=meta, path_pattern=path_pattern, turn_pattern=turn_pattern,
+            run_key=run_key, labels=labels, dry_run=dry_run, encoding=encoding, mapping=mapping,
+        )  # fmt: skip
+        return frame_of(ImportRow, report.rows)
+
+    def _import_files(self, paths: Paths, **options: Any) -> "ImportReport":
+        """All of `import_traces` but the DataFrame, for a command that starts sooner without pandas."""
+        from masft_core.importing.traces.files import import_traces
+
+        checked = _import_options(**options)
+        with self._session() as session, self._progress("Importing") as progress:
+            report = import_traces(session, keywords.path_list(paths), checked, progress)
+        self._warn(report.warnings, "Warning", refused=report.reasons("refused"))
+        return report
+
+    def scan(
+        self,
+        paths: Paths,
+        output: PathLike,
+        *,
+        sample: int | None = None,
+        stratify: str = "",
+        equal: bool = False,
+        seed: int = 1,
+        scheduler: str | None = None,
+        round: str = "",
+        annotator: str | Iterable[str] = (),
+        format: str | None = None,
+        system: str | None = None,
+        meta: Mapping[str, object] | None = None,
+        path_pattern: str | None = None,
+        turn_pattern: str | None = None,
+        encoding: str | None = None,
+        mapping: PathLike | Mapping[str, str] | None = None,
+    ) -> "pd.DataFrame":
+        """Reads files or fsspec URLs without storing them. Returns one row:
+        `traces, repeats, labels, skipped, refused, resumed, round, sampled`.
+        """
+        from masft_core.importing.scan.scanning import scan
+        from masft_core.importing.scan.values import ScanReport, ScanRequest
+
+        options = _import_options(
+            format=format, system=system, meta=meta, path_pattern=path_pattern, turn_pattern=turn_pattern,
+            encoding=encoding, mapping=mapping,
+        )  # fmt: skip
+        request = ScanRequest(
+            keywords.path_texts(paths),
+            os.fspath(output),
+            options,
+            keywords.above_zero_or_none("sample", sample) or 0,
+            stratify,
+            equal,
+            keywords.whole_number("seed", seed),
+            scheduler,
+            round,
+            keywords.texts(annotator),
+        )
+        with self._session() as session, self._progress("Scanning") as progress:
+            report = scan(session, request, progress)
+        unlisted = report.refused - len(report.refusals)
+        more = [f"… and {unlisted:,} more, which files.parquet lists."] if unlisted else []
+        self._warn(report.notes, "Note", refused=report.refusals + more)
+        if report.resumed:
+            self._remark(f"Note: an earlier scan had read {report.resumed:.0%} of the input.")
+        self._summarise(report.summary)
+        return frame_of(ScanReport, [report]).drop(columns=["refusals", "notes"])
+
+    def reread(self, *, dry_run: bool = False) -> "pd.DataFrame":
+        """Reads the stored source files again. Returns a row for each trace: `trace_id, name, result` (`cut anew`,
+        `joined`, `unchanged` or `left as it was`)`, turns_before, turns_after, joined_into, detail, renamed`.
+
+        `detail` and `renamed` also give warnings.
+        """
+        from masft_core.importing.reread.rereading import reread
+        from masft_core.importing.reread.values import RereadRow
+        from masft_core.runtime.backup_and_check import require_project
+
+        require_project(self.path)
+        with self._session() as session, self._progress("Reading") as progress:
+            report = reread(session, dry_run, progress)
+        self._warn([f"{row.name}: {row.remarks}" for row in report.listed], in_summary=True)
+        for row in report.rows:
+            if row.result != "unchanged":
+                into = f" into {row.joined_into}" if row.joined_into not in ("", row.trace_id) else ""
+                turns = "" if row.result == "left as it was" else f", {row.turns_before} turns to {row.turns_after}"
+                self._summarise(f"{row.trace_id} “{row.name}”: {row.result}{into}{turns}. {row.remarks}".rstrip())
+        self._summarise(f"Dry run, nothing changed. {report.summary}" if dry_run else report.summary)
+        if report.backup:
+            self._summarise(f"The labels as they were: {report.backup}")
+        return frame_of(RereadRow, report.rows)
+
+    def import_labels(
+        self,
+        paths: Paths,
+        *,
+        annotator: str | None = None,
+        key: str | None = None,
+        map: Mapping[str, str] | None = None,
+        blank: Literal["unknown", "absent"] = "unknown",
+        dry_run: bool = False,
+        sheet: str | None = None,
+        same_codes: bool = False,
+        encoding: str | None = None,
+    ) -> "pd.DataFrame":
+        """Imports exported tables, or spreadsheets of labels. Returns a row for each file or worksheet."""
+        from masft_core.importing.labels import LabelOptions, LabelReport, import_labels
+
+        keywords.require_choice("meaning of a blank", blank, ("unknown", "absent"))
+        annotator = None if annotator is None else keywords.one_text("annotator", annotator)
+        options = LabelOptions(annotator, key, dict(map or {}), blank, dry_run, sheet, same_codes, encoding)
+        with self._session() as session:
+            reports = import_labels(session, keywords.path_list(paths), options)
+        self._warn(
+            [f"{report.file}: {text}" for report in reports for text in report.warnings],
+            "Warning",
+            refused=[f"{report.file}: {report.refused}" for report in reports if report.refused],
+        )
+        return frame_of(LabelReport, reports)
+
+    def label_imports(self) -> "pd.DataFrame":
+        """Returns a row for each label import that changed anything:
+        `number, made_at, author, files, n_changed, undone_at`.
+        """
+        from masft_core.importing.labels import LabelImport, label_imports
+        from masft_core.text.plurals import count
+
+        with self._session() as session:
+            made = session.call(label_imports)
+        for each in made:
+            state = "undone" if each.undone_at else count(each.n_changed, "change")
+            self._summarise(f"{each.number}  {each.when}  {each.titles}  ({state})")
+        return frame_of(LabelImport, made).assign(files=[each.titles for each in made])
+
+    def undo_label_import(self, number: int | None = None) -> "pd.DataFrame":
+        """Takes a label import back, by default the latest. Returns one row, which counts the reviews that were
+        removed, restored or kept.
+        """
+        from masft_core.importing.labels import Undone, undo_label_import
+
+        with self._session() as session:
+            undone = session.call(undo_label_import, keywords.above_zero_or_none("number", number))
+        self._summarise(undone.summary)
+        return frame_of(Undone, [undone])
+
+    def formats(self) -> "pd.DataFrame":
+        """Returns a row for each trace format: `format, title, description`."""
+        import pandas as pd
+
+        from masft_core.formats.registry import FORMATS
+
+        rows = [(known.name, known.title, known.description) for known in FORMATS]
+        return pd.DataFrame(rows, columns=["format", "title", "description"])
+
+
+def _import_options(
+    meta: Mapping[str, object] | None = None, mapping: PathLike | Mapping[str, str] | None = None, **others: Any
+) -> "ImportOptions":
+    from masft_core.formats.readers.generic.mapped import mapping_from
+    from masft_core.formats.registry import format_named
+    from masft_core.importing.traces.files import ImportOptions
+
+    if others.get("format"):
+        try:
+            format_named(others["format"])
+        except NotFoundError as error:
+            raise UsageError(str(error)) from error
+    if mapping is not None:
+        others["mapping"] = mapping_from(mapping if isinstance(mapping, Mapping) else keywords.path_list(mapping)[0])
+    return ImportOptions(meta={key: str(value) for key, value in keywords.meta_of(meta or {}).items()}, **others)

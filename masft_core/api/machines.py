@@ -1,0 +1,143 @@
+"""`Project`'s methods that run detectors, rankers and language models."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+from masft_core.api import keywords
+from masft_core.api.base import ProjectBase, frame_of
+from masft_core.errors import UsageError
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from masft_core.access.selection import Selection
+    from masft_core.assist.llm.endpoint import Endpoint
+
+MODEL_OPTIONS = (
+    "base_url", "key_env", "context", "answer_tokens", "timeout", "retries", "workers", "with_reference", "limit",
+    "fresh", "dry_run",
+)  # fmt: skip
+
+
+@dataclass(frozen=True)
+class MachineRun:
+    annotator: str
+    traces: int
+    """Those that were to be done."""
+    answered: int
+    already_done: int = 0
+    estimated_tokens: int = 0
+
+
+class MachineMethods(ProjectBase):
+    def detect(self, detector: str | Iterable[str] | None = None, **filters: Any) -> "pd.DataFrame":
+        """Runs the named offline detectors, or all. Returns a row for each mode: `mode, findings, traces`."""
+        import pandas as pd
+
+        from masft_core.assist.run_detectors import run_detectors
+
+        names = None if detector is None else keywords.texts(detector)
+        selection = keywords.selection_of(filters, keywords.TRACE_FILTERS)
+        with self._session() as session, self._progress("Detecting") as progress:
+            found = run_detectors(session, selection, names, lambda done, total: progress(done / total, ""))
+        self._summarise(f"Traces checked: {found.traces:,}")
+        rows = [(mode, findings, found.flagged[mode]) for mode, findings in found.findings.items()]
+        return pd.DataFrame(rows, columns=["mode", "findings", "traces"])
+
+    def judge(self, model: str, *, examples: bool = False, mode: str | None = None, **options: Any) -> "pd.DataFrame":
+        """Runs the LLM annotator. The model flags and trace filters are further keywords. Returns one row:
+        `annotator, traces, answered, already_done, estimated_tokens`.
+        """
+        of_model = {name: options.pop(name) for name in MODEL_OPTIONS if name in options}
+        selection = keywords.selection_of(options, keywords.TRACE_FILTERS)
+        run = self._run_model("judge", model, selection, {"with_examples": examples, "mode": mode}, **of_model)
+        return frame_of(MachineRun, [run])
+
+    def attribute(
+        self, method: str, *, model: str | None = None, include_unknown: bool = False, **options: Any
+    ) -> "pd.DataFrame":
+        """Predicts the responsible agent and the decisive turn of failed runs. It takes and returns what `judge` does.
+
+        The methods `ranker` and `prior` need no model.
+        """
+        from masft_core.assist.run_attribution import ALL_METHODS, OFFLINE_METHODS, failed_only, run_offline
+        from masft_core.assist.run_detectors import count_selected
+
+        keywords.require_choice("method", method, ALL_METHODS)
+        of_model = {name: options.pop(name) for name in MODEL_OPTIONS if name in options}
+        if method not in OFFLINE_METHODS and not model:
+            raise UsageError(f"{method} asks a language model, so it needs the name of one.")
+        if method in OFFLINE_METHODS and any(of_model.get(name) for name in ("dry_run", "limit", "with_reference")):
+            raise UsageError(f"A dry run, a limit and reference data do not apply to {method}.")
+        asked = keywords.selection_of(options, keywords.TRACE_FILTERS)
+        selection = failed_only(asked, include_unknown=include_unknown or "unknown" in asked.outcomes)
+        with self._session() as session:
+            left = count_selected(session, failed_only(asked, include_unknown=True)) - count_selected(
+                session, selection
+            )
+        if left:
+            self._warn(
+                [f"Traces left out because their outcome is unknown: {left:,}. Add --include-unknown to take them too."]
+            )
+        if model and method not in OFFLINE_METHODS:
+            return frame_of(MachineRun, [self._run_model(method, model, selection, {}, **of_model)])
+        with self._session() as session, self._progress("Attributing") as progress:
+            done = run_offline(session, method, selection, lambda done, total: progress(done / total, ""))
+        self._summarise(done.summary())
+        return frame_of(MachineRun, [MachineRun(method, done.traces, done.traces)])
+
+    def _run_model(
+        self,
+        name: str,
+        model: str,
+        selection: "Selection",
+        of_task: dict[str, Any],
+        *,
+        workers: int | None = None,
+        with_reference: bool = False,
+        limit: int | None = None,
+        fresh: bool = False,
+        dry_run: bool = False,
+        **of_endpoint: Any,
+    ) -> MachineRun:
+        from masft_core.assist.run_model import WORKERS, ModelRun, make_task, plan_run
+
+        endpoint = _endpoint(model, **of_endpoint)
+        workers = keywords.above_zero_or_none("workers", workers) or WORKERS
+        with self._session() as session:
+            task = make_task(session, name, endpoint, with_reference=with_reference, **of_task)
+            plan = plan_run(session, task, selection, limit=keywords.above_zero_or_none("limit", limit), fresh=fresh)
+            run = ModelRun(plan, workers)
+            if dry_run or not plan.trace_ids:
+                self._summarise(plan.notice())
+            else:
+                self._remark(plan.notice())
+                with self._progress("Asking") as progress:
+                    run.run(session, lambda done, total: progress(done / total, f"{done:,} of {total:,} traces"))
+                self._summarise(run.summary())
+                problems = [f"{problem.name} ({problem.trace_id}): {problem.reason}" for problem in run.problems]
+                self._warn(run.warnings() + problems)
+        return MachineRun(task.annotator, len(plan.trace_ids), run.answered, plan.already_done, plan.estimate.tokens)
+
+
+def _endpoint(
+    model: str,
+    base_url: str | None = None,
+    key_env: str | None = None,
+    context: int | None = None,
+    answer_tokens: int | None = None,
+    timeout: float | None = None,
+    retries: int | None = None,
+) -> "Endpoint":
+    from masft_core.assist.llm.endpoint import Endpoint, configured_url
+
+    given: dict[str, Any] = {
+        "key_variable": key_env,
+        "context_tokens": keywords.above_zero_or_none("context", context),
+        "answer_tokens": keywords.above_zero_or_none("answer_tokens", answer_tokens),
+        "timeout": None if timeout is None else keywords.number("timeout", timeout),
+        "retries": None if retries is None else keywords.whole_number("retries", retries),
+    }
+    url = (base_url or configured_url()).rstrip("/")
+    return Endpoint(model, url, **{name: value for name, value in given.items() if value is not None})

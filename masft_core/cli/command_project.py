@@ -1,0 +1,36 @@
+"""`Project` as a command uses it: it stays open between calls, and says on the terminal what happens."""
+
+from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager, nullcontext
+
+from masft_core.api import Project
+from masft_core.cli.output import printable, progress_line, say, say_some
+from masft_core.runtime.operations import Session
+
+
+class CommandProject(Project):
+    # The methods behind `import_traces` and `sql`, for the commands that need no DataFrame.
+    import_files, query, write_table = Project._import_files, Project._query, Project._write_table
+
+    def __init__(self, session: Session) -> None:
+        self.path, self._open_session = session.folder, session
+
+    def _session(self) -> AbstractContextManager[Session]:
+        return nullcontext(self._open_session)
+
+    def _progress(self, verb: str) -> AbstractContextManager[Callable[[float, str], None]]:
+        return progress_line(verb)
+
+    def _warn(
+        self, messages: Sequence[str], label: str = "", *, refused: Sequence[str] = (), in_summary: bool = False
+    ) -> None:
+        if not in_summary:
+            say_some(label, messages)
+        for message in refused:
+            say(f"Refused: {message}")
+
+    def _remark(self, message: str) -> None:
+        say(message)
+
+    def _summarise(self, text: str) -> None:
+        print(printable(text), flush=True)
