@@ -12,8 +12,8 @@ from collections import defaultdict
 import numpy as np
 import pandas as pd
 
+from masft_core.random_draw import quotas
 from masft_core.reports.estimate.statistics import estimate
-from masft_core.study.sampling import quotas
 
 POPULATION = 2000
 SHARES = (0.02, 0.05, 0.08, 0.12, 0.2, 0.35, 0.6)

@@ -6,6 +6,7 @@ filter on the integer `trace_key` is as quick as an index. Times are ISO 8601 te
 
 from collections.abc import Callable
 
+from masft_core.store import first_rounds
 from masft_core.store.content import structures
 from masft_core.store.database import Transaction
 
@@ -168,6 +169,10 @@ def extend_labels(tx: Transaction) -> None:
     """)
 
 
+def extend_labels_again(tx: Transaction) -> None:
+    first_rounds.record_populations(tx)
+
+
 # A file's format version is the number of its migrations that have run.
 CONTENT_MIGRATIONS: list[Migration] = [create_content, extend_content]
-LABEL_MIGRATIONS: list[Migration] = [create_labels, extend_labels]
+LABEL_MIGRATIONS: list[Migration] = [create_labels, extend_labels, extend_labels_again]

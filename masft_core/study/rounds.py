@@ -10,11 +10,12 @@ from masft_core.access import policy, team
 from masft_core.access.selection import EVERYTHING, Selection, select_traces
 from masft_core.errors import MasftError, NotFoundError
 from masft_core.model import now
-from masft_core.reports.counting.samples import sample_of, strata_of
+from masft_core.random_draw import draw_sample
+from masft_core.reports.counting.samples import sample_of
 from masft_core.runtime.operations import MAX_NAME_LENGTH, Context, operation
 from masft_core.store.database import Reader
 from masft_core.store.labels import history, people, rounds, traces
-from masft_core.study.sampling import deal, draw_sample
+from masft_core.study.sampling import deal, strata_of
 from masft_core.text.names import spelling_among
 
 
@@ -160,8 +161,6 @@ def extend_round(ctx: Context, name: str, more: int) -> int:
         names = sorted({annotator for in_round, _, annotator in rounds.assignments(tx) if in_round == name})
         dealt = deal(added, names, min(design["per_trace"], len(names)), design["seed"] + size)
         rounds.assign(tx, name, {keys[trace_id]: annotators for trace_id, annotators in dealt.items()})
-        if not rounds.population(tx, name):
-            rounds.add_population(tx, name, {keys[trace_id]: stratum for trace_id, stratum in sample.strata.items()})
         design["size"] += len(added)
         rounds.update(tx, name, {"design": orjson.dumps(design).decode()})
         history.record(tx, ctx.actor.name, "extend_round", {"round": name, "added": len(added)})

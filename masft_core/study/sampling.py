@@ -1,33 +1,17 @@
-"""Drawing the traces of a round and dealing them to annotators.
+"""The strata that a round is drawn from, and dealing its traces to annotators."""
 
-Order comes from hashing the seed with each id, so a seed gives the same round on any machine and in any version.
-"""
-
-from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections import Counter
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 from masft_core.errors import MasftError
-from masft_core.model import stable_id
+from masft_core.random_draw import quotas, shuffled
+from masft_core.store.labels import traces
 
+if TYPE_CHECKING:
+    import pandas as pd
 
-def shuffled(names: Iterable[str], seed: object) -> list[str]:
-    return sorted(names, key=lambda name: stable_id(seed, name))
-
-
-def draw_sample(strata: Mapping[str, str], size: int, seed: int, equal: bool = False) -> list[str]:
-    """`size` of the trace ids in `strata`, which gives each one's stratum, in random order.
-
-    Each stratum gets its share of the sample, or with `equal` the same number, as far as it has traces.
-    """
-    if not 1 <= size <= len(strata):
-        raise MasftError(f"A sample of {size:,} cannot be drawn from {len(strata):,} traces.")
-    members = defaultdict(list)
-    for trace_id in shuffled(strata, seed):
-        members[strata[trace_id]].append(trace_id)
-    sizes = {stratum: len(members[stratum]) for stratum in shuffled(members, seed)}
-    drawn = [trace_id for stratum, quota in quotas(sizes, size, equal).items() for trace_id in members[stratum][:quota]]
-    # A second shuffle: in the first one's order, the picks from a small stratum would all come last.
-    return shuffled(drawn, f"order {seed}")
+__all__ = ["deal", "quotas", "shuffled", "strata_of"]
 
 
 def deal(trace_ids: Sequence[str], annotators: Sequence[str], per_trace: int, seed: int) -> dict[str, list[str]]:
@@ -50,23 +34,11 @@ def deal(trace_ids: Sequence[str], annotators: Sequence[str], per_trace: int, se
     return dealt
 
 
-def quotas(sizes: dict[str, int], size: int, equal: bool) -> dict[str, int]:
-    """How many of a sample come from each stratum."""
-    return _equal_quotas(sizes, size) if equal else _proportional_quotas(sizes, size)
-
-
-def _proportional_quotas(sizes: dict[str, int], size: int) -> dict[str, int]:
-    total = sum(sizes.values())
-    quotas = {stratum: count * size // total for stratum, count in sizes.items()}
-    by_remainder = sorted(sizes, key=lambda stratum: -(sizes[stratum] * size % total))
-    for stratum in by_remainder[: size - sum(quotas.values())]:
-        quotas[stratum] += 1
-    return quotas
-
-
-def _equal_quotas(sizes: dict[str, int], size: int) -> dict[str, int]:
-    quotas: dict[str, int] = {}
-    for stratum in sorted(sizes, key=sizes.__getitem__):
-        quotas[stratum] = min(sizes[stratum], size // (len(sizes) - len(quotas)))
-        size -= quotas[stratum]
-    return quotas
+def strata_of(table: "pd.DataFrame", field: str) -> dict[str, str]:
+    """By trace id. `field` is a column, or a metadata key with or without its prefix."""
+    if not field:
+        return dict.fromkeys(table["trace_id"].tolist(), "")
+    column = field if field in ("system", "outcome") else traces.META_PREFIX + field.removeprefix(traces.META_PREFIX)
+    if column not in table:
+        raise MasftError(f"Traces have no field “{field}” to stratify by.")
+    return dict(zip(table["trace_id"].tolist(), table[column].fillna("").tolist(), strict=True))

@@ -18,6 +18,7 @@ from masft_core.reports.estimate.statistics import estimate
 from masft_core.reports.intervals import wilson
 from masft_core.reports.registry import report_cautions, run_report
 from masft_core.review.storage import save_reviews
+from masft_core.store.first_rounds import record_populations
 from masft_core.study import rounds
 from masft_core.study.rounds import Design, Pool
 from tests.support import ALL_MODES, add_review, add_trace, mode_id
@@ -121,11 +122,17 @@ def test_a_sample_of_ones_own_grows_until_it_is_everything(lead, loops):
 def test_a_round_of_version_1_gets_its_weights_only_if_its_draw_can_be_repeated(workspace, lead, loops):
     drawn = draw_equally(lead)
     lead.call(rounds.start_round, "plain", Design(("a",), 18, pool=Pool(systems=("large",), unused=False)))
-    with workspace.store.labels.transaction() as tx:
-        tx.delete("populations", "true")
+
+    def upgrade():
+        with workspace.store.labels.transaction() as tx:
+            tx.delete("populations", "true")
+            record_populations(tx)
+
     add_trace(lead, "imported later", system="small")
+    upgrade()
     assert assigned(lead, PILOT).equals(drawn)
     lead.call(edit_traces, [trace for trace, looped in loops.items() if not looped][:50], system="small")
+    upgrade()
     assert assigned(lead, PILOT)["weight"].isna().all()
     assert "no weights" in export_table(lead, "assignments", PILOT).notes[0]
     with pytest.raises(MasftError, match="no weights"):

@@ -6,7 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from masft_core.errors import MasftError
-from masft_core.study.sampling import deal, draw_sample
+from masft_core.random_draw import draw_sample
+from masft_core.study.sampling import deal
 
 
 def population(*sizes):

@@ -17,7 +17,6 @@ from masft_core.exporting.study_archive.data_card import data_card, require_all
 from masft_core.exporting.study_archive.detect import KIND, MANIFEST
 from masft_core.exporting.table_files import write_table
 from masft_core.exporting.tables import export_table
-from masft_core.reports.counting.samples import all_samples
 from masft_core.runtime.operations import Context, Session, operation
 from masft_core.store.content import structures, turns
 from masft_core.store.labels import copying, history, notebook, rereads, traces
@@ -91,9 +90,6 @@ def study_tables(ctx: Context) -> tuple[int, dict[str, object], dict[str, pa.Tab
     with ctx.store.labels.snapshot() as db:
         events, tables = history.length(db), {name: copying.read(db, name) for name in copying.COPIED}
         searches, rejected = list(notebook.all_searches(db)), list(notebook.all_rejections(db))
-    # What release 1 drew a round from is worked out, and another project could not do that.
-    members = ((name, *member) for name, sample in all_samples(ctx).items() for member in sorted(sample.strata.items()))
-    tables["populations"] = _table(tables["populations"].schema, members)
     cuts = rereads.current_turns_versions(ctx.store)
     rows: dict[str, Iterable[Sequence[Any]]] = {
         "saved_searches": [(name, title, orjson.dumps(query).decode()) for name, title, query in searches],

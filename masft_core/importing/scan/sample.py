@@ -6,10 +6,11 @@ from collections.abc import Mapping, Sequence
 
 from masft_core.access import policy
 from masft_core.importing.scan.values import ScanRequest
+from masft_core.random_draw import shuffled
 from masft_core.runtime.operations import Context, operation
 from masft_core.store.labels import history, rounds, traces
 from masft_core.study.rounds import assignable, free_name, free_number
-from masft_core.study.sampling import deal, shuffled
+from masft_core.study.sampling import deal
 
 
 def _annotators(ctx: Context, request: ScanRequest) -> list[str]:

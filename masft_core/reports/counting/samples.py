@@ -1,17 +1,12 @@
 """A round as a sample: what it was drawn from, and how many traces each of its own stands for."""
 
 from collections import Counter
-from collections.abc import Collection
 from dataclasses import dataclass, field
 from functools import cached_property
 
-import pandas as pd
-
-from masft_core.access.selection import Selection, select_traces
-from masft_core.errors import MasftError, NotFoundError
+from masft_core.errors import NotFoundError
 from masft_core.runtime.operations import Context
 from masft_core.store.labels import rounds, traces
-from masft_core.study.sampling import draw_sample
 from masft_core.text.plurals import count
 
 
@@ -67,7 +62,7 @@ def _sample(ctx: Context, stored: rounds.StoredRound, ids: dict[int, str]) -> Sa
     db, design = ctx.store.labels, stored["design"]
     drawn = frozenset(ids[key] for key in rounds.assigned_keys(db, stored["name"]) if key in ids)
     strata = {ids[key]: stratum for key, stratum in rounds.population(db, stored["name"]).items() if key in ids}
-    if strata := strata or _replayed(ctx, stored, drawn):
+    if strata:
         outside = design.get("outside", {})
         return Sample(drawn, strata, len(strata) + sum(outside.values()), outside)
     # Unless its strata were equal, every trace stands for as many, whichever the others were.
@@ -79,36 +74,7 @@ def _sample(ctx: Context, stored: rounds.StoredRound, ids: dict[int, str]) -> Sa
 def how_drawn(design: rounds.Draw) -> str:
     by = design["stratify_by"].removeprefix(traces.META_PREFIX)
     strata = f", {'equally' if design['equal_strata'] else 'in proportion'} by {by}" if by else ""
-    drawn_from = f"{design['drawn_from']:,}{' that were scanned' * ('scan' in design)}"
+    drawn_from = f"{design['drawn_from']:,}"
+    if "scan" in design:
+        drawn_from += " that were scanned"
     return f"{count(design['size'], 'trace')} drawn at random from {drawn_from}{strata} (seed {design['seed']})"
-
-
-def _replayed(ctx: Context, stored: rounds.StoredRound, drawn: Collection[str]) -> dict[str, str]:
-    """Version 1 noted how it drew, but not from what. The traces of that time count if they give the same draw."""
-    db, design = ctx.store.labels, stored["design"]
-    if not (pool := design.get("pool")):
-        return {}
-    table = select_traces(ctx, Selection(systems=tuple(pool["systems"]), outcomes=tuple(pool["outcomes"])))
-    table = table[table["trace_key"].isin(rounds.imported_before(db, stored["created_at"]))]
-    if pool["same_as"]:
-        table = table[table["trace_key"].isin(rounds.assigned_keys(db, pool["same_as"]))]
-    elif pool["unused"]:
-        for earlier in rounds.read(db).values():
-            if earlier["created_at"] < stored["created_at"]:
-                table = table[~table["trace_key"].isin(rounds.assigned_keys(db, earlier["name"]))]
-    try:
-        strata = strata_of(table, design["stratify_by"])
-        again = draw_sample(strata, design["size"], design["seed"], design["equal_strata"])
-    except MasftError:
-        return {}
-    return strata if len(strata) == design["drawn_from"] and set(again) == set(drawn) else {}
-
-
-def strata_of(table: pd.DataFrame, field: str) -> dict[str, str]:
-    """By trace id. `field` is a column, or a metadata key with or without its prefix."""
-    if not field:
-        return dict.fromkeys(table["trace_id"].tolist(), "")
-    column = field if field in ("system", "outcome") else traces.META_PREFIX + field.removeprefix(traces.META_PREFIX)
-    if column not in table:
-        raise MasftError(f"Traces have no field “{field}” to stratify by.")
-    return dict(zip(table["trace_id"].tolist(), table[column].fillna("").tolist(), strict=True))

@@ -100,10 +100,6 @@ def population(db: Reader, name: str) -> dict[int, str]:
     return dict(db.rows("SELECT trace_key, stratum FROM populations WHERE round = ?", [name]))
 
 
-def imported_before(db: Reader, time: str) -> list[int]:
-    return db.value("SELECT list(DISTINCT trace_key) FROM provenance WHERE imported_at <= ?", [time]) or []
-
-
 def assignments(db: Reader) -> list[tuple[str, str, str]]:
     """(round, trace id, annotator), in the order of work."""
     sql = f"SELECT round, trace_id, annotator FROM ({_WORK}) w JOIN rounds r ON r.name = w.round"
