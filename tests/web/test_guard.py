@@ -15,6 +15,7 @@ import masft_core
 from masft_core import Project
 from masft_core.access import team
 from masft_core.errors import NotAllowedError
+from masft_core.reports.registry import REPORTS
 from masft_core.runtime import operations
 from masft_core.runtime.session import FolderSession
 from masft_core.web.frame import navigation
@@ -34,21 +35,18 @@ STREAMLITS = [
 ]
 EVERY = [*OURS, *(("GET", path) for path in PAGES + STREAMLITS), ("PUT", "/_stcore/upload_file/a/b")]
 
-# Anything that is not listed here must be for leads. Adding a name means having checked it against the policy.
+# Anything but these and the reports must be for leads. Adding a name means having checked it against the policy.
 OPEN_TO_ANNOTATORS = """
-    accept_hits agents_report agreement_overview agreement_report agreement_trend align_runs apply_changes as_text
-    attribution_report blame_report call_notes categories_report compare_report confused_modes confused_traces
-    cooccurrence_report count_traces count_without_reference describe_basis diff_turns differences_beside disputes
-    distribution_report estimate_report filter_choices find_evidence find_exchanges find_with_typos first_trace
-    flips_report get_codebook get_parsed_traces get_trace get_version hidden_traces interaction_report is_filled
-    known_traces label_cautions label_part later_window latest_estimate leftovers_of likely_configuration
-    list_findings list_rounds list_traces list_versions load_labelset mode_examples open_code_counts order_report
-    outcome_cautions outcomes_report outline own_queue plan_label_table position_in_queue positions_report progress
-    ranked_search read_reviews reference_of reject_hit reliability_report repeated_runs require_turns_version
-    review_view sample_cautions samples saturation_report save_search saved_searches scope_of scoreboard_report
-    search search_like selection_size siblings_of sortable styles_of suggestions_outside_rounds systems_report
-    table_part tagged_passages take_back to_recheck trace_choices trace_chunks traffic_report triage_hits
-    volume_report whole_table
+    accept_hits agreement_overview agreement_trend align_runs apply_changes as_text call_notes confused_modes
+    confused_traces count_traces count_without_reference describe_basis diff_turns differences_beside disputes
+    filter_choices find_evidence find_exchanges find_with_typos first_trace get_codebook get_parsed_traces get_trace
+    get_version hidden_traces is_filled known_traces label_cautions label_part later_window latest_estimate
+    leftovers_of likely_configuration list_findings list_rounds list_traces list_versions load_labelset
+    mode_examples open_code_counts outcome_cautions outline own_queue plan_label_table position_in_queue progress
+    ranked_search read_reviews reference_of reject_hit repeated_runs require_turns_version review_view
+    sample_cautions samples save_search saved_searches scope_of search search_like selection_size siblings_of
+    sortable styles_of suggestions_outside_rounds table_part tagged_passages take_back to_recheck trace_choices
+    trace_chunks triage_hits whole_table
 """
 
 
@@ -148,7 +146,8 @@ def test_every_other_operation_refuses_an_annotator(workspace):
         importlib.import_module(module.name)
     annotator = workspace.session(operations.Actor("annotator-1"))
     ours = {function: lead for function, lead in operations._FOR_LEADS.items() if "masft_core" in function.__module__}
-    assert {function.__name__ for function, lead in ours.items() if not lead} == set(OPEN_TO_ANNOTATORS.split())
+    allowed = {*OPEN_TO_ANNOTATORS.split(), *(f"{name}_report" for name in REPORTS)}
+    assert {function.__name__ for function, lead in ours.items() if not lead} == allowed
     for function in (function for function, lead in ours.items() if lead):
         with pytest.raises(NotAllowedError):
             annotator.call(function)
