@@ -40,7 +40,7 @@ when = "as they stand now, so not all are independent" if after_reveal else "as 
 late = (
     f" Left out, as finished only after a reveal: {count(overview.not_blind, 'review')}." if overview.not_blind else ""
 )
-few = " With so few traces the intervals are too narrow." * (0 < overview.shared_traces < FEW_TRACES)
+few = " With so few traces the intervals are too narrow." if 0 < overview.shared_traces < FEW_TRACES else ""
 header.caption(f"{basis} Finished reviews only, {when}.{late}{few}")
 
 if not overview.shared_traces:

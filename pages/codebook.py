@@ -21,7 +21,10 @@ with st.container(horizontal=True, vertical_alignment="center"):
     if session.actor.lead and st.button("Add a mode", icon=":material/add:"):
         codebook_forms.add(codebook)
 
-tabs = url_state.tabs(["Modes", "Open codes", "Out of use", "Versions", "File", *["Groups"] * session.actor.lead])
+titles = ["Modes", "Open codes", "Out of use", "Versions", "File"]
+if session.actor.lead:
+    titles.append("Groups")
+tabs = url_state.tabs(titles)
 with next(tab for tab in tabs if tab.open):
     if tabs[0].open:
         views.browse(codebook, codebook.modes, flags)

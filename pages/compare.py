@@ -23,7 +23,7 @@ MOST_FLIPS = 1_000
 
 def first_with(words: tuple[str, ...], names: list[str]) -> int:
     """A guess at which of these the user wants: the one that says one of the words most often."""
-    return max(range(len(names)), key=lambda place: sum(names[place].casefold().count(word) for word in words))
+    return max(range(len(names)), key=lambda index: sum(names[index].casefold().count(word) for word in words))
 
 
 def success(view: ReportView, by: str, table: pd.DataFrame) -> None:
@@ -88,13 +88,13 @@ def flipped(view: ReportView, by: str, table: pd.DataFrame) -> None:
             "Change, in points": (100 * flips["difference"]).round().astype(int),
         }
     )
-    cut = f" These are the first {MOST_FLIPS:,} of {len(shown):,}." * (len(shown) > MOST_FLIPS)
+    cut = f" These are the first {MOST_FLIPS:,} of {len(shown):,}." if len(shown) > MOST_FLIPS else ""
     st.caption(f"Click a task to see its runs on both sides.{cut}")
-    place = pick_row(shown.head(MOST_FLIPS), "Tasks that flipped")
+    index = pick_row(shown.head(MOST_FLIPS), "Tasks that flipped")
     st.download_button("CSV", csv_bytes(flips), "flipped-tasks.csv", icon=":material/download:", type="tertiary")
-    if place is not None:
-        row = flips.iloc[place]
-        open_evidence(Focus(shown["Task"].iloc[place], by=by, groups=(baseline, row["group"]), task_of=row["trace_id"]))
+    if index is not None:
+        row = flips.iloc[index]
+        open_evidence(Focus(shown["Task"].iloc[index], by=by, groups=(baseline, row["group"]), task_of=row["trace_id"]))
 
 
 def by_trial(view: ReportView, by: str, table: pd.DataFrame) -> None:
@@ -121,13 +121,11 @@ with view.controls:
     )
 if not by:
     if not trials(view, None):
-        stop(
-            "Nothing to compare yet",
-            "No task was run twice. Tasks match on the metadata key task_id, or else on their text. "
-            + "To compare groups that ran different tasks, choose above what they differ by. " * bool(fields)
-            + "To tell configurations apart, import each with `--meta config=NAME`, "
-            "or read it from folder names with `--path-pattern`.  \n" + view.fields_left_out(at_least=2),
-        )
+        advice = "No task was run twice. Tasks match on the metadata key task_id, or else on their text. "
+        if fields:
+            advice += "To compare groups that ran different tasks, choose above what they differ by. "
+        advice += "To tell configurations apart, give each its own metadata, such as config=NAME, on the Import page."
+        stop("Nothing to compare yet", f"{advice}  \n{view.fields_left_out(at_least=2)}")
     st.stop()
 with view.controls:
     groups = list(view.basis.fields[by])

@@ -30,14 +30,15 @@ for words, n in {
     "begun": state.in_progress,
     "left in your rounds": state.owed,
 }.items():
-    facts += [f"{n:,} {words}"] * bool(n)
+    if n:
+        facts.append(f"{n:,} {words}")
 st.markdown(" · ".join(facts))
 
 if not session.actor.name:
     identity.ask_name()
 findings.next_step(state.traces)
 # Counting a large study takes seconds, which the links below need not wait for.
-findings_place = st.container()
+findings_slot = st.container()
 
 STEPS = [
     ("Read and tag", "Select a passage and type a failure mode's two digits. Every change is saved at once.",
@@ -57,5 +58,5 @@ for column, (title, text, links) in zip(st.columns(len(STEPS), border=True), STE
 
 if session.actor.lead:
     st.caption(f"Project folder: {shell.plain(str(session.folder.resolve()))}")
-with findings_place:
+with findings_slot:
     findings.draw(has_finished=bool(state.finished))

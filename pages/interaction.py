@@ -17,7 +17,7 @@ from masft_core.reports.interaction.query import SAMPLE, find_exchanges, trace_c
 from masft_core.reports.interaction.statistics import SHAPES, profile
 from masft_core.reports.registry import run_report
 from masft_core.review.trace_lists import Stop
-from masft_core.text.plurals import count
+from masft_core.text.plurals import clipped, count
 from masft_core.web.frame import shell, url_state
 from masft_core.web.frame.charts import show_chart
 from masft_core.web.frame.filters import selection_bar
@@ -63,7 +63,7 @@ def show_turn(trace_id: str, number: int, turn: Turn) -> None:
     say(f"Turn {number} · {turn.speaker}" + (f" to {turn.recipient}" if turn.recipient else ""))
     if st.button("Open it in the transcript", type="primary"):
         url_state.go("review", trace=trace_id, turn=number)
-    st.text(turn.text[:LONGEST_SHOWN] + " …" * (len(turn.text) > LONGEST_SHOWN))
+    st.text(clipped(turn.text, LONGEST_SHOWN))
 
 
 def show_exchanges(scope: Selection, agent: str, recipient: str | None = None) -> None:

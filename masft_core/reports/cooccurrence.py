@@ -1,4 +1,4 @@
-"""Which modes are found together, and which of two comes first."""
+"""The reports `cooccurrence` and `order`: which modes are found together, and which of two comes first."""
 
 import math
 from collections.abc import Sequence
@@ -36,6 +36,20 @@ FEW = 5
 """A pair is thin when either mode is present, or absent, in fewer traces than this."""
 
 _COUNTS = ["both", "n", "traces_a", "traces_b"]
+
+
+@operation()
+def cooccurrence_report(
+    ctx: Context, selection: Selection, *, level: str = "mode", within: str | None = None
+) -> pd.DataFrame:
+    found = load_population(ctx, selection)
+    return cooccurrence(found.at_level(level), found.groups(within) if within else None, found.tasks)
+
+
+@operation()
+def order_report(ctx: Context, selection: Selection) -> pd.DataFrame:
+    found = load_population(ctx, selection)
+    return order(passages.first_spans(found.counted), found.modes)
 
 
 def cooccurrence(
@@ -77,7 +91,7 @@ def cooccurrence(
 
 
 def _pair(cell: NDArray, shape: tuple[int, ...], task: NDArray | None, *, exact: bool) -> tuple[float, ...]:
-    """`cell` is each trace's place in a table of strata by a's answer by b's, where the third answer is unknown."""
+    """`cell` is each trace's index in a table of strata by a's answer by b's, where the third answer is unknown."""
     table = np.bincount(cell, minlength=math.prod(shape)).reshape(shape)[:, :2, :2]
     cells = table.reshape(-1, 4)
     if not cells.any():
@@ -163,9 +177,9 @@ def _reading(row: Any, measure: str, conditional: float) -> tuple[float, str]:
         return math.nan, "–"
     if measure == "Lift":
         return math.log2(max(value, 2**-_LIFT_RANGE)), f"{value:.1f}"
-    return value, f"{value:,}" if measure == "Count" else percent(
-        value
-    ) if measure == "Conditional" else f"{value:z.2f}"
+    if measure == "Count":
+        return value, f"{value:,}"
+    return value, percent(value) if measure == "Conditional" else f"{value:z.2f}"
 
 
 def pair_map(
@@ -186,7 +200,8 @@ def pair_map(
         lines = [
             f"Both in {row.both:,} of {count(row.n, 'trace')}; {row.expected:,.1f} expected by chance" if row.n else ""
         ]
-        lines += [significance("q", row.q) + ", on thin evidence" * row.thin, row.reason]
+        test = significance("q", row.q)
+        lines += [f"{test}, on thin evidence" if row.thin else test, row.reason]
         for a, b, conditional in ((row.mode_a, row.mode_b, row.b_given_a), (row.mode_b, row.mode_a, row.a_given_b)):
             value, text = _reading(row, measure, conditional)
             title = f"{names[a]} with {names[b]}"
@@ -207,11 +222,12 @@ def pair_map(
     limits, diverging = (min(ticks), max(ticks)), measure in ("Lift", "Phi")
     figure = _grid(cells, codes, codebook, measure, ticks=ticks, limits=limits, diverging=diverging)
     sizes = table.loc[table["n"] > 0, "n"]
-    n = f"{sizes.min():,}" + f" to {sizes.max():,}" * (sizes.nunique() > 1)
+    n = f"{sizes.min():,} to {sizes.max():,}" if sizes.nunique() > 1 else f"{sizes.min():,}"
     setting = f"within each {within}" if within else "over all traces together"
     caption = f"{measure}. {MEASURES[measure]} n = {n} traces with both known, compared {setting}."
     caption += f" * Beyond chance (q < {ALPHA})."
-    caption += f" Grey cells could be chance, or rest on fewer than {FEW} traces with or without one of the two." * mute
+    if mute:
+        caption += f" Grey cells could be chance, or rest on fewer than {FEW} traces with or without one of the two."
     return Chart(f"{'Modes' if level == 'mode' else 'Categories'} found together", figure, table, caption)
 
 
@@ -239,17 +255,3 @@ def order_map(table: pd.DataFrame, codebook: Codebook, *, mute: bool = True) -> 
         f"* Beyond chance (q < {ALPHA}). Coming first is not the same as causing."
     )
     return Chart("Which comes first", _grid(cells, codes, codebook, "Row first", diverging=True), table, caption)
-
-
-@operation()
-def cooccurrence_report(
-    ctx: Context, selection: Selection, *, level: str = "mode", within: str | None = None
-) -> pd.DataFrame:
-    found = load_population(ctx, selection)
-    return cooccurrence(found.at_level(level), found.groups(within) if within else None, found.tasks)
-
-
-@operation()
-def order_report(ctx: Context, selection: Selection) -> pd.DataFrame:
-    found = load_population(ctx, selection)
-    return order(passages.first_spans(found.counted), found.modes)

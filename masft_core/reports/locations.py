@@ -1,4 +1,4 @@
-"""Where failures happen and whose they are, from the labels and attributions behind the verdicts."""
+"""The reports `positions`, `agents` and `blame`: where failures happen, and whose they are."""
 
 from collections.abc import Sequence
 
@@ -9,7 +9,6 @@ from masft_core.access.selection import Selection
 from masft_core.codebook import Codebook
 from masft_core.dataframes import rows_of
 from masft_core.model import FIFTHS
-from masft_core.reports import locations
 from masft_core.reports.charts import palette
 from masft_core.reports.charts.base import Bar, Cell, Chart, bar_chart, heatmap, hover, percent, safe, whole
 from masft_core.reports.charts.mode_titles import click, interval_of, share_of, titles
@@ -22,6 +21,25 @@ from masft_core.text.plurals import count
 
 MOST_AGENTS = 20
 _PART_NAMES = ("first", "second", "middle", "fourth", "last")
+
+
+@operation()
+def positions_report(ctx: Context, selection: Selection) -> pd.DataFrame:
+    found = load_population(ctx, selection)
+    return positions(passages.positions(found.counted), found.modes)
+
+
+@operation()
+def agents_report(ctx: Context, selection: Selection, *, by: str | None = None) -> pd.DataFrame:
+    found = load_population(ctx, selection)
+    groups = found.groups(by).cat
+    return agents(passages.agents(found.counted, groups.codes.to_numpy()), groups.categories)
+
+
+@operation()
+def blame_report(ctx: Context, selection: Selection, *, by: str | None = None) -> pd.DataFrame:
+    found = load_population(ctx, selection)
+    return blame(found.causes(deciding=True), found.groups(by))
 
 
 def positions(counts: pd.DataFrame, modes: Sequence[str]) -> pd.DataFrame:
@@ -56,25 +74,6 @@ def blame(attributions: pd.DataFrame, groups: pd.Series) -> pd.DataFrame:
     return table.astype({"group": "str"})
 
 
-@operation()
-def positions_report(ctx: Context, selection: Selection) -> pd.DataFrame:
-    found = load_population(ctx, selection)
-    return locations.positions(passages.positions(found.counted), found.modes)
-
-
-@operation()
-def agents_report(ctx: Context, selection: Selection, *, by: str | None = None) -> pd.DataFrame:
-    found = load_population(ctx, selection)
-    groups = found.groups(by).cat
-    return locations.agents(passages.agents(found.counted, groups.codes.to_numpy()), groups.categories)
-
-
-@operation()
-def blame_report(ctx: Context, selection: Selection, *, by: str | None = None) -> pd.DataFrame:
-    found = load_population(ctx, selection)
-    return locations.blame(found.causes(deciding=True), found.groups(by))
-
-
 def position_map(table: pd.DataFrame, codebook: Codebook) -> Chart:
     names, drawn = titles(codebook), table[table["n"] > 0]
     sizes = dict(zip(drawn["mode"], drawn["n"], strict=True))
@@ -105,13 +104,15 @@ def agent_map(table: pd.DataFrame, codebook: Codebook, by: str) -> Chart:
             title = f"{names[row.mode]}, by {row.agent} in {row.group}"
             text = hover(title, f"{row.traces:,} of the {count(row.n, 'trace')} there with an agent for this mode")
             focus = click(title, modes=(row.mode,), agent=row.agent, by=by, groups=(row.group,))
-            place = agents.index((row.group, row.agent)), modes.index(row.mode)
-            cells.append(Cell(*place, row.traces, f"{row.traces:,}", text, focus))
+            at = agents.index((row.group, row.agent)), modes.index(row.mode)
+            cells.append(Cell(*at, row.traces, f"{row.traces:,}", text, focus))
     rows = [f"{whole(agent)} · {whole(group)}" for group, agent in agents]
     columns, most = [safe(mode) for mode in modes], int(table["traces"].max())
     figure = heatmap(cells, rows, columns, "Traces", ticks={0: "0", most: f"{most:,}"}, limits=(0, most), row_height=28)
-    cut = f" The {MOST_AGENTS} most often named of {len(totals):,} agents are drawn." * (len(totals) > MOST_AGENTS)
-    return Chart("Modes by agent", figure, table, f"The number of traces in which a label names the agent.{cut}")
+    caption = "The number of traces in which a label names the agent."
+    if len(totals) > MOST_AGENTS:
+        caption += f" The {MOST_AGENTS} most often named of {len(totals):,} agents are drawn."
+    return Chart("Modes by agent", figure, table, caption)
 
 
 def blame_bars(table: pd.DataFrame, by: str) -> Chart:
@@ -131,6 +132,8 @@ def blame_bars(table: pd.DataFrame, by: str) -> Chart:
         )
     ties = table.drop_duplicates("group")["disputed"].sum()
     caption = f"Of the traces of each {by} with a primary cause, the share in which it is this agent."
-    caption += f" Left out as disputed: {count(ties, 'trace')}." * bool(ties)
-    caption += f" The {MOST_AGENTS} most often named are drawn." * (len(table) > MOST_AGENTS)
+    if ties:
+        caption += f" Left out as disputed: {count(ties, 'trace')}."
+    if len(table) > MOST_AGENTS:
+        caption += f" The {MOST_AGENTS} most often named are drawn."
     return Chart("Who caused the failure", bar_chart(bars, "Share of attributed traces"), table, caption)

@@ -1,4 +1,4 @@
-"""Success rates by group, and over repeats."""
+"""The report `outcomes`: success rates by group, and over repeats."""
 
 import math
 
@@ -16,6 +16,15 @@ from masft_core.reports.counting.tallies import successes, tally
 from masft_core.reports.intervals import ratio, wilson
 from masft_core.runtime.operations import Context, operation
 from masft_core.text.plurals import count
+
+
+@operation()
+def outcomes_report(
+    ctx: Context, selection: Selection, *, by: str | None = None, repeat: str | None = None, expected: int | None = None
+) -> pd.DataFrame:
+    found = load_population(ctx, selection)
+    repeats = found.groups(repeat) if repeat else None
+    return outcomes(successes(found.traces), found.groups(by), found.tasks, repeats, expected)
 
 
 def outcomes(
@@ -69,15 +78,6 @@ def outcomes(
     return table[[*first, *table.columns.drop(first)]].reset_index().astype({"group": "str"})
 
 
-@operation()
-def outcomes_report(
-    ctx: Context, selection: Selection, *, by: str | None = None, repeat: str | None = None, expected: int | None = None
-) -> pd.DataFrame:
-    found = load_population(ctx, selection)
-    repeats = found.groups(repeat) if repeat else None
-    return outcomes(successes(found.traces), found.groups(by), found.tasks, repeats, expected)
-
-
 def success_bars(table: pd.DataFrame, by: str) -> Chart:
     bars = []
     for row in rows_of(table[table["n"] > 0]):
@@ -97,7 +97,8 @@ def success_bars(table: pd.DataFrame, by: str) -> Chart:
             )
         )
     caption = "Lines are 95% intervals, which allow for runs that share a task."
-    caption += " ± is the deviation between repeats." * bool(table["sd"].notna().any())
+    if table["sd"].notna().any():
+        caption += " ± is the deviation between repeats."
     if len(empty := table.loc[table["n"] == 0, "group"]):
         caption += f" No outcome to count for {', '.join(empty)}."
     return Chart(

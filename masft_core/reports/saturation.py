@@ -1,4 +1,4 @@
-"""Whether more reading is likely to turn up a new kind of failure."""
+"""The report `saturation`: whether more reading is likely to turn up a new kind of failure."""
 
 from dataclasses import replace
 
@@ -10,18 +10,26 @@ from masft_core.dataframes import rows_of
 from masft_core.reports.charts import palette
 from masft_core.reports.charts.base import Chart, blank_figure, hover, percent
 from masft_core.reports.counting.population import load_population
-from masft_core.reports.estimate.figures import _whole_numbers
 from masft_core.reports.intervals import ALPHA, ratio
 from masft_core.runtime.operations import Context, operation
 from masft_core.store.counting import passages
 from masft_core.text.plurals import count
 
 
+@operation()
+def saturation_report(ctx: Context, selection: Selection) -> pd.DataFrame:
+    found = load_population(
+        ctx, selection if selection.annotator else replace(selection, source=selection.source or "human")
+    )
+    reviews, earliest = passages.sightings(found.counted)
+    return saturation(found.with_ids(reviews), earliest)
+
+
 def saturation(reviews: pd.DataFrame, earliest: pd.DataFrame) -> pd.DataFrame:
     """A row for each finished review, in order of time. A sighting is a mode or an open code in a trace.
 
     `reviews` has each one's `trace_id` and its `number` of new sightings. `earliest` has the first two sightings of
-    each `code`: the place of the `review`, and whether it `is_first`.
+    each `code`: the index of the `review`, and whether it `is_first`.
     """
     firsts, seconds = (
         np.bincount(earliest["review"][earliest["is_first"] == is_first].to_numpy(int), minlength=len(reviews)).cumsum()
@@ -40,15 +48,6 @@ def saturation(reviews: pd.DataFrame, earliest: pd.DataFrame) -> pd.DataFrame:
         }
     )
     return table.assign(could_miss_below=1 - ALPHA ** (1 / table["traces"]))
-
-
-@operation()
-def saturation_report(ctx: Context, selection: Selection) -> pd.DataFrame:
-    found = load_population(
-        ctx, selection if selection.annotator else replace(selection, source=selection.source or "human")
-    )
-    reviews, earliest = passages.sightings(found.counted)
-    return saturation(found.with_ids(reviews), earliest)
 
 
 def saturation_line(table: pd.DataFrame) -> Chart:
@@ -73,6 +72,10 @@ def saturation_line(table: pd.DataFrame) -> Chart:
     figure.update_yaxes(title_text="Kinds of failure found", **_whole_numbers(int(table["codes"].max())))
     caption = "Modes and open codes both count. A line that stays flat means that reading on finds little that is new."
     return Chart("Kinds of failure against reviews", figure, table, caption)
+
+
+def _whole_numbers(most: int) -> dict[str, object]:
+    return {"range": [0, max(most, 1) * 1.05], "dtick": 1 if most < 10 else None}
 
 
 def could_be_missed(table: pd.DataFrame) -> str:

@@ -39,6 +39,12 @@ COLUMNS = [
 ]
 
 
+@operation()
+def reliability_report(ctx: Context, selection: Selection, *, by: str | None = None) -> pd.DataFrame:
+    found = load_population(ctx, selection)
+    return reliability(tallies.successes(found.traces), found.groups(by), found.tasks)
+
+
 def reliability(values: pd.Series, groups: pd.Series, tasks: pd.Series) -> pd.DataFrame:
     """A row for each group and k, over the tasks with k or more runs whose outcome is known."""
     runs = pd.DataFrame({"value": values, "group": groups, "task": tasks}).dropna()
@@ -60,6 +66,49 @@ def _interval(by_task: NDArray[np.float64]) -> tuple[float, float]:
         n *= mean * (1 - mean) / by_task.var()
     low, high = wilson(mean * n, n)
     return float(low), float(high)
+
+
+def reliability_lines(table: pd.DataFrame) -> Chart:
+    figure = blank_figure(
+        380,
+        showlegend=True,
+        xaxis={"title_text": "k, the number of trials", "showgrid": False, "dtick": 1 + int(table["k"].max()) // 12},
+        yaxis={"title_text": "Share of tasks", "tickformat": ".0%", "range": [0, 1.03]},
+    )
+    for index, (group, rows) in enumerate(table.groupby("group", sort=False)):
+        colour = palette.series_colour(index)
+        for column, (name, meaning, dash) in _MEASURES.items():
+            shares, low, high = rows[column], rows[f"{column}_low"], rows[f"{column}_high"]
+            figure.add_scatter(
+                x=[*rows["k"], *rows["k"][::-1]],
+                y=[*high, *low[::-1]],
+                mode="none",
+                fill="toself",
+                fillcolor=palette.translucent(colour, 0.1),
+                hoverinfo="skip",
+                showlegend=False,
+            )
+            title = name if group == EVERYTHING else f"{group}: {name}"
+            figure.add_scatter(
+                x=rows["k"].tolist(),
+                y=shares.tolist(),
+                name=safe(title),
+                mode="lines+markers",
+                line={"color": colour, "dash": dash},
+                hovertext=[
+                    hover(
+                        title,
+                        f"Solved in {meaning} {count(k, 'trial')}: {percent(share, 1)} of {count(n, 'task')}",
+                        f"95% interval: {percent(least)} to {percent(most)}",
+                    )
+                    for k, n, share, least, most in zip(rows["k"], rows["tasks"], shares, low, high, strict=True)
+                ],
+                hoverinfo="text",
+            )
+    caption = "pass^k: all k succeed. pass@k: at least one does. Bands: 95%."
+    if table["tasks"].nunique() > 1:
+        caption += " Each k counts only the tasks with that many runs."
+    return Chart("Reliability", figure, table, caption)
 
 
 @operation()
@@ -128,53 +177,6 @@ def trial_grid(runs: pd.DataFrame) -> Chart:
         customdata=[[trace_id] for trace_id in drawn["trace_id"]],
     )
     caption = "✓ succeeded, ✕ failed. Tasks with both come first."
-    caption += f" There is no room for {count(len(runs) - len(drawn), 'more run')}." * (len(drawn) < len(runs))
+    if len(drawn) < len(runs):
+        caption += f" There is no room for {count(len(runs) - len(drawn), 'more run')}."
     return Chart("Each task's trials", figure, runs.drop(columns=["row", "place"]), caption)
-
-
-def reliability_lines(table: pd.DataFrame) -> Chart:
-    figure = blank_figure(
-        380,
-        showlegend=True,
-        xaxis={"title_text": "k, the number of trials", "showgrid": False, "dtick": 1 + int(table["k"].max()) // 12},
-        yaxis={"title_text": "Share of tasks", "tickformat": ".0%", "range": [0, 1.03]},
-    )
-    for place, (group, rows) in enumerate(table.groupby("group", sort=False)):
-        colour = palette.SERIES[place % len(palette.SERIES)]
-        for column, (name, meaning, dash) in _MEASURES.items():
-            shares, low, high = rows[column], rows[f"{column}_low"], rows[f"{column}_high"]
-            figure.add_scatter(
-                x=[*rows["k"], *rows["k"][::-1]],
-                y=[*high, *low[::-1]],
-                mode="none",
-                fill="toself",
-                fillcolor=palette.translucent(colour, 0.1),
-                hoverinfo="skip",
-                showlegend=False,
-            )
-            title = name if group == EVERYTHING else f"{group}: {name}"
-            figure.add_scatter(
-                x=rows["k"].tolist(),
-                y=shares.tolist(),
-                name=safe(title),
-                mode="lines+markers",
-                line={"color": colour, "dash": dash},
-                hovertext=[
-                    hover(
-                        title,
-                        f"Solved in {meaning} {count(k, 'trial')}: {percent(share, 1)} of {count(n, 'task')}",
-                        f"95% interval: {percent(least)} to {percent(most)}",
-                    )
-                    for k, n, share, least, most in zip(rows["k"], rows["tasks"], shares, low, high, strict=True)
-                ],
-                hoverinfo="text",
-            )
-    caption = "pass^k: all k succeed. pass@k: at least one does. Bands: 95%."
-    caption += " Each k counts only the tasks with that many runs." * (table["tasks"].nunique() > 1)
-    return Chart("Reliability", figure, table, caption)
-
-
-@operation()
-def reliability_report(ctx: Context, selection: Selection, *, by: str | None = None) -> pd.DataFrame:
-    found = load_population(ctx, selection)
-    return reliability(tallies.successes(found.traces), found.groups(by), found.tasks)

@@ -71,7 +71,7 @@ def best_passage(text: str, weights: TermWeights) -> tuple[int, int]:
     sentences = [
         (found.start(), found.end(), terms(found[0]).keys() & weights.keys()) for found in _SENTENCE.finditer(text)
     ]
-    best, place = (-math.inf, 0), (0, min(len(text), PASSAGE))
+    best, span = (-math.inf, 0), (0, min(len(text), PASSAGE))
     for first, (start, _, has) in enumerate(sentences):
         held: set[str] = set()
         for _, end, words in sentences[first : first + 12] if has else ():
@@ -79,5 +79,5 @@ def best_passage(text: str, weights: TermWeights) -> tuple[int, int]:
                 break
             held |= words
             if (worth := (math.fsum(weights[term] for term in held), start - end)) > best:
-                best, place = worth, (start, end)
-    return place
+                best, span = worth, (start, end)
+    return span

@@ -85,8 +85,8 @@ def _ranked(
     if limit is not None and limit < 1:
         raise MasftError("The limit must be at least 1.")
     ids, words = traces.ids_by_key(ctx.store), list(query)
-    places, share_read, beyond = _worth_reading(ctx, query, selected_keys(ctx, selection))
-    texts = list(blocks.texts_at(ctx.store.content, places))
+    block_ids, share_read, beyond = _worth_reading(ctx, query, selected_keys(ctx, selection))
+    texts = list(blocks.texts_at(ctx.store.content, block_ids))
     if not texts or not words:
         return []
     by_key: dict[int, list[int]] = {}
@@ -119,16 +119,16 @@ def _worth_reading(
     ctx: Context, query: TermWeights, keys: list[int]
 ) -> tuple[list[tuple[int, int]], float, dict[str, float]]:
     """The blocks to read, their share of the text, and for some words how many times more blocks may hold them."""
-    places, sizes, _ = blocks.survey(ctx.store.content, keys, [])
+    block_ids, sizes, _ = blocks.survey(ctx.store.content, keys, [])
     if sizes.sum() <= WHOLE_BYTES:
-        return places, 1.0, {}
+        return block_ids, 1.0, {}
     # A long word is rare, and a signature is surer of it.
     wanted = (word for word, weight in query.items() if weight > 0)
     probed = sorted(wanted, key=lambda word: -query[word] * min(len(word.encode()), 8))[:MOST_PROBED]
-    places, sizes, may_hold = blocks.survey(ctx.store.content, keys, [word.encode() for word in probed])
+    block_ids, sizes, may_hold = blocks.survey(ctx.store.content, keys, [word.encode() for word in probed])
     holding = may_hold.sum(axis=0).astype(float)
-    promise = may_hold @ (np.array([query[word] for word in probed]) * bm25.rarity(holding, len(places)))
+    promise = may_hold @ (np.array([query[word] for word in probed]) * bm25.rarity(holding, len(block_ids)))
     order = np.lexsort((sizes, -promise))
     chosen = order[: np.searchsorted(np.cumsum(sizes[order]), READ_BYTES) + 1]
     beyond = holding / np.maximum(may_hold[chosen].sum(axis=0), 1)
-    return [places[row] for row in chosen], sizes[chosen].sum() / sizes.sum(), dict(zip(probed, beyond, strict=True))
+    return [block_ids[row] for row in chosen], sizes[chosen].sum() / sizes.sum(), dict(zip(probed, beyond, strict=True))

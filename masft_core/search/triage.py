@@ -46,7 +46,7 @@ class Candidate:
     may_tag: bool
 
     @property
-    def place(self) -> str:
+    def key(self) -> str:
         return notebook.hit_key(self.hit.trace_id, self.cut, self.hit.turn)
 
 
@@ -69,8 +69,8 @@ def triage_hits(ctx: Context, search_query: SearchQuery, selection: Selection) -
         own, rejected = list(rows_of(labels)), notebook.rejections(ctx.actor.name, search_query.mode_id).get(ctx.store)
     good = [Passage(row.trace_id, row.start_turn, row.quote) for row in own if row.origin == search_query.origin]
     bad = [
-        Passage(place.split()[0], int(place.split()[-1]), one["text"])
-        for place, one in rejected.items()
+        Passage(key.split()[0], int(key.split()[-1]), one["text"])
+        for key, one in rejected.items()
         if one["origin"] == search_query.origin
     ]
     hits = _hits(ctx, search_query, selection, good, bad)
@@ -91,8 +91,8 @@ def triage_hits(ctx: Context, search_query: SearchQuery, selection: Selection) -
         tagged = {(row.trace_id, turn) for row in own for turn in range(row.start_turn, row.end_turn + 1)}
         firsts: dict[str, Candidate] = {}
         for one in candidates:
-            if one.place not in rejected and (one.hit.trace_id, one.hit.turn) not in tagged:
-                firsts.setdefault(one.place, one)
+            if one.key not in rejected and (one.hit.trace_id, one.hit.turn) not in tagged:
+                firsts.setdefault(one.key, one)
         candidates = list(firsts.values())
     outcomes = {row.outcome: (int(row.sum), int(row.size)) for row in rows_of(tally.reset_index())}
     return Triage(candidates, len(hits) >= MOST_HITS, outcomes, len(good), len(bad))
@@ -147,10 +147,10 @@ def reject_hit(ctx: Context, search_query: SearchQuery, one: Candidate, rejected
         raise NotAllowedError("Give your name, and choose a mode, before you decide on hits.")
     setting, hit = notebook.rejections(ctx.actor.name, search_query.mode_id), one.hit
     with ctx.store.labels.transaction() as tx:
-        known = {place: each for place, each in setting.get(ctx.store).items() if place != one.place}
+        known = {key: each for key, each in setting.get(ctx.store).items() if key != one.key}
         text = hit.snippet[hit.start - hit.snippet_start : hit.end - hit.snippet_start]
         setting.put(
-            tx, known | ({one.place: notebook.RejectedHit(text=text, origin=search_query.origin)} if rejected else {})
+            tx, known | ({one.key: notebook.RejectedHit(text=text, origin=search_query.origin)} if rejected else {})
         )
 
 

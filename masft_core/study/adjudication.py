@@ -16,7 +16,7 @@ from masft_core.review.storage import is_stale
 from masft_core.runtime.operations import Context, operation
 from masft_core.store.labels import rounds
 
-_PLACE = ["trace_id", "round"]
+_TRACE_AND_ROUND = ["trace_id", "round"]
 
 
 @operation(lead=True)
@@ -34,16 +34,20 @@ def adjudication_queue(ctx: Context, selection: Selection = EVERYTHING) -> pd.Da
     modes = [mode.code for mode in labelset.codebook.modes]
     panels = Panels(matrix, modes, every_round=True)
     points = disagreements(panels, labelset, load_population(ctx, selection))
-    to_come = pd.DataFrame(rounds.unfinished(ctx.store.labels), columns=[*_PLACE, "to_come"])
+    to_come = pd.DataFrame(rounds.unfinished(ctx.store.labels), columns=[*_TRACE_AND_ROUND, "to_come"])
 
     items, adjudications = ranking(panels, points), _adjudications(labelset.reviews)
     if items.empty and adjudications.empty:
         return items
-    items = items.merge(adjudications, how="outer", on=_PLACE)
-    overruled = overruled_rounds(labelset.matrix, modes).groupby(_PLACE)["mode"]
-    items = items.merge(overruled.agg(overruled="size", against=", ".join).reset_index(), how="outer", on=_PLACE)
-    items = items.merge(matrix[_PLACE].value_counts().rename("reviews").reset_index(), how="left", on=_PLACE)
-    items = items.merge(to_come, how="left", on=_PLACE)
+    items = items.merge(adjudications, how="outer", on=_TRACE_AND_ROUND)
+    overruled = overruled_rounds(labelset.matrix, modes).groupby(_TRACE_AND_ROUND)["mode"]
+    items = items.merge(
+        overruled.agg(overruled="size", against=", ".join).reset_index(), how="outer", on=_TRACE_AND_ROUND
+    )
+    items = items.merge(
+        matrix[_TRACE_AND_ROUND].value_counts().rename("reviews").reset_index(), how="left", on=_TRACE_AND_ROUND
+    )
+    items = items.merge(to_come, how="left", on=_TRACE_AND_ROUND)
     counts = [*WEIGHTS, "overruled", "reviews", "to_come"]
     items[counts] = items[counts].astype(float).fillna(0).astype(int)
     items = items.fillna({"score": 0.0, "modes": ""})
@@ -58,11 +62,11 @@ def adjudication_queue(ctx: Context, selection: Selection = EVERYTHING) -> pd.Da
 def _adjudications(reviews: pd.DataFrame) -> pd.DataFrame:
     """The `state` of each trace and round that has one. The latest finished adjudication is the one that counts."""
     finals = reviews[reviews["source"] == "adjudicated"].query("status != 'skipped'")
-    finals = finals.sort_values("finished_at").drop_duplicates(_PLACE, keep="last")
+    finals = finals.sort_values("finished_at").drop_duplicates(_TRACE_AND_ROUND, keep="last")
     originals = reviews[(reviews["source"] == "human") & (reviews["status"] == "finished")]
     originals = originals[originals["trace_id"].isin(finals["trace_id"])]
     versions: dict[tuple[str, str], list[tuple[str, str]]] = {}
-    for review in rows_of(originals[[*_PLACE, "review_id", "updated_at"]]):
+    for review in rows_of(originals[[*_TRACE_AND_ROUND, "review_id", "updated_at"]]):
         versions.setdefault((review.trace_id, review.round), []).append((review.review_id, review.updated_at))
 
     def state(status: str, details: str, finished_at: str, current: list[tuple[str, str]]) -> str:
@@ -74,4 +78,4 @@ def _adjudications(reviews: pd.DataFrame) -> pd.DataFrame:
         state(final.status, final.details, final.finished_at, versions.get((final.trace_id, final.round), []))
         for final in rows_of(finals)
     ]
-    return finals[_PLACE].assign(state=pd.array(states, dtype="str"))
+    return finals[_TRACE_AND_ROUND].assign(state=pd.array(states, dtype="str"))

@@ -44,7 +44,7 @@ def sortable(ctx: Context) -> Sortable:
     said = labels[is_open].groupby("mode")["note"].agg(lambda texts: " ".join(texts.head(5)))
     texts = {code.id: f"{code.name} {code.definition} {said.get(code.code, '')}" for code in codes} | notes
     ids = list(texts)
-    proposed = [[ids[place] for place in group] for group in alike(list(texts.values()))]
+    proposed = [[ids[index] for index in group] for group in alike(list(texts.values()))]
     return Sortable(notes, {code.id: code.name for code in codes}, proposed)
 
 
@@ -70,8 +70,8 @@ def make_group(ctx: Context, name: str, members: Sequence[str]) -> Made:
 
 
 def alike(texts: Sequence[str]) -> list[list[int]]:
-    """Groups of two or more texts that share telling words, as their places. The largest comes first."""
-    counted = {place: words for place, text in enumerate(texts) if (words := terms(text))}
+    """Groups of two or more texts that share telling words, as their indices. The largest comes first."""
+    counted = {index: words for index, text in enumerate(texts) if (words := terms(text))}
     if len(counted) < 2:
         return []
     vocabulary = sorted(set().union(*counted.values()))

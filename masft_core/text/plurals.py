@@ -1,6 +1,7 @@
-"""Words that agree with a number."""
+"""Words that agree with a number, and lists and texts that are cut to a length."""
 
 import re
+from collections.abc import Sequence
 
 _CHOICE_OR_QUOTE = re.compile(r"\{n\}|\{([^{}|]*)\|([^{}|]*)\}|“[^”]*”")
 
@@ -19,3 +20,13 @@ def agree(template: str, number: int) -> str:
         return f"{number:,}" if found[0] == "{n}" else found[0]
 
     return _CHOICE_OR_QUOTE.sub(fill, template)
+
+
+def first_few(names: Sequence[str], most: int) -> str:
+    """The first names with commas between, and an ellipsis if there are more."""
+    return ", ".join([*names[:most], "…"] if len(names) > most else names)
+
+
+def clipped(text: str, longest: int) -> str:
+    """The start of a text, with an ellipsis if there is more."""
+    return text[:longest].strip() + "…" if len(text) > longest else text.strip()

@@ -48,7 +48,7 @@ def _spelled_out(sequence: Iterable[tuple[Any, Any]]) -> list[str]:
     texts = [""]
     for operation, value in sequence:
         if operation.name == "LITERAL":
-            endings = [chr(value)] * (value < 128)
+            endings = [chr(value)] if value < 128 else []
         elif operation.name == "SUBPATTERN":
             endings = _spelled_out(value[-1])
         elif operation.name == "MAX_REPEAT" and value[:2] == (0, 1):
@@ -56,7 +56,7 @@ def _spelled_out(sequence: Iterable[tuple[Any, Any]]) -> list[str]:
         elif operation.name == "BRANCH" and all(branches := list(map(_spelled_out, value[1]))):
             endings = [text for branch in branches for text in branch]
         else:
-            endings = [""] * (operation.name == "AT")
+            endings = [""] if operation.name == "AT" else []
         if len(texts := [text + ending for text in texts for ending in endings]) > _MOST:
             return []
     return texts

@@ -44,6 +44,6 @@ def percentile_intervals(resampled: np.ndarray) -> np.ndarray:
     """For each row, the ends of the middle 95% of the resamples in which it is defined. NaN unless that is most."""
     ordered = np.sort(resampled)
     defined = np.count_nonzero(ordered == ordered, axis=-1, keepdims=True)
-    places = np.maximum(defined - 1, 0) * np.array([0.025, 0.975])
-    low, high = (np.take_along_axis(ordered, way(places).astype(int), -1) for way in (np.floor, np.ceil))
-    return np.where(2 * defined > resampled.shape[-1], low + (high - low) * (places % 1), np.nan)
+    ranks = np.maximum(defined - 1, 0) * np.array([0.025, 0.975])
+    low, high = (np.take_along_axis(ordered, way(ranks).astype(int), -1) for way in (np.floor, np.ceil))
+    return np.where(2 * defined > resampled.shape[-1], low + (high - low) * (ranks % 1), np.nan)

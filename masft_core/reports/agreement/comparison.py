@@ -53,9 +53,9 @@ class Comparison:
 
     def trend(self, unit: str, scope: str, round_order: Sequence[str]) -> pd.DataFrame:
         """One scope's figures in each round. Rounds that `round_order` lacks were imported, and come first."""
-        places = {name: place for place, name in enumerate(round_order)}
+        ranks = {name: rank for rank, name in enumerate(round_order)}
         parts = []
-        for name in sorted(self._matrix["round"].unique(), key=lambda name: (places.get(name, -1), _natural(name))):
+        for name in sorted(self._matrix["round"].unique(), key=lambda name: (ranks.get(name, -1), _natural(name))):
             part = self._of(self._matrix[self._matrix["round"] == name])
             if len(part.panels):
                 rows = part._score(unit, AgreementRows(part.panels, {scope: self.scopes[scope]}))
@@ -102,7 +102,7 @@ class Comparison:
     def _own_rows(self) -> list[AgreementRow]:
         """Each annotator's last review of a trace against their one before, as if by two people."""
         again = self._matrix[self._matrix.duplicated(["annotator", "trace_id"], keep=False)]
-        order = {name: place for place, name in enumerate(sorted(again["round"].unique(), key=_natural))}
+        order = {name: rank for rank, name in enumerate(sorted(again["round"].unique(), key=_natural))}
         again = again.assign(order=again["round"].map(order)).sort_values(["finished_at", "order"])
         rows = []
         for name, theirs in again.groupby("annotator"):
@@ -131,16 +131,16 @@ class Comparison:
 
         rows = []
         for panel, modes in points:
-            said, places = [], []
+            said, starts = [], []
             for review in members[panel]:
                 cause = None if modes else primary.get(review["review_id"])
                 marked = {mode: turns.get((review["review_id"], mode), []) for mode in modes}
-                places += [start for spans in marked.values() for start, _ in spans]
-                places += [cause.turn] if cause and pd.notna(cause.turn) else []
+                starts += [start for spans in marked.values() for start, _ in spans]
+                starts += [cause.turn] if cause and pd.notna(cause.turn) else []
                 answer = _verdicts(review, marked) if modes else _cause(cause)
                 said.append(f"{review['annotator']}: {answer}")
             where = {name: members[panel][0][name] for name in ("trace_id", "round")}
-            rows.append({**where, "mode": " and ".join(modes), "said": said, "turn": int(min(places, default=0))})
+            rows.append({**where, "mode": " and ".join(modes), "said": said, "turn": int(min(starts, default=0))})
         table = pd.DataFrame(rows, columns=["trace_id", "round", "mode", "said", "turn"])
         return table.join(self._compared.traces[["name", "system"]], on="trace_id")
 
@@ -152,9 +152,9 @@ def _first(points: pd.DataFrame, column: str) -> list[tuple[int, str]]:
 def _verdicts(review: AgreementRow, marked: dict[str, list[tuple[int, int]]]) -> str:
     parts = []
     for mode, spans in marked.items():
-        places = [str(start) if start == end else f"{start}–{end}" for start, end in sorted(set(spans))]
+        ranges = [str(start) if start == end else f"{start}–{end}" for start, end in sorted(set(spans))]
         if spans:
-            answer = f"turn{'' if places[0].isdigit() and len(places) == 1 else 's'} {', '.join(places)}"
+            answer = f"turn{'' if ranges[0].isdigit() and len(ranges) == 1 else 's'} {', '.join(ranges)}"
         else:
             answer = {1: "present", 0: "absent"}.get(review[mode], "unknown")
         parts.append(f"{mode} {answer}" if len(marked) > 1 else answer)

@@ -57,9 +57,9 @@ def by_mode(rows: pd.DataFrame, measure: Measure, codebook: Codebook) -> go.Figu
         hoverinfo="text",
         customdata=[[row.mode] for row in records],
     )
-    for place, row in enumerate(records):
+    for index, row in enumerate(records):
         line = {"color": palette.translucent(colours[row.mode], 0.5), "width": 3}
-        figure.add_scatter(x=[row.ci_low, row.ci_high], y=[place] * 2, mode="lines", line=line, hoverinfo="skip")
+        figure.add_scatter(x=[row.ci_low, row.ci_high], y=[index] * 2, mode="lines", line=line, hoverinfo="skip")
     figure.add_scatter(
         x=rows["value"].tolist(),
         y=list(range(len(records))),
@@ -72,7 +72,7 @@ def by_mode(rows: pd.DataFrame, measure: Measure, codebook: Codebook) -> go.Figu
         hoverinfo="skip",
     )
     beside = {"x": 1, "xref": "paper", "xanchor": "left", "xshift": 8, "showarrow": False, "align": "left"}
-    notes = [{**beside, "y": place, "text": _in_words(row)} for place, row in enumerate(records)]
+    notes = [{**beside, "y": index, "text": _in_words(row)} for index, row in enumerate(records)]
     return figure.update_layout(annotations=notes)
 
 
@@ -119,9 +119,9 @@ def by_round(rows: pd.DataFrame, measure: Measure) -> go.Figure:
         customdata=[[row.round] for row in records],
     )
     beside = {"xanchor": "left", "xshift": 8, "yshift": -12, "showarrow": False}
-    for place, row in enumerate(records):
+    for index, row in enumerate(records):
         height = 0.5 if math.isnan(row.value) else row.value
-        figure.add_annotation(x=place, y=height, text=f"<b>{measure.text(row.value)}</b>", **beside)
+        figure.add_annotation(x=index, y=height, text=f"<b>{measure.text(row.value)}</b>", **beside)
     return figure
 
 

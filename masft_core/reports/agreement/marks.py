@@ -141,12 +141,12 @@ def spans_in_parts(panels: Panels, marked: Marked) -> Iterator["Spans"]:
 
 
 class Spans:
-    """The span labels of the panels' reviews. `labels` names each `review` and `mode` by its place in the panels."""
+    """The span labels of the panels' reviews. `labels` names each `review` and `mode` by its index in the panels."""
 
     def __init__(self, panels: Panels, labels: pd.DataFrame) -> None:
         self.panels, (self.review, self.mode) = panels, labels[["review", "mode"]].to_numpy(dtype=np.int64).T
-        places = labels[["start_turn", "start_offset", "end_turn", "end_offset"]].to_numpy(dtype=np.int64)
-        self.start_turn, self.start_offset, self.end_turn, self.end_offset = places.T
+        ends = labels[["start_turn", "start_offset", "end_turn", "end_offset"]].to_numpy(dtype=np.int64)
+        self.start_turn, self.start_offset, self.end_turn, self.end_offset = ends.T
         placed = np.zeros(panels.verdicts.shape, dtype=bool)
         placed[self.review, self.mode] = True
         # A mode that is only labelled on the whole trace is somewhere, so "in no turn" would be a false reading.
@@ -172,8 +172,8 @@ class Spans:
 
     def by_order(self) -> Marks:
         """Positions that keep only their order, which is enough to tell what overlaps, and needs no transcript."""
-        places = np.r_[self.start_turn << 32 | self.start_offset, self.end_turn << 32 | self.end_offset]
-        distinct, ranks = np.unique(places, return_inverse=True)
+        ends = np.r_[self.start_turn << 32 | self.start_offset, self.end_turn << 32 | self.end_offset]
+        distinct, ranks = np.unique(ends, return_inverse=True)
         return self._marks(np.full(len(self.panels), len(distinct)), *np.split(ranks, 2))
 
     @property

@@ -17,7 +17,7 @@ from masft_core.reports.agreement.measures import AgreementSums
 from masft_core.reports.agreement.pairs import Couples, pairs
 from masft_core.reports.agreement.panels import Panels, sums_by
 from masft_core.reports.intervals import ratio
-from masft_core.text.plurals import count
+from masft_core.text.plurals import count, first_few
 
 AgreementRow = dict[str, Any]
 
@@ -96,13 +96,13 @@ class AgreementRows:
         tally, coverage = AgreementSums.of(self._resampled(sums)), self._coverage(known)
         values = {measure.__name__: measure(tally) for measure in GROUP_MEASURES}
         rows = []
-        for place, (scope, (names, traces)) in enumerate(zip(self.scopes, coverage, strict=True)):
-            absent, present = tally.answers[0, place]
+        for index, (scope, (names, traces)) in enumerate(zip(self.scopes, coverage, strict=True)):
+            absent, present = tally.answers[0, index]
             reason = self._no_variation(names, unit, traces, absent, present)
-            basis = _Basis(scope, unit, names, tally.items[0, place], traces, reason)
-            rows.append(basis.row("mean_cohen_kappa", mean_kappa[place], pairs_used[place]))
-            rows += [basis.row(name, figures[:, place]) for name, figures in values.items()]
-            rows += pair_rows[place]
+            basis = _Basis(scope, unit, names, tally.items[0, index], traces, reason)
+            rows.append(basis.row("mean_cohen_kappa", mean_kappa[index], pairs_used[index]))
+            rows += [basis.row(name, figures[:, index]) for name, figures in values.items()]
+            rows += pair_rows[index]
         return rows
 
     def span_rows(self, parts: Iterable[Marks]) -> list[AgreementRow]:
@@ -112,11 +112,11 @@ class AgreementRows:
         alpha = unitizing.unitizing_alpha(counts[..., 3:])
         overlap = ratio(counts[..., 1], counts[..., 2])
         rows = []
-        for place, (scope, (names, traces)) in enumerate(zip(self.scopes, self._coverage(known), strict=True)):
-            n = counts[0, place, 0]
+        for index, (scope, (names, traces)) in enumerate(zip(self.scopes, self._coverage(known), strict=True)):
+            n = counts[0, index, 0]
             reason = f"{count(n, 'span')} marked in {count(traces, 'shared trace')}: there is nothing to compare."
             basis = _Basis(scope, "span", names, n, traces, reason if traces else self._nothing_shared(names, "span"))
-            rows += [basis.row("overlap_f1", overlap[:, place]), basis.row("unitizing_alpha", alpha[:, place])]
+            rows += [basis.row("overlap_f1", overlap[:, index]), basis.row("unitizing_alpha", alpha[:, index])]
         return rows
 
     def attribution_rows(self, attributions: pd.DataFrame) -> list[AgreementRow]:
@@ -176,14 +176,14 @@ class AgreementRows:
         nothing = [[0, 0, 0, np.nan, np.nan, np.nan]] * len(self.scopes)
         for raters in combinations(range(len(self.panels.annotators)), 2):
             names = [self.panels.annotators[rater] for rater in raters]
-            for place, (traces, items, present, value, low, high) in enumerate(figures.get(raters, nothing)):
+            for index, (traces, items, present, value, low, high) in enumerate(figures.get(raters, nothing)):
                 reason = (
                     self._no_variation(names, unit, int(traces), 2 * items - present, present)
                     if math.isnan(value)
                     else ""
                 )
-                basis = _Basis(self.scopes[place], unit, names, items, int(traces), reason)
-                rows[place].append(basis.row_of("cohen_kappa", value, low, high))
+                basis = _Basis(self.scopes[index], unit, names, items, int(traces), reason)
+                rows[index].append(basis.row_of("cohen_kappa", value, low, high))
         notes = [
             f"The mean of {used:.0f} of {shared} pairs; kappa is undefined for the rest." if used < shared else None
             for used, shared in zip(defined[:, 0], sharing, strict=True)
@@ -212,7 +212,7 @@ class AgreementRows:
         )
 
     def _nothing_shared(self, names: list[str], unit: str) -> str:
-        counts = ", ".join(f"{name} {self.panels.finished[name]:,}" for name in names[:6]) + ", …" * (len(names) > 6)
+        counts = first_few([f"{name} {self.panels.finished[name]:,}" for name in names], 6)
         judged = "judged this" if unit == "trace" else "judged this with spans"
         return (
             f"No finished trace in common: 0 traces on which two annotators {judged} in the same round. "

@@ -219,31 +219,36 @@ def heatmap(
         **named_rows(rows),
         hoverdistance=-1,
     )
-    for muted in (True, False):
-        values: list[list[float | None]] = [[None] * len(columns) for _ in rows]
-        for cell in cells:
-            if (cell.muted or math.isnan(cell.value)) == muted:
-                values[cell.row][cell.column] = limits[0] if muted else cell.value
-        faint = palette.translucent(palette.GREY, 0.08)
-        scale = ((0, faint), (1, faint)) if muted else palette.DIVERGING if diverging else palette.SEQUENTIAL
-        figure.add_heatmap(
-            z=values,
-            zmin=limits[0],
-            zmax=limits[1],
-            colorscale=scale,
-            showscale=False,
-            colorbar=None if muted else colour_bar | {"thickness": 12, "outlinewidth": 0},
-            xgap=2,
-            ygap=2,
-            hoverinfo="skip",
-        )
-    # An unseen point in the middle of each cell carries its text, and takes its hover and its click.
-    # The nearest point is always that of the cell under the pointer.
+    faint = palette.translucent(palette.GREY, 0.08)
+    greys: list[list[float | None]] = [[None] * len(columns) for _ in rows]
+    values: list[list[float | None]] = [[None] * len(columns) for _ in rows]
+    for cell in cells:
+        if cell.muted or math.isnan(cell.value):
+            greys[cell.row][cell.column] = limits[0]
+        else:
+            values[cell.row][cell.column] = cell.value
+    shared = {"zmin": limits[0], "zmax": limits[1], "showscale": False, "xgap": 2, "ygap": 2, "hoverinfo": "skip"}
+    figure.add_heatmap(z=greys, colorscale=((0, faint), (1, faint)), **shared)
+    figure.add_heatmap(
+        z=values,
+        colorscale=palette.DIVERGING if diverging else palette.SEQUENTIAL,
+        colorbar=colour_bar | {"thickness": 12, "outlinewidth": 0},
+        **shared,
+    )
+    _add_cell_texts(figure, cells, len(rows), len(columns))
+    return figure
+
+
+def _add_cell_texts(figure: go.Figure, cells: Sequence[Cell], n_rows: int, n_columns: int) -> None:
+    """An unseen point in the middle of each cell carries its text, and takes its hover and its click.
+
+    The nearest point is always that of the cell under the pointer.
+    """
     drawn = {(cell.row, cell.column): cell for cell in cells}
     grid = [
         drawn.get((row, column)) or Cell(row, column, math.nan, "", "")
-        for row in range(len(rows))
-        for column in range(len(columns))
+        for row in range(n_rows)
+        for column in range(n_columns)
     ]
     figure.add_scatter(
         x=[cell.column for cell in grid],
@@ -257,4 +262,3 @@ def heatmap(
         hoverinfo=["text" if cell.hover else "none" for cell in grid],
         customdata=[list(cell.click) for cell in grid],
     )
-    return figure

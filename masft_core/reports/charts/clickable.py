@@ -11,8 +11,7 @@ Click = tuple[str, ...]
 
 @dataclass(frozen=True)
 class Mark:
-    place: tuple[int, int]
-    """The numbers of its series, and of its point in that."""
+    series_and_point: tuple[int, int]
     row: int | None
     title: str
     click: Click

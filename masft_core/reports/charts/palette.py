@@ -22,17 +22,17 @@ PATTERNS = ("", "/", ".", "x", "-", "|")
 """Plotly's fill patterns, which tell series apart once the colours repeat."""
 
 
-def series_colour(place: int) -> str:
-    return SERIES[place % len(SERIES)]
+def series_colour(index: int) -> str:
+    return SERIES[index % len(SERIES)]
 
 
-def series_pattern(place: int) -> str:
-    return PATTERNS[place // len(SERIES) % len(PATTERNS)]
+def series_pattern(index: int) -> str:
+    return PATTERNS[index // len(SERIES) % len(PATTERNS)]
 
 
 def category_colours(codebook: Codebook) -> dict[str, str]:
     """A colour by category code. Open codes have the empty code."""
-    return {"": GREY} | {category.code: series_colour(place) for place, category in enumerate(codebook.categories)}
+    return {"": GREY} | {category.code: series_colour(index) for index, category in enumerate(codebook.categories)}
 
 
 def mode_colours(codebook: Codebook) -> dict[str, str]:

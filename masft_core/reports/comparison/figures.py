@@ -1,8 +1,10 @@
 """Figures that set systems, or any other groups of traces, side by side."""
 
+from itertools import pairwise
 from typing import Any
 
 import pandas as pd
+import plotly.graph_objects as go
 
 from masft_core.codebook import Codebook
 from masft_core.dataframes import rows_of
@@ -31,7 +33,7 @@ def category_stack(table: pd.DataFrame, codebook: Codebook, by: str) -> Chart:
     totals = table.groupby("group", sort=False)["occurrences"].sum()
     totals, names, colours = totals[totals > 0], titles(codebook), palette.category_colours(codebook)
     figure = rows_figure([whole(group) for group in totals.index], [count(n, "failure") for n in totals], 34)
-    for place, category in enumerate(codebook.categories):
+    for index, category in enumerate(codebook.categories):
         rows = rows_of(table[(table["category"] == category.code) & table["group"].isin(totals.index)])
         modes = tuple(mode.code for mode in codebook.modes if mode.category == category.code)
         headings = [f"{names[category.code]} in {row.group}" for row in rows]
@@ -43,7 +45,7 @@ def category_stack(table: pd.DataFrame, codebook: Codebook, by: str) -> Chart:
             marker={
                 "color": palette.translucent(colours[category.code], 0.5),
                 "line": {"color": colours[category.code], "width": 1},
-                "pattern_shape": palette.series_pattern(place),
+                "pattern_shape": palette.series_pattern(index),
             },
             text=[percent(row.share_of_failures) if row.share_of_failures >= 0.06 else "" for row in rows],
             textposition="inside",
@@ -74,10 +76,10 @@ def mode_map(table: pd.DataFrame, tests: pd.DataFrame, codebook: Codebook, by: s
         text = safe(percent(row.prevalence)) if row.n else "–"
         if row.n and len(groups) <= 12:
             text += f' <span style="font-size:10px;fill-opacity:0.7">{row.traces:,}/{row.n:,}</span>'
-        lines = share_of(row.traces, row.n), interval_of(row), f"{row.disputed:,} disputed" * bool(row.disputed)
+        lines = share_of(row.traces, row.n), interval_of(row), f"{row.disputed:,} disputed" if row.disputed else ""
         focus = click(title, modes=(row.mode,), by=by, groups=(row.group,))
-        place = modes.index(row.mode), groups.index(row.group)
-        cells.append(Cell(*place, row.prevalence, text, hover(title, *lines, row.reason), focus, row.n < FEW))
+        at = modes.index(row.mode), groups.index(row.group)
+        cells.append(Cell(*at, row.prevalence, text, hover(title, *lines, row.reason), focus, row.n < FEW))
     q = tests.set_index("measure")["q"]
     rows = [f"<b>{whole(names[mode])}*</b>" if q[mode] < ALPHA else whole(names[mode]) for mode in modes]
     figure = heatmap(cells, rows, [wrapped(group, 18) for group in groups], "Share of traces", row_height=29)
@@ -99,6 +101,41 @@ def _both_sides(row: Any, name: str, by: str) -> list[str]:
     return list(click(f"{name} in {' and '.join(sides)}", by=by, groups=sides, modes=(row.measure,)))
 
 
+def _rates(row: Any) -> str:
+    note = safe(f"{percent(row.baseline_rate)} → {percent(row.rate)} · n = {row.baseline_n:,} and {row.n:,}")
+    return f"{note} <b>*</b>" if row.clear else note
+
+
+def _add_differences(
+    figure: go.Figure, rows: dict[int, Any], group: str, number: int, names: dict[str, str], by: str
+) -> None:
+    """One group's points and their intervals. `rows` is by the row of the figure."""
+    colour = palette.series_colour(number)
+    figure.add_scatter(
+        x=[100 * row.difference for row in rows.values()],
+        y=list(rows),
+        name=safe(group),
+        mode="markers",
+        marker={"color": colour, "size": 11, "symbol": number % 5},
+        error_x={
+            "array": [100 * (row.ci_high - row.difference) for row in rows.values()],
+            "arrayminus": [100 * (row.difference - row.ci_low) for row in rows.values()],
+            "color": colour,
+            "width": 0,
+        },
+        hovertext=[
+            hover(
+                f"{names[row.measure]}: {group}",
+                f"{points(row.difference)} points, 95% interval {points(row.ci_low)} to {points(row.ci_high)}",
+                f"{significance('q', row.q)} ({row.method})",
+            )
+            for row in rows.values()
+        ],
+        hoverinfo="text",
+        customdata=[_both_sides(row, names[row.measure], by) for row in rows.values()],
+    )
+
+
 def difference_plot(table: pd.DataFrame, codebook: Codebook, by: str, title: str) -> Chart:
     """The rows of the compare report that have a difference, each with its interval."""
     names, drawn = titles(codebook), table[table["difference"].notna()]
@@ -106,41 +143,15 @@ def difference_plot(table: pd.DataFrame, codebook: Codebook, by: str, title: str
     rows = sorted(rows_of(drawn), key=lambda row: measures.index(row.measure))
     by_measure = drawn["measure"].nunique() > 1 or SUCCESS not in measures
     labels = [whole(names[row.measure] if by_measure else row.group) for row in rows]
-    labels = [label * (place == 0 or label != labels[place - 1]) or " " for place, label in enumerate(labels)]
-    notes = [
-        safe(f"{percent(row.baseline_rate)} → {percent(row.rate)} · n = {row.baseline_n:,} and {row.n:,}")
-        + " <b>*</b>" * row.clear
-        for row in rows
-    ]
+    labels = [" " if label == above else label for above, label in pairwise(["", *labels])]
     reach = 108 * drawn[["ci_low", "ci_high"]].abs().to_numpy(float).max(initial=0.05)
     axis = f"Percentage points, against {safe(table['baseline'].iloc[0], 48)}"
-    figure = rows_figure(labels, notes, 28 if len(groups) == 1 or not by_measure else 20, tickformat="+~g")
+    figure = rows_figure(
+        labels, list(map(_rates, rows)), 28 if len(groups) == 1 or not by_measure else 20, tickformat="+~g"
+    )
     for number, group in enumerate(groups):
-        mine = {place: row for place, row in enumerate(rows) if row.group == group}
-        colour = palette.series_colour(number)
-        figure.add_scatter(
-            x=[100 * row.difference for row in mine.values()],
-            y=list(mine),
-            name=safe(group),
-            mode="markers",
-            marker={"color": colour, "size": 11, "symbol": number % 5},
-            error_x={
-                "array": [100 * (row.ci_high - row.difference) for row in mine.values()],
-                "arrayminus": [100 * (row.difference - row.ci_low) for row in mine.values()],
-                "color": colour,
-                "width": 0,
-            },
-            hovertext=[
-                hover(
-                    f"{names[row.measure]}: {group}",
-                    f"{points(row.difference)} points, 95% interval {points(row.ci_low)} to {points(row.ci_high)}",
-                    f"{significance('q', row.q)} ({row.method})",
-                )
-                for row in mine.values()
-            ],
-            hoverinfo="text",
-            customdata=[_both_sides(row, names[row.measure], by) for row in mine.values()],
-        )
+        mine = {index: row for index, row in enumerate(rows) if row.group == group}
+        _add_differences(figure, mine, group, number, names, by)
     figure.add_vline(0, line={"color": palette.GREY, "width": 1}, layer="below")
     figure.update_layout(
         showlegend=by_measure and len(groups) > 1, xaxis={"range": [-reach, reach], "title_text": axis}

@@ -10,7 +10,7 @@ from masft_core.access.selection import Selection, select_traces
 from masft_core.reports.counting.population import Population, load_population
 from masft_core.runtime.operations import Context, operation
 from masft_core.store.labels import traces
-from masft_core.text.plurals import agree
+from masft_core.text.plurals import agree, first_few
 
 _AWAITS_LABELS = (
     "{n} {review was|reviews were} imported without all {its|their} labels, so {its|their} modes are unknown and "
@@ -56,7 +56,7 @@ def outcome_cautions(ctx: Context, selection: Selection) -> list[str]:
         return []
     chosen = select_traces(ctx, replace(selection, outcomes=()))
     names = chosen.loc[chosen["trace_id"].isin(unsettled), "name"].tolist()
-    return [f"{agree(_OTHER_OUTCOMES, len(names))} {', '.join(names[:5])}{', …' * (len(names) > 5)}"] if names else []
+    return [f"{agree(_OTHER_OUTCOMES, len(names))} {first_few(names, 5)}"] if names else []
 
 
 def overruled_rounds(matrix: pd.DataFrame, modes: Sequence[str]) -> pd.DataFrame:

@@ -106,7 +106,7 @@ class Population:
             with self.counted.open() as opened:
                 return self.matrix(opened, adjudicated=adjudicated)
         rows = self.with_ids(queries.finished(self.counted, db, adjudicated=adjudicated))
-        states = rows[[f"m{place}" for place in range(len(self.modes))]].to_numpy(np.int8)
+        states = rows[[f"m{index}" for index in range(len(self.modes))]].to_numpy(np.int8)
         return pd.concat([rows[MATRIX_KEYS], pd.DataFrame(_known(states), columns=self.modes, copy=False)], axis=1)
 
     def causes(self, *, deciding: bool = False) -> pd.DataFrame:

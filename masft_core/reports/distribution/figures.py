@@ -1,4 +1,4 @@
-"""Figures of how often failures occur, where, and by whom."""
+"""Figures of how often modes, categories and open codes occur."""
 
 import math
 from itertools import groupby
@@ -69,7 +69,7 @@ def mode_bars(
             names[row.mode],
             colours[row.mode],
             total,
-            f"{row.disputed:,} disputed" * bool(row.disputed),
+            f"{row.disputed:,} disputed" if row.disputed else "",
             modes=(row.mode,),
         )
         for row in rows_of(drawn)
@@ -97,7 +97,8 @@ def open_code_bars(table: pd.DataFrame) -> Chart:
     ]
     figure = bar_chart(bars, "Traces").update_xaxes(range=[0, most * 1.08], tickformat="d", dtick=math.ceil(most / 8))
     caption = "Counts, not shares: nobody looked for an open code in the traces that were read before it was named."
-    caption += f" The {MOST_AGENTS} commonest of {len(table):,} are drawn." * (len(table) > MOST_AGENTS)
+    if len(table) > MOST_AGENTS:
+        caption += f" The {MOST_AGENTS} commonest of {len(table):,} are drawn."
     return Chart("Open codes", figure, table, caption)
 
 
@@ -139,13 +140,13 @@ def taxonomy(table: pd.DataFrame, codebook: Codebook) -> Chart:
     ]
     figure = rows_figure([whole(names[mode.code]) for mode, _ in rows], notes)
     largest = max(table["traces"].max(), 1)
-    for place, (mode, row) in enumerate(rows):
+    for index, (mode, row) in enumerate(rows):
         runs = [list(run) for has, run in groupby(range(len(stages)), lambda i: stages[i] in mode.stages) if has]  # noqa: B023
         tint = palette.translucent(colours[mode.code], round(0.08 + 0.82 * row.traces / largest, 2))
         figure.add_bar(
             base=[run[0] + 0.01 for run in runs],
             x=[len(run) - 0.02 for run in runs],
-            y=[place] * len(runs),
+            y=[index] * len(runs),
             orientation="h",
             width=0.7,
             marker={"color": tint, "line": {"color": colours[mode.code], "width": 1}, "cornerradius": 4},

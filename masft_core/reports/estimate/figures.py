@@ -1,4 +1,4 @@
-"""Figures that reach from the reviewed traces to the rest."""
+"""The figure of estimated shares, and how many more reviews would narrow it."""
 
 import pandas as pd
 
@@ -80,7 +80,3 @@ def more_reviews(table: pd.DataFrame, width: float) -> str:
         f"For every interval to be {goal}, read about {count(int(widest['more_reviews']), 'more trace')}, if they show "
         f"the same rates. {widest['mode']} needs the most."
     )
-
-
-def _whole_numbers(most: int) -> dict[str, object]:
-    return {"range": [0, max(most, 1) * 1.05], "dtick": 1 if most < 10 else None}

@@ -1,4 +1,4 @@
-"""Reports that reach from the reviewed traces to the rest."""
+"""The report `estimate`: from a random sample to the traces that it was drawn from."""
 
 from dataclasses import dataclass, replace
 
@@ -88,7 +88,9 @@ def estimate_report(
         judge_alone = np.nan
         if judged is not None:
             best, judge_alone = estimate(verdicts, strata, judged[mode.code].to_numpy(float)), judged[mode.code].mean()
-        method = "weighted sample" + " and judge" * best.with_judge + ", unfinished" * (best.reviewed < n_drawn)
+        method = "weighted sample and judge" if best.with_judge else "weighted sample"
+        if best.reviewed < n_drawn:
+            method += ", unfinished"
         more = best.reviews_to_reach(width) if best.reviewed else None
         figures = (best.share, *best.interval(), best.reviewed, best.population, method, judge_alone)
         rows.append((mode.code, *figures, alone.share, *alone.interval(), best.found, n_drawn, more, mode.name))

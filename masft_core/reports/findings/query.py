@@ -76,9 +76,9 @@ def list_findings(ctx: Context, selection: Selection) -> ModeFindings:
     found, modes = load_population(ctx, selection), {mode.code: mode for mode in ctx.codebook.modes}
     ranked = table[table["found"] > 0].sort_values("ci_low", ascending=False, kind="stable")
     blamed, names = agents_report(ctx, selection), found.traces["name"]
-    for place, row in enumerate(rows_of(ranked)):
+    for rank, row in enumerate(rows_of(ranked)):
         mode = modes[row.mode]
-        if place < COMMONEST or mode.id in written:
+        if rank < COMMONEST or mode.id in written:
             own = written.get(mode.id, Written(title="", fix="", pinned=[]))
             most = blamed[blamed["mode"] == mode.code].nlargest(COMMONEST, "traces")
             agents = dict(zip(most["agent"], most["traces"].tolist(), strict=True))

@@ -30,7 +30,7 @@ def commonest(distribution: pd.DataFrame, most: int) -> pd.DataFrame:
 
 def finding_facts(finding: ModeFinding) -> str:
     low, high = map(percent, finding.interval)
-    text = f"{finding.mode.title}. " * (finding.title != finding.mode.title)
+    text = "" if finding.title == finding.mode.title else f"{finding.mode.title}. "
     text += f"95% interval {low} to {high}; in {finding.found:,} of {finding.n:,} reviewed."
     blamed = ", ".join(f"{agent} ({n:,})" for agent, n in finding.agents.items())
     return f"{text} Laid on {blamed}." if blamed else text

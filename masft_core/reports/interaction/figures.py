@@ -2,8 +2,10 @@
 
 import math
 from collections.abc import Sequence
+from typing import Any
 
 import pandas as pd
+import plotly.graph_objects as go
 
 from masft_core.dataframes import rows_of
 from masft_core.model import Turn
@@ -38,6 +40,35 @@ def _outwards(point: complex) -> str:
     return f"{'top' if point.imag > 0.01 else 'bottom'} {across}"
 
 
+def _add_arrow(figure: go.Figure, row: Any, start: complex, end: complex, most: int) -> None:
+    """The messages of one row of the traffic. The row with the `most` has the widest arrow."""
+    bend = (start + end) / 2 + (end - start) * 0.2j  # to one side, so the two directions stay apart
+    # It stops short of its agents, or it would take the clicks on them.
+    steps = (0.1 + i / 20 for i in range(17))
+    path = [(1 - t) ** 2 * start + 2 * t * (1 - t) * bend + t**2 * end for t in steps]
+    width = 1 + 5 * math.sqrt(row.messages / most)
+    colour = palette.translucent(palette.GREY, 0.75)
+    lines = [count(row.messages, "message")]
+    if row.inferred:
+        lines.append(f"{row.inferred:,} inferred from who spoke next")
+    figure.add_scatter(
+        x=[point.real for point in path],
+        y=[point.imag for point in path],
+        mode="lines+markers",
+        line={"color": colour, "width": width, "dash": "dot" if 2 * row.inferred > row.messages else "solid"},
+        marker={
+            "symbol": "arrow",
+            "angleref": "previous",
+            "color": palette.GREY,
+            "line_width": 0,
+            "size": [10 + 1.5 * width if i == 10 else 0 for i in range(17)],
+        },
+        hovertext=hover(f"{row.sender} → {row.recipient}", *lines),
+        hoverinfo="text",
+        customdata=[[row.sender, row.recipient, "turns"]] * len(path),
+    )
+
+
 def graph(traffic: pd.DataFrame) -> Chart:
     """Speakers on a circle, with the busiest in the middle if most messages pass through it.
 
@@ -49,34 +80,11 @@ def graph(traffic: pd.DataFrame) -> Chart:
     touching = traffic.loc[(traffic[["sender", "recipient"]] == load.index[0]).any(axis=1), "messages"]
     is_central = len(load) > 3 and touching.sum() >= 0.6 * traffic["messages"].sum()
     ring = list(load.index[1:] if is_central else load.index)
-    at = {load.index[0]: 0j} | {name: -(1j ** (-4 * place / len(ring))) for place, name in enumerate(ring)}
+    at = {load.index[0]: 0j} | {name: -(1j ** (-4 * index / len(ring))) for index, name in enumerate(ring)}
     hidden = {"visible": False, "range": [-1.35, 1.35]}
     figure = blank_figure(400, margin={"t": 8}, xaxis=hidden | {"range": [-1.9, 1.9]}, yaxis=hidden)
     for row in rows_of(traffic[traffic["sender"].isin(at) & traffic["recipient"].isin(at)]):
-        start, end = at[row.sender], at[row.recipient]
-        bend = (start + end) / 2 + (end - start) * 0.2j  # to one side, so the two directions stay apart
-        # It stops short of its agents, or it would take the clicks on them.
-        steps = (0.1 + i / 20 for i in range(17))
-        path = [(1 - t) ** 2 * start + 2 * t * (1 - t) * bend + t**2 * end for t in steps]
-        width = 1 + 5 * math.sqrt(row.messages / traffic["messages"].max())
-        colour = palette.translucent(palette.GREY, 0.75)
-        lines = count(row.messages, "message"), f"{row.inferred:,} inferred from who spoke next" * bool(row.inferred)
-        figure.add_scatter(
-            x=[point.real for point in path],
-            y=[point.imag for point in path],
-            mode="lines+markers",
-            line={"color": colour, "width": width, "dash": "dot" if 2 * row.inferred > row.messages else "solid"},
-            marker={
-                "symbol": "arrow",
-                "angleref": "previous",
-                "color": palette.GREY,
-                "line_width": 0,
-                "size": [(10 + 1.5 * width) * (i == 10) for i in range(17)],
-            },
-            hovertext=hover(f"{row.sender} → {row.recipient}", *lines),
-            hoverinfo="text",
-            customdata=[[row.sender, row.recipient, "turns"]] * len(path),
-        )
+        _add_arrow(figure, row, at[row.sender], at[row.recipient], traffic["messages"].max())
     figure.add_scatter(
         x=[at[name].real for name in load.index],
         y=[at[name].imag for name in load.index],
@@ -90,8 +98,10 @@ def graph(traffic: pd.DataFrame) -> Chart:
         cliponaxis=False,
     )
     caption = f"{count(traffic['messages'].sum(), 'message')}."
-    caption += " Dotted: the recipient is inferred from who spoke next." * bool(traffic["inferred"].any())
-    caption += f" The {MOST_DRAWN} busiest of {len(everyone):,} are drawn." * (len(everyone) > MOST_DRAWN)
+    if traffic["inferred"].any():
+        caption += " Dotted: the recipient is inferred from who spoke next."
+    if len(everyone) > MOST_DRAWN:
+        caption += f" The {MOST_DRAWN} busiest of {len(everyone):,} are drawn."
     return Chart("Who talks to whom", figure, traffic, caption)
 
 
@@ -113,6 +123,18 @@ def has_times(turns: Sequence[Turn]) -> bool:
     return len({turn.time for turn in turns if turn.time and turn.kind in _KINDS}) > 1
 
 
+def _add_strokes(figure: go.Figure, strokes: Sequence[tuple[float, ...]], colour: str, width: int) -> None:
+    """A stroke is its first and last x, then its first and last y."""
+    figure.add_scatter(
+        x=[x for start, end, _, _ in strokes for x in (start, end, None)],
+        y=[y for _, _, start, end in strokes for y in (start, end, None)],
+        mode="lines",
+        line={"color": palette.translucent(colour, 0.45), "width": width},
+        hoverinfo="skip",
+        showlegend=False,
+    )
+
+
 def timeline(turns: Sequence[Turn], profile: Profile, *, by_clock: bool = False) -> Chart:
     """A lane for each speaker and a mark for each turn. A click carries the turn's number."""
     rows = [
@@ -122,7 +144,7 @@ def timeline(turns: Sequence[Turn], profile: Profile, *, by_clock: bool = False)
     ]
     table = pd.DataFrame(rows, columns=["turn", "speaker", "recipient", "kind", "characters", "start", "end"])
     table[["start", "end"]] -= table["start"].min()
-    lanes = {name: place for place, name in enumerate(table["speaker"].unique())}
+    lanes = {name: index for index, name in enumerate(table["speaker"].unique())}
     drawn = table.assign(x=table["start" if by_clock else "turn"], y=table["speaker"].map(lanes)).dropna(subset="x")
     figure = blank_figure(
         min(40 * len(lanes), 900) + 110,
@@ -138,15 +160,8 @@ def timeline(turns: Sequence[Turn], profile: Profile, *, by_clock: bool = False)
         if one.turn in x_of and one.recipient in lanes
     ]
     lasting = [(row.start, row.end, row.y, row.y) for row in rows_of(drawn) if by_clock and row.end > row.start]
-    for strokes, colour, width in ((sent, palette.GREY, 1), (lasting, palette.BLUE, 12)):
-        figure.add_scatter(
-            x=[x for start, end, _, _ in strokes for x in (start, end, None)],
-            y=[y for _, _, start, end in strokes for y in (start, end, None)],
-            mode="lines",
-            line={"color": palette.translucent(colour, 0.45), "width": width},
-            hoverinfo="skip",
-            showlegend=False,
-        )
+    _add_strokes(figure, sent, palette.GREY, 1)
+    _add_strokes(figure, lasting, palette.BLUE, 12)
     largest = 16 if len(drawn) < 150 else 8
     for kind, some in drawn.groupby("kind"):
         name, symbol, colour = _KINDS[str(kind)]

@@ -80,10 +80,7 @@ def profile(turns: Sequence[Turn]) -> Profile:
     messages = _messages(spoken)
     between = [message for message in messages if message.sender in agents and message.recipient in agents]
     if not between:  # some harnesses prompt every agent as the user, and then only the order of speakers is left
-        order = [(number, turn.speaker) for number, turn in spoken.items() if turn.speaker in agents]
-        between = [
-            SentMessage(number, one, other, True) for (number, one), (_, other) in pairwise(order) if one != other
-        ]
+        between = _by_order_of_speaking(spoken, agents)
         handed_on = {message.turn for message in between}
         kept = [message for message in messages if not (message.inferred and message.turn in handed_on)]
         messages = sorted(kept + between, key=lambda message: message.turn)
@@ -103,6 +100,19 @@ def profile(turns: Sequence[Turn]) -> Profile:
     )
 
 
+def _by_order_of_speaking(spoken: Mapping[int, Turn], agents: Sequence[str]) -> list[SentMessage]:
+    order = [(number, turn.speaker) for number, turn in spoken.items() if turn.speaker in agents]
+    return [SentMessage(number, one, other, True) for (number, one), (_, other) in pairwise(order) if one != other]
+
+
+def _named_speakers(named: str, speakers: Mapping[str, str]) -> list[str]:
+    """The speakers that a turn's recipient names, alone or with commas between. `speakers` is by folded name."""
+    if not named:
+        return []
+    listed = [named] if named.casefold() in speakers else re.split(r"\s*,\s*", named)
+    return [speakers[name.casefold()] for name in listed if name.casefold() in speakers]
+
+
 def _messages(spoken: dict[int, Turn]) -> list[SentMessage]:
     speakers = {turn.speaker.casefold(): turn.speaker for turn in spoken.values()}
     messages: list[SentMessage] = []
@@ -112,8 +122,7 @@ def _messages(spoken: dict[int, Turn]) -> list[SentMessage]:
         if hands_over := turn.speaker != next_speaker:
             next_speaker, next_other, goes_on = turn.speaker, next_speaker, False
         named = (turn.recipient or "").strip()
-        listed = [named] if named.casefold() in speakers else re.split(r"\s*,\s*", named)
-        recipients = [speakers[name.casefold()] for name in listed if named and name.casefold() in speakers]
+        recipients = _named_speakers(named, speakers)
         calls_an_agent = recipients or (hands_over and (next_other or "").casefold() not in _NOT_AGENTS)
         if turn.kind == "thought" or (turn.kind == "tool_call" and not calls_an_agent):
             continue
@@ -179,8 +188,8 @@ def _shape(spoken: Mapping[int, Turn], agents: Sequence[str], between: Sequence[
         return "ensemble"
     if _is_hub(spoken, agents, between):
         return "hub"
-    place = {agent: number for number, agent in enumerate(agents)}
-    steps = [place[one.recipient] - place[one.sender] for one in between]
+    entry_order = {agent: number for number, agent in enumerate(agents)}
+    steps = [entry_order[one.recipient] - entry_order[one.sender] for one in between]
     is_chain = len(agents) > 2 and all(abs(step) == 1 for step in steps)
     return (
         "pipeline" if is_chain or sum(step < 0 for step in steps) <= _MOST_BACKWARD * len(steps) else "peer discussion"

@@ -28,11 +28,11 @@ def score_chart(
     notes = [f"{text}, n = {n:,}".replace("–,", "undefined,") for text, n in zip(texts, counts, strict=True)]
     lowest = min(0.0, *rows[measure].fillna(0), *rows[f"{measure}_ci_low"].fillna(0))
     figure = rows_figure([whole(name) for name in names], notes, tickformat=".1f" if measure == "kappa" else ".0%")
-    places = list(range(len(rows)))
+    positions = list(range(len(rows)))
     ends = zip(rows[f"{measure}_ci_low"], rows[f"{measure}_ci_high"], strict=True)
     figure.add_scatter(
         x=rows[measure].tolist(),
-        y=places,
+        y=positions,
         name=f"{title}, with its 95% interval",
         mode="markers",
         marker={"color": palette.BLUE, "size": 10},
@@ -42,7 +42,7 @@ def score_chart(
     )
     figure.add_scatter(
         x=rows[f"baseline_{measure}"].tolist(),
-        y=places,
+        y=positions,
         name=baseline,
         mode="markers",
         marker={"symbol": "line-ns", "size": 14, "line": {"color": palette.VERMILION, "width": 2.5}},

@@ -49,7 +49,7 @@ def score_modes(verdicts: pd.DataFrame, matrix: pd.DataFrame) -> pd.DataFrame:
         totals = Bootstrap(len(cells)).totals(np.arange(len(cells)), cells)
         who = {"annotator": annotator, "source": source}
         rows.append(who | _mode_row("all", totals.sum(axis=1), pooled=True))
-        rows += [who | _mode_row(mode, totals[:, place]) for place, mode in enumerate(modes)]
+        rows += [who | _mode_row(mode, totals[:, index]) for index, mode in enumerate(modes)]
     return pd.DataFrame(rows, columns=MODE_COLUMNS)
 
 

@@ -37,8 +37,20 @@ def add(tx: Transaction, traces: Mapping[int, Trace], ready: Mapping[str, Packed
         blocks.pack([turn.text for turn in each.turns] for each in traces.values() if each.trace_id not in ready)
     )
     packed = {key: ready.get(trace.trace_id) or next(made) for key, trace in traces.items()}
-    originals = {key: each.originals for key, each in packed.items()}
     blocks.add(tx, packed)
+    _add_turns(tx, traces, packed)
+    structures.add(tx, {key: trace.structure for key, trace in traces.items()})
+    tx.insert(
+        "contents",
+        [
+            {"trace_key": key, "trace_id": trace.trace_id, "n_turns": len(trace.turns), "readers": READERS}
+            for key, trace in traces.items()
+        ],
+    )
+
+
+def _add_turns(tx: Transaction, traces: Mapping[int, Trace], packed: Mapping[int, Packed]) -> None:
+    originals = {key: each.originals for key, each in packed.items()}
     if all_turns := [turn for trace in traces.values() for turn in trace.turns]:
         columns: dict[str, list[Any]] = {name: list(map(attrgetter(name), all_turns)) for name in _TURN_FIELDS}
         columns["n_chars"] = [len(turn.text) for turn in all_turns]
@@ -49,14 +61,6 @@ def add(tx: Transaction, traces: Mapping[int, Trace], ready: Mapping[str, Packed
         ]
         columns["block"] = [packed[key].places[first] for key, firsts in originals.items() for first in firsts]
         tx.insert_columns("turns", columns)
-    structures.add(tx, {key: trace.structure for key, trace in traces.items()})
-    tx.insert(
-        "contents",
-        [
-            {"trace_key": key, "trace_id": trace.trace_id, "n_turns": len(trace.turns), "readers": READERS}
-            for key, trace in traces.items()
-        ],
-    )
 
 
 def renew(tx: Transaction, built: Mapping[int, Structure]) -> None:

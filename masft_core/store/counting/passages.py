@@ -128,7 +128,7 @@ def causes(counted: Counted, *, deciding: bool) -> pd.DataFrame:
         SELECT * FROM (
             SELECT row, by_id, review_id, annotator, source, round, rank, agent, turn, reason
             FROM {counted.cache.rule.parts("attributions")} JOIN {counted.reviews} USING (trace_key, review_id)
-            WHERE true {only * deciding})
+            WHERE true {only if deciding else ""})
         WHERE rank = 1 ORDER BY {REVIEW_ORDER}""")
 
 

@@ -63,8 +63,9 @@ def finished(counted: Counted, db: Reader, *, adjudicated: bool = False) -> pd.D
     columns = counted.cache.rule.each(
         "@", initial="row, by_id, review_id, annotator, source, round, has_spans, finished_at"
     )
-    settled = f" AND trace_key IN (SELECT trace_key FROM {counted.cache.reviews} WHERE source = 'adjudicated')"
-    where = "status = 'finished'" + settled * adjudicated
+    where = "status = 'finished'"
+    if adjudicated:
+        where += f" AND trace_key IN (SELECT trace_key FROM {counted.cache.reviews} WHERE source = 'adjudicated')"
     return db.frame(f"SELECT {columns} FROM {counted.reviews} WHERE {where}")
 
 

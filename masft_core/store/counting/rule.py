@@ -109,8 +109,9 @@ class Rule:
         def awaited(flag: str) -> str:
             return f"coalesce((awaited ->> 'version') = updated_at AND (awaited ->> '{flag}') = 'true', false)"
 
-        is_anybody = self.terms.source is None and self.terms.annotator is None
-        may_count = "status = 'finished'" + f" AND source NOT IN {MACHINE_SOURCES}" * is_anybody
+        may_count = "status = 'finished'"
+        if self.terms.source is None and self.terms.annotator is None:
+            may_count += f" AND source NOT IN {MACHINE_SOURCES}"
         has_a_say = self.each(f"(own.@ < {UNKNOWN} AND final.@ = {UNCOVERED})", " OR ", initial="final.source IS NULL")
         return f"""
             WITH seen AS NOT MATERIALIZED (

@@ -39,7 +39,7 @@ _LIVE = "JOIN (SELECT trace_key, trace_id FROM traces WHERE deleted_at IS NULL)"
 
 def read(db: Reader, name: str) -> pa.Table:
     table = COPIED[name]
-    joined = f"{_LIVE} USING (trace_key)" * ("trace_id" in table.columns)
+    joined = f"{_LIVE} USING (trace_key)" if "trace_id" in table.columns else ""
     return db.arrow(f"SELECT DISTINCT {', '.join(table.columns)} FROM {table.stored_as} {joined} ORDER BY ALL")
 
 
@@ -49,7 +49,7 @@ def add(tx: Transaction, name: str, rows: pa.Table) -> None:
     columns, identity = (
         ", ".join(names).replace("trace_id", "trace_key") for names in (table.columns, table.identity.split())
     )
-    joined = f"{_LIVE} USING (trace_id)" * ("trace_id" in table.columns)
+    joined = f"{_LIVE} USING (trace_id)" if "trace_id" in table.columns else ""
     try:
         with tx.given(incoming=rows):
             tx.execute(

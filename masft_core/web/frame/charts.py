@@ -80,7 +80,7 @@ def show_chart(
     if not at:
         return chosen
     if "row" not in at:
-        return next((mark.click for mark in marks if mark.place == (at["marks"], at["point"])), None)
+        return next((mark.click for mark in marks if mark.series_and_point == (at["marks"], at["point"])), None)
     in_row = list(dict.fromkeys(mark.click for mark in marks if mark.row == at["row"]))
     if len(in_row) > 1 and whole_row:
         return whole_row(row_title(figure, at["row"]), in_row)

@@ -15,7 +15,7 @@ from masft_core.reports.charts.base import Chart
 from masft_core.reports.charts.mode_titles import click_of, focus_of, row_click
 from masft_core.reports.evidence import PAGE, Focus, find_evidence, stop_at
 from masft_core.review.trace_lists import Stop
-from masft_core.text.plurals import count
+from masft_core.text.plurals import clipped, count
 from masft_core.web.frame import shell, url_state
 from masft_core.web.frame.charts import show_chart
 from masft_core.web.frame.queue import query_of, save_list
@@ -85,11 +85,11 @@ def _card(trace: Any, passages: pd.DataFrame, colours: dict[str, str], focus: Fo
 
 
 def _passage(row: Any, colours: dict[str, str], listed: str) -> str:
-    place = "whole trace" if row.start_turn is None else f"turn {row.start_turn}"
-    facts = [row.mode or "Primary cause", row.agent, place, f"marked by {row.annotator}"]
+    where = "whole trace" if row.start_turn is None else f"turn {row.start_turn}"
+    facts = [row.mode or "Primary cause", row.agent, where, f"marked by {row.annotator}"]
     content = f"<small>{escape(' · '.join(filter(None, facts)))}</small>"
     for tag, text in (("q", row.quote), ("em", row.note)):
         if text:
-            content += f"<{tag}>{escape(text[:_LONGEST_QUOTE].strip())}{'…' * (len(text) > _LONGEST_QUOTE)}</{tag}>"
+            content += f"<{tag}>{escape(clipped(text, _LONGEST_QUOTE))}</{tag}>"
     stop = stop_at(row.trace_id, row.start_turn, row.label_id)
     return _link(stop, listed, "passage", content, f"border-color: {colours.get(row.mode, palette.GREY)}")

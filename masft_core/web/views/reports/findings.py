@@ -52,7 +52,8 @@ def draw(*, has_finished: bool) -> None:
     if not (found.items or has_finished):
         return
     with st.container(horizontal=True, vertical_alignment="center"):
-        st.subheader("The commonest failures" + " in your reviews" * is_own, anchor=False, width="stretch")
+        heading = "The commonest failures in your reviews" if is_own else "The commonest failures"
+        st.subheader(heading, anchor=False, width="stretch")
         if has_finished:
             url_state.switch("Count everyone's labels", "everyone")
     if sample := found.sample:
@@ -74,9 +75,10 @@ def _card(finding: ModeFinding, sample: str | None) -> None:
     st.markdown(f"**{percent(finding.share)} · {plain(finding.title)}**")
     st.caption(plain(sentences.finding_facts(finding)))
     for example in finding.shown:
-        st.markdown(
-            f"> :small[{_short(example.quote)}]" + f"  \n> :small[*{_short(example.note)}*]" * bool(example.note)
-        )
+        quote = f"> :small[{_short(example.quote)}]"
+        if example.note:
+            quote += f"  \n> :small[*{_short(example.note)}*]"
+        st.markdown(quote)
     if finding.fix:
         st.markdown(f":small[**Fix:** {plain(finding.fix)}]")
     st.space("stretch")
@@ -102,9 +104,9 @@ def _write(finding: ModeFinding) -> None:
         with st.container(height=260 if len(finding.examples) > 4 else "content", border=False):
             ticks = {
                 one.label_id: st.checkbox(
-                    f"{_short(one.quote)} :gray[{plain(one.name)}]", one.label_id in was["pinned"], f"pin_{place}"
+                    f"{_short(one.quote)} :gray[{plain(one.name)}]", one.label_id in was["pinned"], f"pin_{index}"
                 )
-                for place, one in enumerate(finding.examples)
+                for index, one in enumerate(finding.examples)
             }
         if st.form_submit_button("Save", type="primary"):
             # A pin on a label that is hidden just now stays.

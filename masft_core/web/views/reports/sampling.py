@@ -74,8 +74,10 @@ def estimates(view: ReportView) -> None:
         if not table["n"].any():
             shell.empty_state("Nothing of this sample is finished", "The estimate appears with its first review.")
             return
-        hidden = [f"{JUDGE_HIDDEN} Show everyone's labels to use it."] * bool((table["reason"] == JUDGE_HIDDEN).any())
-        shell.caution(session.call(sample_cautions, selection) + hidden)
+        cautions = session.call(sample_cautions, selection)
+        if (table["reason"] == JUDGE_HIDDEN).any():
+            cautions.append(f"{JUDGE_HIDDEN} Show everyone's labels to use it.")
+        shell.caution(cautions)
         say(more_reviews(table, width))
         explore(estimate_bars(table, view.basis.codebook, name), f"The random sample “{name}”.")
         show_table(table)

@@ -21,9 +21,9 @@ def trials(view: ReportView, by: str | None, groups: Collection[str] = (EVERYTHI
         return False
     left, right = st.columns(2, gap="large")
     with left:
-        place, shown = st.container(), url_state.page_of(int(runs["row"].max()) + 1, TASKS_A_PAGE)
+        slot, shown = st.container(), url_state.page_of(int(runs["row"].max()) + 1, TASKS_A_PAGE)
         grid = trial_grid(runs[runs["row"].between(shown.start, shown.stop - 1)])
-        with place:
+        with slot:
             st.markdown(f"**{grid.title}**")
             st.caption("Click a run to read it beside one that ended otherwise.")
             clicked = show_chart(grid.figure, grid.table, grid.title, caption=grid.caption)

@@ -140,9 +140,8 @@ def own_rounds(question: AgreementView, scope: str = "all") -> None:
         measure = MEASURES[row.measure]
         interval = measure.interval(row.ci_low, row.ci_high)
         known = {"Annotator": row.annotators[0], "Traces": f"{row.traces:,}", "Verdicts": f"{row.n:,}"}
-        table.setdefault(row.annotators[0], known)[measure.title] = measure.text(row.value) + f" ({interval})" * bool(
-            interval
-        )
+        value = measure.text(row.value)
+        table.setdefault(row.annotators[0], known)[measure.title] = f"{value} ({interval})" if interval else value
     st.dataframe(list(table.values()), hide_index=True, alt="Agreement with one's own earlier round")
     st.caption("Each person's last review of a trace against their one before, with 95% intervals.")
 

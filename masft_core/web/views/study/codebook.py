@@ -14,7 +14,7 @@ from masft_core.review.trace_lists import Stop
 from masft_core.store.labels.remarks import Flag
 from masft_core.study import codebook_edits
 from masft_core.study.recheck import to_recheck
-from masft_core.text.plurals import count
+from masft_core.text.plurals import clipped, count
 from masft_core.web.frame import shell, url_state
 from masft_core.web.frame.queue import open_list
 from masft_core.web.frame.shell import plain
@@ -31,14 +31,14 @@ def browse(codebook: Codebook, modes: Sequence[Mode], flags: Sequence[Flag]) -> 
     categories = {category.code: category for category in codebook.categories}
     index, page = st.columns([1, 2], gap="medium")
     with index.container(gap=None, key="codebook_index"):
-        for place, mode in enumerate(modes):
-            if mode.in_use and mode.category and (not place or modes[place - 1].category != mode.category):
+        for position, mode in enumerate(modes):
+            if mode.in_use and mode.category and (not position or modes[position - 1].category != mode.category):
                 name = html.escape(categories[mode.category].name)
                 st.html(
                     f'<p class="codebook-category"><span style="color:{colours[mode.category]}">●</span> {name}</p>'
                 )
             st.button(
-                plain(mode.title) + " :orange[:material/flag:]" * (mode.id in flagged),
+                f"{plain(mode.title)} :orange[:material/flag:]" if mode.id in flagged else plain(mode.title),
                 key=f"mode_{mode.id}",
                 type="secondary" if mode is chosen else "tertiary",
                 width="stretch",
@@ -92,18 +92,18 @@ def _examples(mode: Mode) -> None:
     st.markdown(f"**{title}**" + (f" :gray[· {len(examples)} of {count(total, 'label')}]" if total else ""))
     if not total:
         st.caption("Nothing yet that you may see.")
-    for place, example in enumerate(examples):
+    for index, example in enumerate(examples):
         quote = example["quote"] or "The whole trace"
         with st.container(gap=None):
-            shown = html.escape(quote[:MAX_QUOTE].strip() + "…" * (len(quote) > MAX_QUOTE))
+            shown = html.escape(clipped(quote, MAX_QUOTE))
             note = f'<br><i class="codebook-aside">{html.escape(example["note"])}</i>' if example["note"] else ""
             st.html(f'<div class="codebook-example">{shown}{note}</div>')
             turn = example["start_turn"]
             where = [example["name"], None if turn is None else f"turn {turn}", example["agent"]]
             label = f":small[{plain(', '.join(filter(None, where)))}]"
-            if st.button(label, key=f"example_{place}", type="tertiary", icon=":material/subdirectory_arrow_right:"):
+            if st.button(label, key=f"example_{index}", type="tertiary", icon=":material/subdirectory_arrow_right:"):
                 stops = [Stop(each["trace_id"], each["start_turn"] or 0, label=each["label_id"]) for each in examples]
-                open_list(f"Examples of {mode.title}", stops, place)
+                open_list(f"Examples of {mode.title}", stops, index)
 
 
 def versions() -> None:
@@ -154,7 +154,7 @@ def show_differences(found: Sequence[CodebookDifference]) -> None:
     if not found:
         st.markdown("The definitions are the same.")
     for difference in found:
-        change = html.escape(difference.change.replace("_", " ") + " into" * (difference.change == "merged"))
+        change = html.escape("merged into" if difference.change == "merged" else difference.change.replace("_", " "))
         heading = f'<b>{html.escape(difference.subject)}</b> <span class="codebook-aside">{change}</span>'
         st.html(f"<div>{heading}<br>{_marked_up(difference.before, difference.after)}</div>")
 

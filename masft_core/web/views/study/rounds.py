@@ -76,14 +76,18 @@ def _described(item: Round) -> str:
         parts.append(f"{design['size']:,} of {count(design['drawn_from'], 'trace')}{how}, seed {design['seed']}")
         parts.append(f"{count(design['per_trace'], 'annotator')} a trace")
     parts.append(f"machine suggestions {'shown' if item.allow_suggestions else 'hidden'}")
-    return " · ".join([*parts, *["reference hidden"] * item.hide_reference])
+    if item.hide_reference:
+        parts.append("reference hidden")
+    return " · ".join(parts)
 
 
 def _manage(item: Round) -> None:
     session, untouched = shell.session(), all(set(statuses) == {"waiting"} for statuses in item.progress.values())
     label = "Hide suggestions" if item.allow_suggestions else "Allow suggestions"
     reference = "Show the reference" if item.hide_reference else "Hide the reference"
-    choices = [label, reference, "Hand traces over", "End the round", *["Discard the round"] * untouched]
+    choices = [label, reference, "Hand traces over", "End the round"]
+    if untouched:
+        choices.append("Discard the round")
     chosen = st.menu_button("Manage", choices, key=f"manage_{item.name}")
     if chosen == label:
         session.call(rounds.allow_suggestions, item.name, not item.allow_suggestions)
@@ -181,5 +185,5 @@ def _workload(design: Design) -> str:
         return f"The round has only {count(len(design.annotators), 'annotator')}."
     least, extra = divmod(design.size * design.per_trace, len(design.annotators))
     each = f"{least:,} or {least + 1:,}" if extra else f"{least:,}"
-    alone = " With one annotator a trace there will be no agreement to measure." * (design.per_trace == 1)
+    alone = " With one annotator a trace there will be no agreement to measure." if design.per_trace == 1 else ""
     return f"{count(design.size, 'trace')} will be drawn, and each annotator gets {each}.{alone}"

@@ -78,9 +78,7 @@ def draw(
     if search_query.mode_id:
         _decide(search_query, open_ones, found)
     if not found.candidates:
-        advice = "Try fewer words" + ("." if kind in ("fuzzy", "ranked") else ", or allow typos.")
-        decided = found.accepted or found.rejected
-        shell.empty_state(*("No hit is left", "You have decided on them all.") if decided else ("No match", advice))
+        _no_hits(found, kind)
         return
     shown = sorted(found.candidates, key=lambda one: not one.may_tag) if search_query.mode_id else found.candidates
     stops = [Stop(one.hit.trace_id, one.hit.turn, one.hit.start, one.hit.end) for one in shown]
@@ -89,12 +87,27 @@ def draw(
     find = {} if kind in ("ranked", "calls") else {"find": query, "kind": kind}
     slot, page = st.container(gap=None), url_state.page_of(len(shown), HITS_A_PAGE)
     for one, stop in zip(shown[page], stops[page], strict=True):
-        hit, badge = one.hit, f":{_BADGES[one.outcome]}-badge[{OUTCOME_TITLES[one.outcome]}]"
-        remark = " :gray[· tag it in your review of it]" * bool(search_query.mode_id and not one.may_tag)
-        place = slot.container(border=bool(search_query.mode_id and open_ones and one is open_ones[0]), gap=None)
-        label = f"**{plain(hit.name)}** · turn {hit.turn} · {plain(hit.speaker)} {badge}{remark}"
-        place.page_link("pages/review.py", label=label, query_params=query_of(stop, listed) | find)
-        place.html(_marked(hit))
+        is_next = bool(search_query.mode_id and open_ones and one is open_ones[0])
+        with slot.container(border=is_next, gap=None):
+            st.page_link("pages/review.py", label=_title(one, search_query), query_params=query_of(stop, listed) | find)
+            st.html(_marked(one.hit))
+
+
+def _title(one: Candidate, search_query: SearchQuery) -> str:
+    hit, badge = one.hit, f":{_BADGES[one.outcome]}-badge[{OUTCOME_TITLES[one.outcome]}]"
+    title = f"**{plain(hit.name)}** · turn {hit.turn} · {plain(hit.speaker)} {badge}"
+    if search_query.mode_id and not one.may_tag:
+        title += " :gray[· tag it in your review of it]"
+    return title
+
+
+def _no_hits(found: Triage, kind: TriageKind) -> None:
+    if found.accepted or found.rejected:
+        shell.empty_state("No hit is left", "You have decided on them all.")
+    elif kind in ("fuzzy", "ranked"):
+        shell.empty_state("No match", "Try fewer words.")
+    else:
+        shell.empty_state("No match", "Try fewer words, or allow typos.")
 
 
 def _summarise(say: Callable[[str], object], add: Callable[[str], object], found: Triage, kind: TriageKind) -> None:
@@ -140,7 +153,7 @@ def _decide(search_query: SearchQuery, open_ones: Sequence[Candidate], found: Tr
         session.call(triage.reject_hit, search_query, one)
         undo.append(partial(session.call, triage.reject_hit, search_query, one, False))
 
-    first = open_ones[0].place if open_ones else ""
+    first = open_ones[0].key if open_ones else ""
     on_first = not first or (url_state.whole("page") or 1) > 1
     with st.container(horizontal=True, vertical_alignment="center"):
         st.button(
@@ -175,6 +188,7 @@ def _marked(hit: Hit) -> str:
     before, match, after = (
         html.escape(part) for part in (hit.snippet[:start], hit.snippet[start:end], hit.snippet[end:])
     )
-    opening, closing = "…" * bool(hit.snippet_start), "…" * (not 0 <= len(hit.snippet) - end < SNIPPET_MARGIN)
-    passage = " masft-passage" * (hit.end - hit.start > 2 * SNIPPET_MARGIN)
+    opening = "…" if hit.snippet_start else ""
+    closing = "" if 0 <= len(hit.snippet) - end < SNIPPET_MARGIN else "…"
+    passage = " masft-passage" if hit.end - hit.start > 2 * SNIPPET_MARGIN else ""
     return f'<p class="masft-snippet{passage}">{opening}{before}<mark>{match}</mark>{after}{closing}</p>'
