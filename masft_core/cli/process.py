@@ -5,7 +5,7 @@ import gc
 import sys
 from pathlib import Path
 
-from masft_core.runtime.workers import collect_seldom, share_the_interpreter
+from masft_core.runtime.workers import collect_seldom, give_way, share_the_interpreter
 
 
 class _NoPandas:
@@ -31,6 +31,4 @@ def prepare(command: str, folder: Path) -> None:
         collect_seldom()
         share_the_interpreter()
         if read_server_note(folder):
-            from masft_core.importing.traces.import_process import give_way
-
             give_way()

@@ -8,14 +8,14 @@ from masft_core.importing.reread.rereading import reread
 from masft_core.importing.reread.values import RereadReport
 from masft_core.importing.scan.scanning import scan
 from masft_core.importing.scan.values import ScanReport, ScanRequest
-from masft_core.importing.traces.files import ImportOptions, ImportReport
-from masft_core.importing.traces.import_process import apart, import_apart
+from masft_core.importing.traces.files import ImportOptions, ImportReport, import_traces
+from masft_core.runtime.child_process import in_child_process
 from masft_core.runtime.jobs import JOBS_FOLDER, JobProgress, Work
 from masft_core.runtime.operations import Session
 
 
 def _scan(session: Session, request: ScanRequest, progress: JobProgress) -> ScanReport:
-    return apart(session, progress, scan, request=request)
+    return in_child_process(session, progress, scan, request=request)
 
 
 SCANNING = Work("scan", "import", ScanRequest, ScanReport, _scan)
@@ -23,7 +23,7 @@ SCANNING = Work("scan", "import", ScanRequest, ScanReport, _scan)
 
 def _reread(session: Session, dry_run: bool, progress: JobProgress) -> RereadReport:
     # Every lead can read a job's report, also one who is still blind on a trace.
-    return apart(session, progress, reread, dry_run=dry_run, names_blame=False)
+    return in_child_process(session, progress, reread, dry_run=dry_run, names_blame=False)
 
 
 REREADING = Work("reread", "import", bool, RereadReport, _reread)
@@ -43,8 +43,17 @@ def uploads_folder(session: Session) -> Path:
 
 
 def _import(session: Session, request: ImportRequest, progress: JobProgress) -> ImportReport:
+    """An upload is small enough for the child to parse alone."""
     try:
-        return import_apart(session, request.paths, request.options, progress, request.uploaded_to)
+        return in_child_process(
+            session,
+            progress,
+            import_traces,
+            paths=request.paths,
+            options=request.options,
+            relative_to=request.uploaded_to,
+            with_workers=request.uploaded_to is None,
+        )
     finally:
         # With it goes whatever a killed server left there.
         shutil.rmtree(uploads_folder(session), ignore_errors=True)

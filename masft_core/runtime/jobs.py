@@ -40,7 +40,7 @@ class Job:
 
     @property
     def ending(self) -> str:
-        so_far = f" at {self.share:.0%}" * (self.share > 0)
+        so_far = f" at {self.share:.0%}" if self.share > 0 else ""
         return {
             "running": "is running.",
             "finished": "finished.",

@@ -19,9 +19,8 @@ def release() -> str:
 
 
 def require_same(server: str, command: str) -> None:
-    """Version 1.0.0 does not state its release."""
     if server != command:
         raise MasftError(
-            f"The running server is MASFT Workbench {server or '1.0.0'}, and this is {command or '1.0.0'}. "
+            f"The running server is MASFT Workbench {server}, and this is {command}. "
             "Nothing was changed. Restart the server from the same installation, and try again."
         )

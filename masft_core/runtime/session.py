@@ -14,8 +14,6 @@ from masft_core.runtime.operations import OWNER, Context, P, R, Session, find, n
 from masft_core.runtime.release import release, require_same
 from masft_core.runtime.workspace import ProjectInUseError, ServerNote, Workspace, read_server_note
 
-__all__ = ["CALL_ROUTE", "RELEASE_HEADER", "FolderSession", "Session", "answer_call"]
-
 CALL_ROUTE = "/api/call"
 RELEASE_HEADER = "x-masft-release"
 IDLE_SECONDS = 1.0
@@ -48,7 +46,7 @@ class FolderSession:
             except ProjectInUseError:
                 note = read_server_note(self.folder)
                 if note and (connection := _connect(note)):
-                    return _call_server(connection, note, rpc_codec.encode([name_of(function), args, kwargs]))
+                    return _call_server(connection, note, call_message(function, args, kwargs))
                 waited = time.monotonic() - started
                 if waited > PATIENCE_SECONDS:
                     raise
@@ -101,7 +99,16 @@ def _call_server(connection: http.client.HTTPConnection, note: ServerNote, messa
         connection.close()
     if response.status != 200:
         raise errors.StorageError(f"The server at {note.url} could not do this: {body.decode(errors='replace')[:300]}")
-    error_kind, value = rpc_codec.decode(body)
+    return result_of(body)
+
+
+def call_message(function: Callable[..., Any], args: Any, kwargs: Any) -> bytes:
+    return rpc_codec.encode([name_of(function), args, kwargs])
+
+
+def result_of(answer: bytes) -> Any:
+    """What the other process returned. Its refusal is raised here."""
+    error_kind, value = rpc_codec.decode(answer)
     if error_kind:
         raise getattr(errors, error_kind, errors.MasftError)(value)
     return value

@@ -29,6 +29,17 @@ def collect_seldom() -> None:
     gc.set_threshold(100_000)
 
 
+def give_way() -> None:
+    """Lowers this process's priority, so that people who are tagging come first."""
+    if hasattr(os, "nice"):
+        os.nice(10)
+
+
+def python_path() -> str:
+    """For a child process. The package need not be installed, as under `streamlit run`."""
+    return os.pathsep.join(filter(None, [str(Path(__file__).parents[2]), os.environ.get("PYTHONPATH")]))
+
+
 def cores() -> int:
     import loky
 
@@ -58,10 +69,8 @@ class Workers:
     def submit(self, function: Callable[[A], R], argument: A) -> "Future[R]":
         import loky
 
-        # The package need not be installed, as under `streamlit run`.
-        path = os.pathsep.join(filter(None, [str(Path(__file__).parents[2]), os.environ.get("PYTHONPATH")]))
         pool: Any = self._pool or loky.ProcessPoolExecutor(
-            self._count, initializer=_start_worker, initargs=(os.getpid(),), env={"PYTHONPATH": path}
+            self._count, initializer=_start_worker, initargs=(os.getpid(),), env={"PYTHONPATH": python_path()}
         )
         self._pool = pool
         try:

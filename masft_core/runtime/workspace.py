@@ -69,7 +69,7 @@ class ServerNote:
 def read_server_note(folder: Path) -> ServerNote | None:
     try:
         note = json.loads((folder / SERVER_FILE).read_text("utf-8"))
-        return ServerNote(note["url"], note["public_url"], note["token"], note.get("release", ""))
+        return ServerNote(note["url"], note["public_url"], note["token"], note["release"])
     except (OSError, ValueError, KeyError):
         return None
 

@@ -121,11 +121,11 @@ def test_on_a_full_disk_saves_fail_clearly_and_resume_without_a_restart(project,
 def test_a_command_and_a_server_of_different_releases_refuse_each_other(server, command):
     note = server.folder / "server.json"
     written = json.loads(note.read_text())
-    # Version 1.0.0 sends no release, and its server notes none.
-    answer = server.request("POST", "/api/call", b"", {"Authorization": f"Bearer {written['token']}"})[1]
+    headers = {"Authorization": f"Bearer {written['token']}", "x-masft-release": "1.0.0"}
+    answer = server.request("POST", "/api/call", b"", headers)[1]
     assert "and this is 1.0.0. Nothing was changed" in rpc_codec.decode(answer)[1]
     try:
-        note.write_text(json.dumps({**written, "release": ""}))
+        note.write_text(json.dumps({**written, "release": "1.0.0"}))
         refusal = command("export", "labels", project=server.folder, expect=1).err
     finally:
         note.write_text(json.dumps(written))

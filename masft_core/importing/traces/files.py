@@ -100,7 +100,7 @@ class _Batches:
     def __init__(self, session: Session, options: ImportOptions, report: ImportReport, writer: Executor) -> None:
         self._session, self._options, self._report, self._writer = session, options, report, writer
         self._full = SERVED_BATCH if read_server_note(session.folder) else 1.0
-        self._deliveries: list[TraceToStore] = []
+        self._to_store: list[TraceToStore] = []
         self._rows: list[ImportRow] = []
         self._size = 0
         self._writing: deque[Future[None]] = deque()
@@ -108,17 +108,17 @@ class _Batches:
         self._read_with = options.for_reading().saved()
 
     def add(self, result: FileResult) -> None:
-        delivery = trace_to_store(result, self._read_with, [])
-        files, size = delivery.files, sum(len(file.raw) for file in delivery.files)
-        self._deliveries.append(delivery)
+        of_file = trace_to_store(result, self._read_with, [])
+        files, size = of_file.files, sum(len(file.raw) for file in of_file.files)
+        self._to_store.append(of_file)
         for reading in result.readings:
-            if delivery.readings and self._fullness() >= self._full:
+            if of_file.readings and self._fullness() >= self._full:
                 self._hand_over()
-                delivery = replace(delivery, files=[replace(file, raw=b"") for file in files], readings=[])
-                self._deliveries.append(delivery)
+                of_file = replace(of_file, files=[replace(file, raw=b"") for file in files], readings=[])
+                self._to_store.append(of_file)
             trace = reading.trace
             row = ImportRow(result.path, "added", result.format, trace.trace_id, trace.name, len(trace.turns))
-            delivery.readings.append(reading)
+            of_file.readings.append(reading)
             self._rows.append(row)
             self._report.rows.append(row)
             self._size += size // len(result.readings) or sum(len(turn.text) for turn in trace.turns)
@@ -143,15 +143,15 @@ class _Batches:
     def _hand_over(self) -> None:
         self._wait(BATCHES_AHEAD)
         before = self._writing[-1] if self._writing else None
-        self._writing.append(self._writer.submit(self._store, self._deliveries, self._rows, before))
-        self._deliveries, self._rows, self._size = [], [], 0
+        self._writing.append(self._writer.submit(self._store, self._to_store, self._rows, before))
+        self._to_store, self._rows, self._size = [], [], 0
 
-    def _store(self, deliveries: list[TraceToStore], rows: list[ImportRow], before: Future[None] | None) -> None:
-        traces = (reading.trace for delivery in deliveries for reading in delivery.readings)
+    def _store(self, to_store: list[TraceToStore], rows: list[ImportRow], before: Future[None] | None) -> None:
+        traces = (reading.trace for of_file in to_store for reading in of_file.readings)
         packed = None if self._options.dry_run else turns.pack(traces)
         if before:
             before.result()  # after a failure nothing more is stored, since this batch may rest on that one's files
-        receipts = self._session.call(store_traces, deliveries, self._options.run_key, self._options.dry_run, packed)
+        receipts = self._session.call(store_traces, to_store, self._options.run_key, self._options.dry_run, packed)
         for row, receipt in zip(rows, receipts, strict=True):
             row.trace_id = receipt.trace_id
             # A dry run stores nothing, so it must remember its earlier batches itself.
@@ -167,6 +167,7 @@ def import_traces(
     options: ImportOptions = ImportOptions(),
     progress: Progress | None = None,
     relative_to: Path | None = None,
+    with_workers: bool = True,
 ) -> ImportReport:
     pattern = PathPattern(options.path_pattern) if options.path_pattern else None
     pipeline, report, unmatched = Pipeline(options.for_reading()), ImportReport(), []
@@ -174,9 +175,8 @@ def import_traces(
         path for path in expanded(paths) if not _import_if_study(session, path, options, report, progress, relative_to)
     ]
     files = (file for entry in entries_on_disk(others, relative_to) for file in unpacked(entry))
-    results = pipeline.results(
-        parse_in_parallel(files, options.for_reading(), spare=bool(read_server_note(session.folder)))
-    )
+    spare = 1 if read_server_note(session.folder) else 0
+    results = pipeline.results(parse_in_parallel(files, options.for_reading(), spare) if with_workers else files)
     tables: dict[str, bytes] = {}
     with ThreadPoolExecutor(2) as writer:
         batches = _Batches(session, options, report, writer)

@@ -24,7 +24,7 @@ class SourceFile:
     path: str
     source_id: str
     raw: bytes
-    """Empty if it came with an earlier delivery."""
+    """Empty if it came with an earlier batch."""
 
 
 def source_id_of(raw: bytes) -> str:
@@ -70,14 +70,14 @@ class _Plan:
 @operation(lead=True)
 def store_traces(
     ctx: Context,
-    deliveries: Sequence[TraceToStore],
+    to_store: Sequence[TraceToStore],
     run_key: str,
     dry_run: bool,
     packed: Mapping[str, Packed] | None = None,
 ) -> list[Receipt]:
     """A receipt for each reading, in order. Content is committed first, so a crash leaves nothing half visible."""
     store = ctx.store
-    readings = [(delivery, reading) for delivery in deliveries for reading in delivery.readings]
+    readings = [(of_file, reading) for of_file in to_store for reading in of_file.readings]
     own_ids = [reading.trace.trace_id for _, reading in readings]
     with store.import_lock:
         store.rwlock.give_way()
@@ -91,7 +91,7 @@ def store_traces(
         # What was packed under an id must be that reading's, so none may have changed its id.
         is_valid = own_ids == [reading.trace.trace_id for _, reading in readings]
         store.rwlock.give_way()
-        _store_content(ctx, deliveries, keys, turns.stored_keys(store, list(known)), packed if is_valid else None)
+        _store_content(ctx, to_store, keys, turns.stored_keys(store, list(known)), packed if is_valid else None)
         refitted = refitting.refit(ctx, list(known)) if known else set()
         store.rwlock.give_way()
         with store.labels.transaction() as tx:
@@ -119,7 +119,8 @@ def store_traces(
             write_reviews(ctx, tx, keys, plan.new_reviews)
             history.record(tx, ctx.actor.name, "import", {"added": len(plan.new_rows), "known": len(known)})
     for receipt in plan.receipts:
-        receipt.conflicts += [refitting.NOTICE] * (receipt.trace_id in refitted)
+        if receipt.trace_id in refitted:
+            receipt.conflicts.append(refitting.NOTICE)
     return plan.receipts
 
 
@@ -134,12 +135,12 @@ def _meet_stored_pieces(store: Store, readings: list[tuple[TraceToStore, ParsedT
     stored = traces.find_keys(store, [redirects.get(each, each) for each in (*pieced, *claims)])
     first_files = {row[1]: row[5] for row in reversed(traces.provenance(store.labels, list(stored.values())))}
     other_ids: dict[str, str] = {}
-    for delivery, reading in readings:
+    for of_file, reading in readings:
         own_id = reading.trace.trace_id
         reading.trace.trace_id = redirects.get(own_id, own_id)
         if reading.former_ids and reading.trace.trace_id not in stored:
             # Separate runs can begin with the same piece, so it must also have come from one of these files.
-            files = {file.source_id for file in delivery.files}
+            files = {file.source_id for file in of_file.files}
             pieces = (redirects.get(piece, piece) for piece in reading.former_ids)
             reading.trace.trace_id = next((piece for piece in pieces if first_files.get(piece) in files), own_id)
         # An id that earlier readers gave to several runs cannot lead to one of them.
@@ -150,14 +151,14 @@ def _meet_stored_pieces(store: Store, readings: list[tuple[TraceToStore, ParsedT
 
 def _store_content(
     ctx: Context,
-    deliveries: Sequence[TraceToStore],
+    to_store: Sequence[TraceToStore],
     keys: dict[str, int],
     stored: set[int],
     packed: Mapping[str, Packed] | None,
 ) -> None:
     new: dict[int, Trace] = {}
     references: dict[int, dict[str, str]] = {}
-    for reading in (reading for delivery in deliveries for reading in delivery.readings):
+    for reading in (reading for of_file in to_store for reading in of_file.readings):
         key = keys[reading.trace.trace_id]
         if key not in stored and key not in new:
             new[key] = reading.trace
@@ -165,9 +166,9 @@ def _store_content(
     with ctx.store.content.transaction() as tx:
         turns.add(tx, new, packed)
         turns.add_references(tx, references)
-        structures.add_expected(tx, {keys[r.trace.trace_id]: r.expected for d in deliveries for r in d.readings})
-        leftovers.add(tx, {keys[r.trace.trace_id]: r.leftovers for d in deliveries for r in d.readings})
-        turns.add_sources(tx, {file.source_id: file.raw for d in deliveries for file in d.files if file.raw})
+        structures.add_expected(tx, {keys[r.trace.trace_id]: r.expected for d in to_store for r in d.readings})
+        leftovers.add(tx, {keys[r.trace.trace_id]: r.leftovers for d in to_store for r in d.readings})
+        turns.add_sources(tx, {file.source_id: file.raw for d in to_store for file in d.files if file.raw})
 
 
 def _plan(
@@ -179,14 +180,14 @@ def _plan(
 ) -> _Plan:
     annotated = any(reading.annotations for _, reading in readings)
     plan = _Plan(traces.read(db, list(known)), reviews.read(db, known) if annotated else {})
-    for delivery, reading in readings:
+    for of_file, reading in readings:
         trace = reading.trace
         if trace.trace_id in plan.rows:
             receipt = _merge(plan, reading)
         else:
             facts = (trace.name, trace.system, trace.outcome, trace.task, dict(trace.meta))
             row = TraceRow(
-                keys[trace.trace_id], trace.trace_id, *facts, len(trace.turns), _size(trace), delivery.files[0].path
+                keys[trace.trace_id], trace.trace_id, *facts, len(trace.turns), _size(trace), of_file.files[0].path
             )
             plan.rows[trace.trace_id] = plan.new_rows[trace.trace_id] = row
             receipt = Receipt(trace.trace_id, added=True)

@@ -7,10 +7,10 @@ from masft_core.access.selection import EVERYTHING
 from masft_core.access.traces import edit_traces, get_parsed_traces
 from masft_core.importing.traces import parallel_parse
 from masft_core.importing.traces.files import ImportOptions, import_traces
-from masft_core.importing.traces.import_process import import_apart
 from masft_core.importing.traces.path_pattern import PathPattern, suggested_pattern
 from masft_core.reports.registry import report_cautions
 from masft_core.review.reference import leftovers_of
+from masft_core.runtime.child_process import in_child_process
 from masft_core.runtime.operations import Actor
 from masft_core.runtime.session import FolderSession
 from tests.support import ROOT, Server, finish, masft
@@ -93,9 +93,16 @@ def test_labels_in_files_arrive_once_and_can_be_left_out(project, corpus):
 def test_a_server_imports_through_a_child_process(tmp_path):
     path, told = write_trace(tmp_path / "in/a.json"), []
     with Server(tmp_path / "served") as server, FolderSession(server.folder) as session:
-        report = import_apart(session, [path], ImportOptions(system="Given"), lambda *step: told.append(step), tmp_path)
+        report = in_child_process(
+            session,
+            lambda *step: told.append(step),
+            import_traces,
+            paths=[path],
+            options=ImportOptions(system="Given"),
+            relative_to=tmp_path,
+        )
         with pytest.raises(MasftError, match="path pattern"):
-            import_apart(session, [path], ImportOptions(path_pattern="*"), print)
+            in_child_process(session, print, import_traces, paths=[path], options=ImportOptions(path_pattern="*"))
         assert Project(server.folder).table("traces")["system"].tolist() == ["Given"]
     assert [(row.file, row.status) for row in report.rows] == [("in/a.json", "added")]
     assert told[0][1] == "in/a.json"

@@ -14,7 +14,7 @@ from masft_core.importing.labels.files import import_uploads
 from masft_core.importing.labels.merging.batches import merge_basis
 from masft_core.importing.labels.reading.sheet import FIELDS, KEY
 from masft_core.importing.labels.values import ANNOTATOR, IGNORE, MEMO, OPEN_CODE
-from masft_core.importing.traces.import_process import apart
+from masft_core.runtime.child_process import in_child_process
 from masft_core.web.compat import UploadedFile
 from masft_core.web.frame import shell
 from masft_core.web.views.importing import label_results
@@ -107,7 +107,9 @@ def _run(uploads: Sequence[UploadedFile], options: LabelOptions) -> list[LabelFi
     session, files = shell.session(), [(upload.name, upload.getvalue()) for upload in uploads]
     if sum(upload.size for upload in uploads) < APART_BYTES:
         return import_uploads(session, files, options, session.actor.name)
-    return apart(session, lambda *_: None, import_uploads, files=files, options=options, author=session.actor.name)
+    return in_child_process(
+        session, lambda *_: None, import_uploads, files=files, options=options, author=session.actor.name
+    )
 
 
 def _preview(uploads: Sequence[UploadedFile], files: str, options: LabelOptions) -> list[LabelFileResult]:
