@@ -117,7 +117,7 @@ class Trace:
     """Facts about the run, shown to every reviewer. Never labels, never the expected answer."""
     trace_id: str = ""
     structure: Structure = field(default_factory=Structure)
-    cut: str = ""
+    turns_version: str = ""
     """Changes whenever a re-read changes the turns."""
 
 

@@ -43,14 +43,14 @@ def review_each(
     chunks = session.call(trace_chunks, selection)
     done, total = 0, sum(map(len, chunks))
     for chunk in chunks:
-        reviews, cuts = [], {}
+        reviews, turns_versions = [], {}
         for reading in session.call(get_parsed_traces, chunk):
             reviews.append(review(reading.trace))
-            cuts[reading.trace.trace_id] = reading.trace.cut
+            turns_versions[reading.trace.trace_id] = reading.trace.turns_version
             done += 1
             if progress:
                 progress(done, total)
-        session.call(save_reviews, reviews, cuts)
+        session.call(save_reviews, reviews, turns_versions)
     return done
 
 

@@ -198,10 +198,10 @@ class ModelRun:
 
     def _take(self, session: Session, case: Case, result: Review | Exception, run_log: RunLog) -> None:
         self._silent = self._silent + 1 if isinstance(result, NoReplyError) else 0
-        cuts = {case.trace.trace_id: case.trace.cut}
+        turns_versions = {case.trace.trace_id: case.trace.turns_version}
         if isinstance(result, Review):
             result.details["answered_at"] = now()
-            session.call(save_reviews, [result], cuts)
+            session.call(save_reviews, [result], turns_versions)
             self.answered += 1
             self.labels += len(result.labels)
             self.unsupported += sum(label.support == "unsupported" for label in result.labels)
@@ -213,7 +213,7 @@ class ModelRun:
         run_log.note("failed", [case.trace.trace_id])
         is_first = case.trace.trace_id not in self.plan.answered_before
         if is_first and isinstance(result, BadAnswerError) and isinstance(self.plan.task, AttributionMethod):
-            session.call(save_reviews, [self.plan.task.unanswered(case, str(result))], cuts)
+            session.call(save_reviews, [self.plan.task.unanswered(case, str(result))], turns_versions)
         if self._silent >= GIVE_UP_AFTER:
             self.stopped_by = f"{GIVE_UP_AFTER} traces in a row got no reply."
 

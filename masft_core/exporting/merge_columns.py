@@ -8,7 +8,7 @@ import pandas as pd
 from masft_core.codebook import Codebook, default_codebook
 from masft_core.reports.counting.labelsets import LabelSet
 from masft_core.review import field_times
-from masft_core.review.anchoring import opening
+from masft_core.review.span_mapping import opening
 from masft_core.runtime.operations import Context
 from masft_core.store.content import turns
 from masft_core.store.labels import traces
@@ -46,10 +46,12 @@ def of_reviews(labelset: LabelSet, table: str) -> pd.DataFrame:
     }
     texts = {name: [legends[mention][name] for mention in mentions] for name in ("own_modes", "earlier_names")}
     # A time without its value would make another project take the value that it has for up to date.
-    dated = zip(map(orjson.loads, reviews["changed_at"].tolist()), reviews["n_attributions"].tolist(), strict=True)
+    field_times_of = zip(
+        map(orjson.loads, reviews["changed_at"].tolist()), reviews["n_attributions"].tolist(), strict=True
+    )
     texts["changed_at"] = [
         _json({name: times[name] for name in field_times.carried(table, n_causes) if name in times})
-        for times, n_causes in dated
+        for times, n_causes in field_times_of
     ]
     sizes = dict(zip(labelset.traces["trace_id"].tolist(), labelset.traces["n_turns"].tolist(), strict=True))
     return reviews.assign(
@@ -63,11 +65,11 @@ def anchored_causes(ctx: Context, labelset: LabelSet) -> pd.DataFrame:
     """The attributions, each with the start of its decisive turn as `quote`."""
     causes = labelset.attributions
     keys = traces.find_keys(ctx.store, causes["trace_id"].unique().tolist())
-    places = [
+    turn_keys = [
         (keys[trace_id], turn) for trace_id, turn in zip(causes["trace_id"], causes["turn"].fillna(-1), strict=True)
     ]
     # Labels can be exported from a project that has lost its transcripts.
-    wanted, stored = set(places), sorted(turns.stored_keys(ctx.store, list(keys.values())))
+    wanted, stored = set(turn_keys), sorted(turns.stored_keys(ctx.store, list(keys.values())))
     quotes = {
         (key, number): opening(turn.text)
         for start in range(0, len(stored), _TRACES_AT_ONCE)
@@ -75,4 +77,4 @@ def anchored_causes(ctx: Context, labelset: LabelSet) -> pd.DataFrame:
         for number, turn in enumerate(found)
         if (key, number) in wanted
     }
-    return causes.assign(quote=pd.array([quotes.get(place) for place in places], dtype="str"))
+    return causes.assign(quote=pd.array([quotes.get(turn_key) for turn_key in turn_keys], dtype="str"))

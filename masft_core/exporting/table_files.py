@@ -120,13 +120,13 @@ def _with_long_cells_split(table: pa.Table) -> pa.Table:
     import pyarrow.compute as pc
 
     size = XLSX_CELL // 2  # Excel counts an emoji as two
-    for place, column in enumerate(table.schema):
-        texts = table.column(place)
+    for index, column in enumerate(table.schema):
+        texts = table.column(index)
         if (
             column.type in (pa.string(), pa.large_string())
             and (pc.max(pc.binary_length(texts)).as_py() or 0) > XLSX_CELL
         ):
-            table = table.set_column(place, column.name, pc.utf8_slice_codeunits(texts, 0, size))
+            table = table.set_column(index, column.name, pc.utf8_slice_codeunits(texts, 0, size))
             for number, start in enumerate(range(size, pc.max(pc.utf8_length(texts)).as_py(), size), 2):
                 piece = pc.utf8_slice_codeunits(texts, start, start + size)
                 table = table.append_column(f"{column.name} ({number})", piece)
@@ -151,7 +151,7 @@ def _write_xlsx(names: list[str], rows: Iterable[Iterable[Any]], out: IO[bytes])
 def _fill_workbook(names: list[str], rows: Iterable[Iterable[Any]], out: IO[bytes], scratch: str) -> list[str]:
     import xlsxwriter
 
-    cut = 0
+    n_shortened = 0
     with xlsxwriter.Workbook(
         out, {"constant_memory": True, "use_zip64": True, "nan_inf_to_errors": True, "tmpdir": scratch}
     ) as workbook:
@@ -164,14 +164,14 @@ def _fill_workbook(names: list[str], rows: Iterable[Iterable[Any]], out: IO[byte
                 )
             for column, value in enumerate(map(_flat, row)):
                 if isinstance(value, str):
-                    cut += len(value) > XLSX_CELL
+                    n_shortened += len(value) > XLSX_CELL
                     if value:
                         sheet.write_string(number, column, value[:XLSX_CELL])
                 elif value is not None:
                     sheet.write(number, column, value)
-    if cut:
+    if n_shortened:
         return [
-            agree("{n} {cell was|cells were} cut", cut)
+            agree("{n} {cell was|cells were} cut", n_shortened)
             + f" at {XLSX_CELL:,} characters, Excel's limit. The other formats keep every text whole."
         ]
     return []

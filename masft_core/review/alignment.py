@@ -71,10 +71,10 @@ def _anchors(one: _Side, two: _Side) -> Iterator[tuple[int, int]]:
         return
     wholes = one.wholes.tolist(), two.wholes.tolist()
     once = set.intersection(*({whole for whole, n in Counter(side).items() if n == 1} for side in wholes))
-    places = [{whole: turn for turn, whole in enumerate(side) if whole in once} for side in wholes]
-    order = list(places[0])
-    for block in Levenshtein.opcodes(order, list(places[1]), score_hint=WINDOW).as_matching_blocks():
-        yield from ((places[0][whole], places[1][whole]) for whole in order[block.a : block.a + block.size])
+    turn_of = [{whole: turn for turn, whole in enumerate(side) if whole in once} for side in wholes]
+    order = list(turn_of[0])
+    for block in Levenshtein.opcodes(order, list(turn_of[1]), score_hint=WINDOW).as_matching_blocks():
+        yield from ((turn_of[0][whole], turn_of[1][whole]) for whole in order[block.a : block.a + block.size])
 
 
 def _between(one: _Side, two: _Side, start: tuple[int, int], end: tuple[int, int]) -> Iterator[tuple[int, int]]:

@@ -18,7 +18,7 @@ class Addressed(BrowserMessage):
     round: str | None = None
     """None is the round that the actor's work on the trace belongs to."""
     cut: str = ""
-    """Of the turns that the page showed. Empty for those that the trace was imported with."""
+    """The version of the turns that the page showed. Empty for those that the trace was imported with."""
 
 
 class SpanFields(BrowserMessage):

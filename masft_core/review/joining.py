@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import replace
 
-from masft_core.model import MACHINE_SOURCES, Review, stable_id
+from masft_core.model import MACHINE_SOURCES, Label, Review, stable_id
 from masft_core.review import field_times
 from masft_core.review.span_mapping import UnplacedError
 from masft_core.review.storage import snapshot_of, while_blind
@@ -22,12 +22,7 @@ def joined(first: Review, second: Review) -> Review:
         return first if first.updated_at else second
     if first.outcome and second.outcome and first.outcome != second.outcome:
         raise UnplacedError("somebody gave its pieces different outcomes")
-    taken = {*(label.label_id for label in first.labels), *first.deleted_labels}
-    others = [
-        replace(label, label_id=stable_id(label.label_id, len(taken))) if label.label_id in taken else label
-        for label in second.labels
-    ]
-    labels, causes = [*first.labels, *others], [*first.attributions, *second.attributions]
+    labels, causes = _all_labels(first, second), [*first.attributions, *second.attributions]
     if first.source in MACHINE_SOURCES:
         causes.sort(key=lambda cause: cause.rank)
     either = dict.fromkeys((*first.modes_covered, *second.modes_covered))
@@ -57,3 +52,12 @@ def joined(first: Review, second: Review) -> Review:
     if first.before_reveal or second.before_reveal:
         whole.before_reveal = snapshot_of(joined(while_blind(first), while_blind(second)))
     return whole
+
+
+def _all_labels(first: Review, second: Review) -> list[Label]:
+    """A label of the second review gets a new id if the first has used its id."""
+    taken = {*(label.label_id for label in first.labels), *first.deleted_labels}
+    return first.labels + [
+        replace(label, label_id=stable_id(label.label_id, len(taken))) if label.label_id in taken else label
+        for label in second.labels
+    ]

@@ -36,7 +36,7 @@ class Request(BrowserMessage):
     bare: bool = False
     """Leaves out the trace itself, for a page that has it already."""
     cut: str = ""
-    """Of the turns that such a page has."""
+    """The version of the turns that such a page has."""
 
 
 @dataclass(frozen=True)
@@ -80,11 +80,7 @@ def review_view(ctx: Context, request: Request) -> ReviewView:
     if request.bare:
         return view
     label = _find_label(request.label, [own, *standing.machines, *(others or [])])
-    wanted = request.turn or 0 if row.trace_id in (request.trace_id, request.last_read) else 0
-    if request.trace_id and request.trace_id != row.trace_id:
-        wanted = turn_of_piece(ctx.store, request.trace_id, request.turn or 0)
-    if label and label.span:
-        wanted = label.span.start_turn
+    wanted = _wanted_turn(ctx, request, row.trace_id, label)
     turn = max(0, min(wanted, row.n_turns - 1))
     notices = [
         standing.notice,
@@ -98,6 +94,14 @@ def review_view(ctx: Context, request: Request) -> ReviewView:
         "window": window,
         "notice": next(filter(None, notices), ""),
     }
+
+
+def _wanted_turn(ctx: Context, request: Request, trace_id: str, label: Label | None) -> int:
+    if label and label.span:
+        return label.span.start_turn
+    if request.trace_id and request.trace_id != trace_id:
+        return turn_of_piece(ctx.store, request.trace_id, request.turn or 0)
+    return request.turn or 0 if trace_id in (request.trace_id, request.last_read) else 0
 
 
 def facts_of(ctx: Context, row: traces.TraceRow) -> ShownTrace:

@@ -32,11 +32,11 @@ def position_in_queue(ctx: Context, trace_id: str, list_name: str = "", round_na
 
     `round_name` is the round that the page shows.
     """
-    if list_name and (place := _place_in_list(ctx, list_name, trace_id)):
-        return place
+    if list_name and (found := _position_in_list(ctx, list_name, trace_id)):
+        return found
     db, name = ctx.store.labels, ctx.actor.name
-    if place := _place_in_round(queues.assigned(db, name), trace_id, round_name):
-        return place
+    if found := _position_in_round(queues.assigned(db, name), trace_id, round_name):
+        return found
     key = traces.key_of(ctx.store, trace_id)
     previous, following, position, total = queues.position_among_all(db, key)
     waiting = queues.next_unfinished(db, name, key)
@@ -50,7 +50,7 @@ def _stop(trace_id: str | None, round_name: str | None = None) -> Stop | None:
     return Stop(trace_id, round=round_name) if trace_id else None
 
 
-def _place_in_list(ctx: Context, name: str, trace_id: str) -> QueuePosition | None:
+def _position_in_list(ctx: Context, name: str, trace_id: str) -> QueuePosition | None:
     if not (listed := trace_lists.load(ctx, name)):
         return None
     live = {trace_id, *traces.ids_by_key(ctx.store).values()}
@@ -62,7 +62,7 @@ def _place_in_list(ctx: Context, name: str, trace_id: str) -> QueuePosition | No
     return QueuePosition(listed.title, previous, following, at + 1, len(stops), origin=listed.origin)
 
 
-def _place_in_round(assigned: Sequence[tuple[str, str, bool]], trace_id: str, shown: str) -> QueuePosition | None:
+def _position_in_round(assigned: Sequence[tuple[str, str, bool]], trace_id: str, shown: str) -> QueuePosition | None:
     # The round on the page, else the oldest that still needs this trace, one that holds it, or one with work left.
     ranked = sorted(assigned, key=lambda row: (row[1] != trace_id, row[0] != shown, row[2]))
     if not ranked or (ranked[0][1] != trace_id and ranked[0][2]):

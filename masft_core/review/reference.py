@@ -150,7 +150,7 @@ def _counterpart(title: str, texts: dict[str, str], run: Sequence[Turn]) -> Coun
 
 @operation()
 def leftovers_of(ctx: Context, trace_id: str) -> dict[str, str]:
-    """The texts by their place in the file."""
+    """The texts by their path in the file."""
     key = traces.key_of(ctx.store, trace_id)
     policy.require_reference(ctx, key)
     view = policy.visibility_of(ctx, [key])

@@ -9,9 +9,16 @@ from masft_core.access import policy
 from masft_core.errors import NotAllowedError
 from masft_core.model import MACHINE_SOURCES, Attribution, Review, now
 from masft_core.review import field_times
+from masft_core.review.span_mapping import QuoteFollower, TextFinder
 from masft_core.runtime.operations import Context, operation
+from masft_core.store.content import fingerprints, turns
 from masft_core.store.database import Transaction
-from masft_core.store.labels import history, reviews, traces
+from masft_core.store.labels import history, rereads, reviews, traces
+
+REFITTED = (
+    "its lost transcript was cut differently. Spans were found by their quotes, and causes have lost their turns, "
+    "which their reasons name."
+)
 
 
 @dataclass(frozen=True)
@@ -57,14 +64,14 @@ def read_reviews(ctx: Context, trace_id: str, reveal: bool = False, in_round: st
 
 
 @operation(lead=True)
-def save_reviews(ctx: Context, whole: Sequence[Review], cuts: Mapping[str, str] | None = None) -> None:
+def save_reviews(ctx: Context, whole: Sequence[Review], turns_versions: Mapping[str, str] | None = None) -> None:
     """Store reviews in place of any by the same annotator, source and round. The caller has checked the spans.
 
-    `cuts` has the cut in which each trace was read. A review whose trace was re-read meanwhile follows it, if it can.
+    `turns_versions` names the turns that each review was made on. If a re-read has replaced them, the review follows.
     """
     from masft_core.review.turns_version import still_current  # `masft import` starts sooner without pydantic
 
-    whole = whole if cuts is None else list(still_current(ctx.store, whole, cuts))
+    whole = whole if turns_versions is None else list(still_current(ctx.store, whole, turns_versions))
     with ctx.store.labels.transaction() as tx:
         keys = traces.find_keys(ctx.store, {review.trace_id for review in whole})
         for review in whole:
@@ -86,6 +93,29 @@ def write_reviews(ctx: Context, tx: Transaction, keys: dict[str, int], whole: Se
     reviews.replace(tx, keys, whole)
     events = [(keys[review.trace_id], "", {"review_id": review.review_id}) for review in whole]
     history.record_many(tx, ctx.actor.name, "store_review", events)
+
+
+def refit_reviews(ctx: Context, keys: Sequence[int]) -> set[str]:
+    """Move reviews to a lost transcript that came back in other turns. Returns the ids of traces on which any moved."""
+    store = ctx.store
+    sizes, moved = fingerprints.sizes(store.content, keys), set()
+    for row in traces.read(store.labels, keys).values():
+        key = row.trace_key
+        if not (size := sizes.get(key)) or size == (row.n_turns, row.n_chars):
+            continue
+        follower = QuoteFollower(TextFinder([turn.text for turn in turns.read(store, [key])[key]]))
+        turns_version = fingerprints.read(store.content, [key])[key]
+        with store.labels.transaction() as tx:
+            stored = reviews.read(tx, {key: row.trace_id}).values()
+            changed = [after for review in stored if (after := follower.review(review, row.trace_id)) != review]
+            reviews.replace(tx, {row.trace_id: key}, changed)
+            traces.replace(tx, [replace(row, n_turns=size[0], n_chars=size[1], cut=turns_version)])
+            former = rereads.FormerTurnsVersion(row.trace_id, row.cut, "", row.n_turns, 1, False, now())
+            rereads.add_former_turns_versions(tx, [former])
+            history.record(tx, ctx.actor.name, "refit", {}, key)
+        if changed:
+            moved.add(row.trace_id)
+    return moved
 
 
 def snapshot_of(review: Review) -> str:

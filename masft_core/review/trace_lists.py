@@ -23,7 +23,7 @@ KEPT = 1_000
 
 @dataclass(frozen=True)
 class Stop:
-    """A trace, and the place in it to open."""
+    """A trace, and the turn or label in it to open."""
 
     trace_id: str
     turn: int | None = None
@@ -41,7 +41,7 @@ class TraceList:
     """One for each trace."""
     maker: str = ""
     rests_on_labels: bool = True
-    """Whether labels decided its traces, their order or their places, which it would then give away."""
+    """Whether labels decided its traces, their order or their turns, which it would then give away."""
     origin: str = ""
     """The address of the page that it came from."""
 
@@ -87,7 +87,7 @@ def load(ctx: Context, name: str) -> TraceList | None:
 
 
 def _after_rereads(ctx: Context, listed: TraceList, saved_at: datetime) -> TraceList:
-    """A hit in turns that have since been cut anew leads to its trace, and to no place in it."""
+    """A hit in turns that a re-read has since replaced leads to its trace, and to no turn in it."""
     formers, stops = rereads.former_turns_versions(ctx.store), dict[str, Stop]()
     for stop in listed.stops:
         if stop.trace_id in formers and datetime.fromisoformat(formers[stop.trace_id][-1].ended_at) > saved_at:

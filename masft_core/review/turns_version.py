@@ -1,4 +1,4 @@
-"""Work that was done on a trace as it was cut before a re-read: in a browser, by a machine, or in an export."""
+"""Work that was done on the turns that a trace had before a re-read: in a browser, by a machine, or in an export."""
 
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
@@ -18,14 +18,17 @@ from masft_core.store.store import Store
 READ_AGAIN = "This trace has been read again since the page opened it, and its turns have changed."
 
 
-def is_current(store: Store, trace_id: str, cut: str) -> bool:
-    return trace_id not in rereads.redirects(store) and rereads.current_turns_versions(store).get(trace_id, "") == cut
+def is_current(store: Store, trace_id: str, turns_version: str) -> bool:
+    return (
+        trace_id not in rereads.redirects(store)
+        and rereads.current_turns_versions(store).get(trace_id, "") == turns_version
+    )
 
 
 @operation()
-def require_turns_version(ctx: Context, trace_id: str, cut: str) -> None:
+def require_turns_version(ctx: Context, trace_id: str, turns_version: str) -> None:
     """A page must not draw anything that counts other turns than it shows."""
-    if not is_current(ctx.store, trace_id, cut):
+    if not is_current(ctx.store, trace_id, turns_version):
         raise OutdatedError(READ_AGAIN)
 
 
@@ -38,9 +41,9 @@ def follower_from(store: Store, former: FormerTurnsVersion) -> Follower:
     return Follower(found[old], found[new])
 
 
-def _former(store: Store, trace_id: str, cut: str) -> FormerTurnsVersion:
+def _former(store: Store, trace_id: str, turns_version: str) -> FormerTurnsVersion:
     for former in rereads.former_turns_versions(store).get(trace_id, ()):
-        if former.cut == cut:
+        if former.cut == turns_version:
             return former
     raise UnplacedError("the project does not have its earlier turns")
 
@@ -53,14 +56,14 @@ def turn_of_piece(store: Store, trace_id: str, turn: int) -> int:
     return 0
 
 
-def still_current(store: Store, reviews: Iterable[Review], cuts: Mapping[str, str]) -> Iterator[Review]:
+def still_current(store: Store, reviews: Iterable[Review], turns_versions: Mapping[str, str]) -> Iterator[Review]:
     """Machines' reviews on today's turns. One that cannot follow, or saw only a piece, waits for the next run."""
     for review in reviews:
-        if is_current(store, review.trace_id, cuts[review.trace_id]):
+        if is_current(store, review.trace_id, turns_versions[review.trace_id]):
             yield review
             continue
         with suppress(UnplacedError):
-            if not (former := _former(store, review.trace_id, cuts[review.trace_id])).is_piece:
+            if not (former := _former(store, review.trace_id, turns_versions[review.trace_id])).is_piece:
                 yield follower_from(store, former).review(review, review.trace_id)
 
 
@@ -79,10 +82,10 @@ def current_change(store: Store, change: Change) -> Change:
 def _moved_fields(store: Store, former: FormerTurnsVersion, change: Change) -> dict[str, object]:
     if former.is_piece and isinstance(change, changes.SetAttributions | changes.SetReview | changes.SetStatus):
         raise UnplacedError("it speaks for a whole run, of which the page showed a part")
-    if isinstance(change, changes.PutLabel) and (place := change.label.span):
+    if isinstance(change, changes.PutLabel) and (given := change.label.span):
         follower = follower_from(store, former)
-        span = follower.span(place.span)
-        if change.label.quote not in (None, place.span.quote([turn.text for turn in follower.old.turns])):
+        span = follower.span(given.span)
+        if change.label.quote not in (None, given.span.quote(follower.old.texts)):
             raise UnplacedError("the selected text is not where the page says")
         return {"label": change.label.model_copy(update={"span": changes.SpanFields(**asdict(span)), "quote": None})}
     if isinstance(change, changes.SetAttributions):

@@ -88,7 +88,10 @@ class ReviewView(TypedDict):
 
 
 def shown_review(review: Review, round_name: str, codebook: Codebook) -> ShownReview:
-    asides = ["adjudicated" if review.source == "adjudicated" else "", review.round * (review.round != round_name)]
+    asides = [
+        "adjudicated" if review.source == "adjudicated" else "",
+        review.round if review.round != round_name else "",
+    ]
     aside = ", ".join(filter(None, asides))
     return ShownReview(
         review_id=review.review_id,

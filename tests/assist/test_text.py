@@ -5,9 +5,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from masft_core.assist.llm.questions import BadAnswerError, json_object
-from masft_core.assist.llm.quotes import locate
 from masft_core.assist.llm.windows import PromptTranscript, count_tokens
 from masft_core.model import Trace, Turn
+from masft_core.review.span_mapping import locate
 
 SENTENCE = "The totals are rounded before the tax is added to them."
 TURNS = [

@@ -3,9 +3,24 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from masft_core.model import Span, Turn
-from masft_core.review.span_mapping import Follower, UnplacedError
+from masft_core.review.span_mapping import Follower, TextFinder, UnplacedError
 
 AGAIN = "Let me try that search again."
+PLAN, LOOP = "First I will count the jars.", "Let me try the same thing again."
+FINDER = TextFinder([PLAN, LOOP, "It\u00a0failed.\r\nTwice.", LOOP])
+
+
+def test_a_span_keeps_its_place_or_is_found_by_its_words():
+    assert FINDER.find_span("try", Span(3, 7, 3, 10)) == [Span(3, 7, 3, 10)]
+    assert FINDER.find_span("It failed.\nTwice. ", Span(0, 0, 0, 18)) == [Span(2, 0, 2, 18)]
+    assert FINDER.find_span("jars.\nLet", Span(9, 0, 9, 9)) == [Span(0, 23, 1, 3)]
+    assert (len(FINDER.find_span("try", Span(0, 0, 0, 3))), FINDER.find_span("plums")) == (2, [])
+
+
+def test_a_turn_is_found_by_its_text_or_by_a_line_that_only_it_has():
+    assert (FINDER.find_turn(LOOP, 3), FINDER.find_turn(LOOP, 0), FINDER.find_turn(PLAN, 7)) == ([3], [1, 3], [0])
+    assert FINDER.find_turn(f"---------- Cook ----------\n{PLAN}", 2) == [0]
+    assert FINDER.find_turn("---------- Cook ----------\nTwice.", 2) == []
 
 
 def follower(old, new):
@@ -47,11 +62,11 @@ def test_a_call_that_is_written_another_way_keeps_its_cause_unless_the_turn_in_i
 def test_any_span_keeps_its_words_however_turns_are_split_and_merged(data):
     words = [f"w{number}🙂" for number in range(12)]
 
-    def cut():
+    def turns():
         ends = sorted({0, *data.draw(st.sets(st.integers(1, 11))), 12})
         return [" ".join(words[start:end]) for start, end in zip(ends, ends[1:], strict=False)]  # noqa: RUF007
 
-    old, new = cut(), cut()
+    old, new = turns(), turns()
     points = [(turn, at) for turn, text in enumerate(old) for at in range(len(text)) if text[at] != " "]
     first, last = sorted(data.draw(st.sampled_from(points)) for _ in range(2))
     span = Span(*first, last[0], last[1] + 1)

@@ -16,11 +16,11 @@ from masft_core.assist.llm.questions import (
     text_schema,
     turn_field,
 )
-from masft_core.assist.llm.quotes import locate
 from masft_core.assist.llm.tasks import ModelTask, known_agent
 from masft_core.assist.llm.windows import FENCE_RULE, PromptTranscript, PromptWindow
 from masft_core.codebook import Codebook, Mode
 from masft_core.model import Label, Review, Trace, stable_id
+from masft_core.review.span_mapping import locate
 
 EXAMPLES_PER_MODE = 2
 EXAMPLE_LENGTH = 300

@@ -90,14 +90,14 @@ def study_tables(ctx: Context) -> tuple[int, dict[str, object], dict[str, pa.Tab
     with ctx.store.labels.snapshot() as db:
         events, tables = history.length(db), {name: copying.read(db, name) for name in copying.COPIED}
         searches, rejected = list(notebook.all_searches(db)), list(notebook.all_rejections(db))
-    cuts = rereads.current_turns_versions(ctx.store)
+    versions = rereads.current_turns_versions(ctx.store)
     rows: dict[str, Iterable[Sequence[Any]]] = {
         "saved_searches": [(name, title, orjson.dumps(query).decode()) for name, title, query in searches],
         "rejected_hits": [
             (name, mode_id, trace_id, int(turn), one["text"], one["origin"])
-            for name, mode_id, place, one in rejected
-            for trace_id, cut, turn in [place.rsplit(" ", 2)]
-            if cut == cuts.get(trace_id, "")
+            for name, mode_id, hit, one in rejected
+            for trace_id, turns_version, turn in [hit.rsplit(" ", 2)]
+            if turns_version == versions.get(trace_id, "")
         ],
         "findings": [(key, w["title"], w["fix"], w["pinned"]) for key, w in notebook.FINDINGS.get(ctx.store).items()],
     }

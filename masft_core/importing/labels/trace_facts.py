@@ -13,7 +13,7 @@ _DIFFERS = "{n} {fact differs|facts differ} from this project's, which {stays|st
 
 
 def read_facts(source: LabelFile) -> list[TraceFacts]:
-    source.key, found = source.places["traceid"], []
+    source.key, found = source.column_of["traceid"], []
     for row in source.rows():
         if trace_id := source.finder.locate(row.line, row.cells[source.key], source.remarks):
             given = {

@@ -12,7 +12,7 @@ LabelTableKind = Literal["reviews", "labels", "attributions", "matrix", "traces"
 ImportRemark = tuple[str, str]
 """A kind of warning, and what to say after the line number."""
 
-UNDATED = "1970-01-01T00:00:00.000000Z"
+MATRIX_TIME = "1970-01-01T00:00:00.000000Z"
 """When a matrix row was last changed. It does not say, so it gives way to anything that does."""
 STAND_IN = "import:matrix"
 """The origin of a whole-trace label that stands for a 1 in a matrix until the review's own labels arrive."""
@@ -105,7 +105,7 @@ class Incoming:
     n_labels: int = 0
     n_attributions: int = 0
     given: tuple[str, ...] = ()
-    """The fields of an undated review that the file speaks of."""
+    """The fields of a review from a sheet that the file speaks of."""
     asked: tuple[str, ...] = ()
     """Ids of the modes that a sheet speaks of, if only to say that they are unknown."""
     refused_modes: tuple[str, ...] | None = None
@@ -160,18 +160,18 @@ class LabelBatch:
 
 @dataclass(slots=True)
 class Remarks:
-    """Findings by kind, each told once with its first few places. A kind is a template for `agree`."""
+    """Findings by kind, each told once with its first few examples. A kind is a template for `agree`."""
 
     warnings: dict[str, list[str]] = field(default_factory=lambda: defaultdict(list))
     refusals: dict[str, list[str]] = field(default_factory=lambda: defaultdict(list))
     left_out: int = 0
 
-    def warn(self, kind: str, place: str = "") -> None:
-        self.warnings.setdefault(kind, []).append(place)
+    def warn(self, kind: str, example: str = "") -> None:
+        self.warnings.setdefault(kind, []).append(example)
 
-    def leave_out(self, kind: str, place: str, rows: int = 1) -> None:
+    def leave_out(self, kind: str, example: str, rows: int = 1) -> None:
         self.left_out += rows
-        self.warn(kind, place)
+        self.warn(kind, example)
 
     def refuse(self, line: int, cause: str) -> None:
         self.left_out += 1
@@ -179,12 +179,13 @@ class Remarks:
 
     def add_to(self, report: LabelReport) -> None:
         report.rows_left_out += self.left_out
-        for kind, places in self.warnings.items():
-            text = agree(kind, len(places))
-            report.warnings.append(f"{text}: {some(places)}." if places[0] else text)
-        causes = [f"Line{'s' * (len(at) > 1)} {some(at)}: {cause}" for cause, at in self.refusals.items()]
-        more = [f"{len(causes) - _EXAMPLES:,} more causes are not shown."] * (len(causes) > _EXAMPLES)
-        report.refused = " ".join(filter(None, [report.refused, *causes[:_EXAMPLES], *more]))
+        for kind, examples in self.warnings.items():
+            text = agree(kind, len(examples))
+            report.warnings.append(f"{text}: {some(examples)}." if examples[0] else text)
+        causes = [f"{'Lines' if len(at) > 1 else 'Line'} {some(at)}: {cause}" for cause, at in self.refusals.items()]
+        if len(causes) > _EXAMPLES:
+            causes[_EXAMPLES:] = [f"{len(causes) - _EXAMPLES:,} more causes are not shown."]
+        report.refused = " ".join(filter(None, [report.refused, *causes]))
 
 
 class RowError(Exception):

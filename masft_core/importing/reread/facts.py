@@ -11,7 +11,7 @@ from masft_core.store.labels.traces import TraceRow
 _DEFAULT_SYSTEMS = {known.title for known in FORMATS}
 
 
-def with_facts(rows: Sequence[TraceRow], trace: Trace, earlier: Sequence[Edited], is_recut: bool) -> TraceRow:
+def with_facts(rows: Sequence[TraceRow], trace: Trace, earlier: Sequence[Edited], has_new_turns: bool) -> TraceRow:
     """The first row, filled in from the others and the reading. `earlier` is how they stood before leads' edits."""
     row = rows[0]
     outcomes = [other.outcome for other in rows]
@@ -22,11 +22,11 @@ def with_facts(rows: Sequence[TraceRow], trace: Trace, earlier: Sequence[Edited]
     for other in reversed(rows):
         meta |= other.meta
     # A file that was taken for another format has that format's name as its system.
-    is_default = is_recut and row.system in _DEFAULT_SYSTEMS and all(was.system == row.system for was in earlier)
+    is_default = has_new_turns and row.system in _DEFAULT_SYSTEMS and all(was.system == row.system for was in earlier)
     return replace(
         row,
         system=trace.system if is_default else row.system,
-        task=(trace.task or row.task) if is_recut else (row.task or trace.task),
+        task=(trace.task or row.task) if has_new_turns else (row.task or trace.task),
         outcome=next((outcome for outcome in outcomes if outcome != "unknown"), "unknown"),
         meta=meta,
     )

@@ -114,7 +114,7 @@ def _renamed(follower: Follower, old: Review, new: Review) -> Iterator[str]:
         (was.agent, was.span.start_turn, now.span.start_turn) if was.span and now.span else (was.agent, None, None)
         for was, now in zip(old.labels, new.labels, strict=True)
     ]
-    before, after = follower.old.turns, follower.new.turns
+    before, after = follower.old_turns, follower.new_turns
     gone = {turn.speaker for turn in before} - {turn.speaker for turn in after}
     for agent, was, now in blames:
         if was is not None and now is not None and before[was].speaker == agent != after[now].speaker:

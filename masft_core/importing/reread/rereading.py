@@ -45,7 +45,7 @@ def reread_traces(
     work.read([trace for trace in work.waiting.values() if trace.trace_id not in work.split], None, as_first_read=True)
     if work.waiting and not dry_run:
         session.call(storing.mark, list(work.waiting), False)
-    order = {trace.trace_id: place for place, trace in enumerate(stored)}
+    order = {trace.trace_id: index for index, trace in enumerate(stored)}
     return sorted([*work.rows, *map(work.left, work.waiting.values())], key=lambda row: order[row.trace_id])
 
 

@@ -76,8 +76,9 @@ def readings_apart(
     for trace in stored:
         # Some formats tie files by their names, and separate imports may have used one name for different runs.
         is_clash = any(len(versions[file.path]) > 1 for file in trace.files)
+        apart = trace.files[0].source_id if is_clash else ""
         for file in trace.files:
-            how = file.read_with, file.run_key, file.format * as_first_read, trace.files[0].source_id * is_clash
+            how = file.read_with, file.run_key, file.format if as_first_read else "", apart
             sets[how].setdefault((file.path, file.source_id), file)
     found: dict[tuple[ReadOptions, str], list[StoredFile]] = defaultdict(list)
     for (read_with, run_key, format_name, apart), files in sets.items():

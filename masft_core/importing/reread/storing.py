@@ -75,25 +75,30 @@ def _planned(store: Store, found: Sequence[RereadRun]) -> list[_Run]:
         for each in found
         if all(trace_id in rows for trace_id in each.trace_ids)
     ]
+    _plan_moves(store, runs)
+    for run in runs:
+        earlier = [was for key in run.old_keys for was in edits.get(key, ())]
+        run.row = with_facts([piece.row for piece in run.pieces], run.reading.trace, earlier, run.work is not None)
+        run.is_outcome_set = any(was.outcome != run.row.outcome for was in earlier)
+    return runs
+
+
+def _plan_moves(store: Store, runs: list[_Run]) -> None:
+    """Give each run whose turns change its `work`, or its `refusal`."""
     may_change = structures.outdated(store.content) | rereads.marks(store).keys()
-    recut = [
+    changed = [
         run
         for run in runs
         if len(run.pieces) > 1 or (run.row.trace_key in may_change and run.pieces[0].turns != run.reading.trace.turns)
     ]
-    _load_work(store, {piece.row.trace_key: piece for run in recut for piece in run.pieces})
-    for run in recut:
+    _load_work(store, {piece.row.trace_key: piece for run in changed for piece in run.pieces})
+    for run in changed:
         try:
             if not all(piece.turns for piece in run.pieces):
                 raise UnplacedError("its transcript is missing")
             run.work = moved(run.pieces, run.reading.trace.turns)
         except UnplacedError as error:
             run.refusal = f"{str(error)[0].upper()}{str(error)[1:]}."
-    for run in runs:
-        earlier = [was for key in run.old_keys for was in edits.get(key, ())]
-        run.row = with_facts([piece.row for piece in run.pieces], run.reading.trace, earlier, run.work is not None)
-        run.is_outcome_set = any(was.outcome != run.row.outcome for was in earlier)
-    return runs
 
 
 def _load_work(store: Store, pieces: dict[int, StoredPiece]) -> None:
@@ -107,58 +112,69 @@ def _load_work(store: Store, pieces: dict[int, StoredPiece]) -> None:
 
 
 def _store_content(store: Store, runs: list[_Run]) -> None:
-    recut = [run for run in runs if run.work]
-    for key, run in enumerate(recut, traces.last_key(store) + 1):
+    changed = [run for run in runs if run.work]
+    for key, run in enumerate(changed, traces.last_key(store) + 1):
         found = run.reading.trace.turns
-        place = run.row.position or run.row.trace_key
+        position = run.row.position or run.row.trace_key
         size = sum(len(turn.text) for turn in found)
-        run.row = replace(run.row, trace_key=key, position=place, n_turns=len(found), n_chars=size)
+        run.row = replace(run.row, trace_key=key, position=position, n_turns=len(found), n_chars=size)
     outdated = structures.outdated(store.content)
     renewed = [run for run in runs if not run.work and run.row.trace_key in outdated]
-    if not (recut or renewed):
+    if not (changed or renewed):
         return
-    readings = {run.row.trace_key: run.reading for run in (*recut, *renewed)}
-    references = {key: reading.reference for key, reading in readings.items()}
-    # Other files of the same transcript may have brought reference data of their own.
-    kept = turns.read_references(store, [key for run in recut for key in run.old_keys])
-    for new, old in [(run.row.trace_key, key) for run in recut for key in run.old_keys]:
-        references[new] = kept[old] | references[new]
+    readings = {run.row.trace_key: run.reading for run in (*changed, *renewed)}
+    references = _references(store, [*changed, *renewed])
     with store.content.transaction() as tx:
-        turns.add(tx, {run.row.trace_key: replace(run.reading.trace, trace_id=run.row.trace_id) for run in recut})
+        turns.add(tx, {run.row.trace_key: replace(run.reading.trace, trace_id=run.row.trace_id) for run in changed})
         turns.renew(tx, {run.row.trace_key: run.reading.trace.structure for run in renewed})
         turns.add_references(tx, references)
         structures.add_expected(tx, {key: reading.expected for key, reading in readings.items()})
         leftovers.add(tx, {key: reading.leftovers for key, reading in readings.items()})
 
 
+def _references(store: Store, runs: list[_Run]) -> dict[int, dict[str, str]]:
+    """By key. New turns take along the reference data that other files of the same transcript brought."""
+    references = {run.row.trace_key: run.reading.reference for run in runs}
+    new_keys = {key: run.row.trace_key for run in runs if run.work for key in run.old_keys}
+    kept = turns.read_references(store, list(new_keys))
+    for old, new in new_keys.items():
+        references[new] = kept[old] | references[new]
+    return references
+
+
 def _store_labels(ctx: Context, runs: list[_Run], left: list[int]) -> None:
-    store, recut = ctx.store, [run for run in runs if run.work]
-    old_keys = [key for run in recut for key in run.old_keys]
-    cuts = fingerprints.read(store.content, [*old_keys, *(run.row.trace_key for run in recut)])
-    readers, marks = turns.readers_of(store, old_keys), rereads.marks(store)
-    for run in recut:
-        run.row.cut = cuts[run.row.trace_key]
-    formers = [
-        FormerTurnsVersion(
-            row.trace_id, row.cut, cuts[row.trace_key], row.n_turns, readers[row.trace_key], is_piece, now()
-        )
-        for row, is_piece in ((piece.row, len(run.pieces) > 1) for run in recut for piece in run.pieces)
-    ]
+    store, changed = ctx.store, [run for run in runs if run.work]
+    formers, marks = _new_turns_versions(store, changed), rereads.marks(store)
     try:
         with store.labels.transaction() as tx:
             rereads.mark(tx, left, due=False)
             rereads.mark(tx, [key for run in runs for key in run.old_keys if key in marks], due=None)
             traces.replace(tx, [run.row for run in runs if not run.work and run.row != run.pieces[0].row])
-            if recut:
-                _move(tx, recut)
+            if changed:
+                _move(tx, changed)
                 rereads.add_former_turns_versions(tx, formers)
-                rereads.add_redirects(tx, {i: run.row.trace_key for run in recut for i in run.ids})
-                events = [(run.row.trace_key, "", {"was": [p.row.trace_id for p in run.pieces]}) for run in recut]
+                rereads.add_redirects(tx, {i: run.row.trace_key for run in changed for i in run.ids})
+                events = [(run.row.trace_key, "", {"was": [p.row.trace_id for p in run.pieces]}) for run in changed]
                 history.record_many(tx, ctx.actor.name, "reread", events)
             traces.note_outcome_conflicts(tx, [run.row.trace_key for run in runs if run.outcomes_differ])
             traces.note_outcome_conflicts(tx, [run.row.trace_key for run in runs if run.is_outcome_set], settled=True)
     finally:
         store.trace_keys.clear()
+
+
+def _new_turns_versions(store: Store, runs: list[_Run]) -> list[FormerTurnsVersion]:
+    """Give each run's row the version of its new turns. Returns the versions that end."""
+    old_keys = [key for run in runs for key in run.old_keys]
+    versions = fingerprints.read(store.content, [*old_keys, *(run.row.trace_key for run in runs)])
+    readers, formers = turns.readers_of(store, old_keys), []
+    for run in runs:
+        run.row.cut, is_piece = versions[run.row.trace_key], len(run.pieces) > 1
+        for row in (piece.row for piece in run.pieces):
+            key = row.trace_key
+            formers.append(
+                FormerTurnsVersion(row.trace_id, row.cut, versions[key], row.n_turns, readers[key], is_piece, now())
+            )
+    return formers
 
 
 def _move(tx: Transaction, runs: list[_Run]) -> None:

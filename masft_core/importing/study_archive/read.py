@@ -103,14 +103,14 @@ def _each(kind: type[T], rows: list[ArchiveRow]) -> list[T]:
 def _reading(row: ArchiveRow, own: dict[str, list[ArchiveRow]]) -> ParsedTrace:
     turns = _each(Turn, own["turns"])
     built = Structure(_each(RunPart, own["parts"]), _each(ToolCall, own["calls"]), _each(Usage, own["usage"]))
-    places = [
+    numbers = [
         *(turn for part in built.parts for turn in (part.first_turn, part.last_turn)),
         *(turn for call in built.calls for turn in (call.turn, call.result_turn or 0)),
         *(usage.turn for usage in built.usage),
     ]
     is_whole = turns and [each["turn"] for each in own["turns"]] == list(range(len(turns)))
     is_known = row["outcome"] in OUTCOMES and all(turn.kind in KINDS for turn in turns)
-    if not (is_whole and is_known and all(0 <= place < len(turns) for place in places)):
+    if not (is_whole and is_known and all(0 <= number < len(turns) for number in numbers)):
         raise ValueError(f"the rows of the trace “{row['name']}” do not fit together")
     meta = {
         name.removeprefix(META_PREFIX): str(value)

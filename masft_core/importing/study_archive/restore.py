@@ -43,13 +43,13 @@ def adopt_codebook(ctx: Context, tables: Mapping[str, pa.Table], dry_run: bool) 
 @operation(lead=True)
 def adopt_study(ctx: Context, tables: Mapping[str, pa.Table], allows_suggestions: bool) -> None:
     """Once its traces are here."""
-    cuts, notes = rereads.current_turns_versions(ctx.store), defaultdict[str, dict[str, Any]](dict)
+    versions, notes = rereads.current_turns_versions(ctx.store), defaultdict[str, dict[str, Any]](dict)
     for row in tables["saved_searches"].to_pylist():
         query = TypeAdapter(notebook.SavedSearch).validate_json(row["query"])
         notes[notebook.searches(row["annotator"]).key][row["title"]] = query
     for row in tables["rejected_hits"].to_pylist():
-        place = notebook.hit_key(row["trace_id"], cuts.get(row["trace_id"], ""), row["turn"])
-        notes[notebook.rejections(row["annotator"], row["mode_id"]).key][place] = {
+        hit = notebook.hit_key(row["trace_id"], versions.get(row["trace_id"], ""), row["turn"])
+        notes[notebook.rejections(row["annotator"], row["mode_id"]).key][hit] = {
             "text": row["text"],
             "origin": row["origin"],
         }

@@ -7,9 +7,8 @@ from dataclasses import dataclass, field, replace
 
 from masft_core.codebook import Codebook, Mode, default_codebook
 from masft_core.codebook.taxonomy import OPEN_ID_PREFIX, OPEN_PREFIX
-from masft_core.importing.traces import refitting
 from masft_core.model import Annotation, Label, ParsedTrace, Review, Trace, now, stable_id
-from masft_core.review.storage import write_reviews
+from masft_core.review.storage import REFITTED, refit_reviews, write_reviews
 from masft_core.runtime.operations import Context, operation
 from masft_core.store.content import leftovers, structures, turns
 from masft_core.store.content.blocks import Packed
@@ -92,7 +91,7 @@ def store_traces(
         is_valid = own_ids == [reading.trace.trace_id for _, reading in readings]
         store.rwlock.give_way()
         _store_content(ctx, to_store, keys, turns.stored_keys(store, list(known)), packed if is_valid else None)
-        refitted = refitting.refit(ctx, list(known)) if known else set()
+        refitted = refit_reviews(ctx, list(known)) if known else set()
         store.rwlock.give_way()
         with store.labels.transaction() as tx:
             plan = _plan(ctx.codebook, tx, readings, keys, known)
@@ -120,7 +119,7 @@ def store_traces(
             history.record(tx, ctx.actor.name, "import", {"added": len(plan.new_rows), "known": len(known)})
     for receipt in plan.receipts:
         if receipt.trace_id in refitted:
-            receipt.conflicts.append(refitting.NOTICE)
+            receipt.conflicts.append(REFITTED)
     return plan.receipts
 
 

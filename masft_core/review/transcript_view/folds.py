@@ -52,7 +52,7 @@ def find_folds(turns: Sequence[Turn], anyone_speaks: bool) -> list[Folds]:
     """A turn's folds depend on earlier turns only. Unless `anyone_speaks`, the log is all there is, and stays open."""
     found = []
     first_turns: dict[str, int] = {}
-    first_places: dict[object, TurnAndLine] = {}
+    first_seen: dict[object, TurnAndLine] = {}
     quiet = [turn.kind in QUIET_KINDS and anyone_speaks for turn in turns]
     texts = ["" if is_quiet else turn.text for turn, is_quiet in zip(turns, quiet, strict=True)]
     repeats = {repeat.turn: repeat for repeat in find_repeats(texts)}
@@ -65,7 +65,7 @@ def find_folds(turns: Sequence[Turn], anyone_speaks: bool) -> list[Folds]:
         if (first := first_turns.setdefault(text, number)) != number:
             seen = [Seen(0, len(text), len(lines), [(first, 0)])] if lines else []
         else:
-            sources = _sources(number, lines, first_places)
+            sources = _sources(number, lines, first_seen)
             if number in repeats:
                 for at in _changed(lines, texts[repeats[number].of]):
                     sources[at] = None
@@ -75,19 +75,17 @@ def find_folds(turns: Sequence[Turn], anyone_speaks: bool) -> list[Folds]:
     return found
 
 
-def _sources(
-    turn: int, lines: list[re.Match[str]], first_places: dict[object, TurnAndLine]
-) -> list[TurnAndLine | None]:
+def _sources(turn: int, lines: list[re.Match[str]], first_seen: dict[object, TurnAndLine]) -> list[TurnAndLine | None]:
     """Where each line was seen, if it was. `"answer": true` under another question is news."""
     texts = [line[0].rstrip() for line in lines]
     sources: list[TurnAndLine | None] = [None] * len(lines)
     for at, text in enumerate(texts):
-        place = (turn, lines[at].start())
-        alone = first_places.setdefault(text, place)
-        if alone is not place and (len(text.lstrip()) >= LONG_LINE or not _WORD.search(text)):
+        here = (turn, lines[at].start())
+        alone = first_seen.setdefault(text, here)
+        if alone is not here and (len(text.lstrip()) >= LONG_LINE or not _WORD.search(text)):
             sources[at] = sources[at] or alone
         three = tuple(texts[at : at + 3])
-        if len(three) == 3 and (together := first_places.setdefault(three, place)) is not place:
+        if len(three) == 3 and (together := first_seen.setdefault(three, here)) is not here:
             sources[at : at + 3] = [source or together for source in sources[at : at + 3]]
     return sources
 
@@ -103,7 +101,7 @@ def _runs(lines: list[re.Match[str]], sources: list[TurnAndLine | None]) -> Iter
     for is_seen, group in groupby(zip(lines, sources, strict=True), lambda pair: pair[1] is not None):
         if is_seen:
             run = list(group)
-            places = [place for _, place in run if place]
-            firsts = dict(reversed(places))
-            commonest = Counter(turn for turn, _ in places).most_common(MOST_SOURCES)
+            origins = [origin for _, origin in run if origin]
+            firsts = dict(reversed(origins))
+            commonest = Counter(turn for turn, _ in origins).most_common(MOST_SOURCES)
             yield Seen(run[0][0].start(), run[-1][0].end(), len(run), [(turn, firsts[turn]) for turn, _ in commonest])

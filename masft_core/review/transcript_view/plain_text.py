@@ -45,8 +45,8 @@ def _folded_turns(numbers: list[int], turns: Sequence[Turn], folds: Sequence[Fol
     if repeats := [number for number in numbers if folds[number].whole == "repeat"]:
         who = ", ".join(dict.fromkeys(" ".join(turns[number].speaker.split()) for number in repeats))
         parts.append(f"{who} as in {_sources(folds[number].seen[0] for number in repeats)}")
-    place = numbers[0] if len(numbers) == 1 else f"{numbers[0]}–{numbers[-1]}"
-    return f"[{place}] ⋯ {'; '.join(parts)}"
+    turn_range = numbers[0] if len(numbers) == 1 else f"{numbers[0]}–{numbers[-1]}"
+    return f"[{turn_range}] ⋯ {'; '.join(parts)}"
 
 
 def _sources(runs: Iterable[Seen]) -> str:

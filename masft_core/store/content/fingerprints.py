@@ -1,4 +1,4 @@
-"""Telling apart the cuts of one trace. A re-read stores the new turns under a new key, and leaves the old ones."""
+"""Telling apart the versions of a trace's turns. A re-read stores new turns under a new key, and leaves the old."""
 
 from collections.abc import Sequence
 
@@ -13,12 +13,12 @@ def read(content: Reader, keys: list[int] | None) -> dict[int, str]:
 
 
 def sizes(content: Reader, keys: Sequence[int] | None) -> dict[int, tuple[int, int]]:
-    """Turns and characters. It is all that the list of traces knows of a cut that no re-read has made."""
+    """Turns and characters. It is all that the list of traces knows of turns that no re-read has made."""
     rows = content.rows(f"SELECT trace_key, count(*), sum(n_chars) FROM turns WHERE {key_filter(keys)} GROUP BY 1")
     return {key: (n_turns, n_chars) for key, n_turns, n_chars in rows}
 
 
 def find(content: Reader, trace_id: str, fingerprint: str) -> int | None:
-    """The key of that cut of a trace, if the file has it."""
+    """The key of that version of a trace's turns, if the file has it."""
     keys = content.value("SELECT list(trace_key) FROM contents WHERE trace_id = ?", [trace_id]) or []
     return min((key for key, found in read(content, keys).items() if found == fingerprint), default=None)

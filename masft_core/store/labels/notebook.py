@@ -33,12 +33,12 @@ def searches(annotator: str) -> Setting[dict[str, SavedSearch]]:
 
 
 def rejections(annotator: str, mode_id: str) -> Setting[dict[str, RejectedHit]]:
-    """By `place`."""
+    """By `hit_key`."""
     return Setting(f"{_REJECTED}{mode_id} by {annotator}", {})
 
 
-def hit_key(trace_id: str, cut: str, turn: int) -> str:
-    return f"{trace_id} {cut} {turn}"
+def hit_key(trace_id: str, turns_version: str, turn: int) -> str:
+    return f"{trace_id} {turns_version} {turn}"
 
 
 def all_searches(db: Reader) -> Iterator[tuple[str, str, SavedSearch]]:
@@ -47,7 +47,7 @@ def all_searches(db: Reader) -> Iterator[tuple[str, str, SavedSearch]]:
 
 
 def all_rejections(db: Reader) -> Iterator[tuple[str, str, str, RejectedHit]]:
-    """Annotator, mode id, place and rejection."""
+    """Annotator, mode id, `hit_key` and rejection."""
     for key, rejected in starting_with(db, _REJECTED).items():
         mode_id, _, annotator = key.partition(" by ")
         yield from ((annotator, mode_id, at, one) for at, one in rejected.items())

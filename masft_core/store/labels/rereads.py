@@ -1,4 +1,4 @@
-"""What re-reads leave behind: ids that lead to another trace, the cuts that traces had, and which are due."""
+"""What re-reads leave behind: ids that lead to another trace, the turns that traces had, and which are due."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass
@@ -23,7 +23,7 @@ _ONCE_PER_TRACE = {"assignments": "round, annotator", "populations": "round", "p
 class FormerTurnsVersion:
     trace_id: str
     cut: str
-    """Both as the list of traces had them."""
+    """The id and the version of the turns, as the list of traces had them. The names are those of stored columns."""
     fingerprint: str
     n_turns: int
     readers: int
@@ -51,9 +51,9 @@ def add_redirects(tx: Transaction, keys: Mapping[str, int]) -> None:
 
 
 def current_turns_versions(store: Store) -> dict[str, str]:
-    """By id, for the traces that a re-read has cut anew."""
+    """By id, for the traces that a re-read has given new turns."""
     sql = "SELECT trace_id, cut FROM traces WHERE cut <> ''"
-    return store.labels.cached("current cuts", ["former_cuts"], lambda: dict(store.labels.rows(sql)))
+    return store.labels.cached("turns versions", ["former_cuts"], lambda: dict(store.labels.rows(sql)))
 
 
 def former_turns_versions(store: Store) -> dict[str, list[FormerTurnsVersion]]:
@@ -65,11 +65,11 @@ def former_turns_versions(store: Store) -> dict[str, list[FormerTurnsVersion]]:
             found.setdefault(record["trace_id"], []).append(FormerTurnsVersion(**record))
         return found
 
-    return store.labels.cached("former cuts", ["former_cuts"], load)
+    return store.labels.cached("former turns versions", ["former_cuts"], load)
 
 
-def add_former_turns_versions(tx: Transaction, cuts: Iterable[FormerTurnsVersion]) -> None:
-    tx.insert("former_cuts", [asdict(cut) for cut in cuts])
+def add_former_turns_versions(tx: Transaction, formers: Iterable[FormerTurnsVersion]) -> None:
+    tx.insert("former_cuts", [asdict(former) for former in formers])
 
 
 def renumber(tx: Transaction, moves: Mapping[int, int]) -> None:

@@ -128,12 +128,14 @@ def files_to_import(labels: Reader, keys: Sequence[int] | None) -> list[tuple[st
 
 
 def mismatched_keys(labels: Reader, content: Reader) -> list[str]:
-    """The ids of traces whose key leads to another trace's transcript, or to another cut of their own."""
+    """The ids of traces whose key leads to another trace's transcript, or to another version of their turns."""
     stored = dict(content.rows("SELECT trace_key, trace_id FROM contents"))
     listed = labels.rows("SELECT trace_key, trace_id, cut FROM traces")
-    cuts = fingerprints.read(content, [key for key, _, cut in listed if cut])
+    versions = fingerprints.read(content, [key for key, _, version in listed if version])
     return [
-        trace_id for key, trace_id, cut in listed if (stored.get(key, trace_id), cuts.get(key, cut)) != (trace_id, cut)
+        trace_id
+        for key, trace_id, version in listed
+        if (stored.get(key, trace_id), versions.get(key, version)) != (trace_id, version)
     ]
 
 

@@ -216,17 +216,17 @@ def _align(labels_path: Path, content_path: Path) -> int:
 
 
 def _fitting_keys(labels: Database, content: Database) -> dict[int, int]:
-    """For each listed trace, the key of the turns that its labels point into. A re-read leaves several cuts of one."""
+    """For each listed trace, the key of the turns that its labels point into. A re-read leaves the old ones."""
     stored: dict[str, list[int]] = {}
     for key, trace_id in content.rows("SELECT trace_key, trace_id FROM contents ORDER BY 1"):
         stored.setdefault(trace_id, []).append(key)
     listed = labels.rows("SELECT trace_key, trace_id, cut, n_turns, n_chars FROM traces")
-    cuts = fingerprints.read(
-        content, [key for _, trace_id, cut, *_ in listed if cut for key in stored.get(trace_id, ())]
+    versions = fingerprints.read(
+        content, [key for _, trace_id, version, *_ in listed if version for key in stored.get(trace_id, ())]
     )
     sizes, fitting = fingerprints.sizes(content, None), {}
-    for key, trace_id, cut, *size in listed:
+    for key, trace_id, version, *size in listed:
         alike = (each for each in stored.get(trace_id, ()) if list(sizes.get(each, (0, 0))) == size)
-        if found := [each for each in alike if not cut or cuts.get(each) == cut]:
-            fitting[key] = key if cut and key in found else found[0]
+        if found := [each for each in alike if not version or versions.get(each) == version]:
+            fitting[key] = key if version and key in found else found[0]
     return fitting

@@ -136,7 +136,7 @@ def _leftovers(session: Session, body: OfTrace) -> object:
 
 
 def _of_trace(name: str, kind: type[T], handle: Callable[[Session, T], object]) -> Route:
-    def in_its_cut(session: Session, body: T) -> object:
+    def in_its_turns_version(session: Session, body: T) -> object:
         try:
             return handle(session, body)
         finally:
@@ -144,7 +144,7 @@ def _of_trace(name: str, kind: type[T], handle: Callable[[Session, T], object]) 
             if body.cut is not None:
                 session.call(require_turns_version, body.trace_id, body.cut)
 
-    return json_route(f"review/{name}", kind, in_its_cut)
+    return json_route(f"review/{name}", kind, in_its_turns_version)
 
 
 async def _page(_: object) -> Response:

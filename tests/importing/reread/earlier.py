@@ -13,11 +13,11 @@ def chat_log(texts):
     return json.dumps([{"role": "assistant", "name": "AB"[at % 2], "content": text} for at, text in enumerate(texts)])
 
 
-def store_earlier(session, name, content, recut=list, options=None):
-    """Import a file alone, with its turns as `recut` makes them of today's."""
+def store_earlier(session, name, content, as_earlier=list, options=None):
+    """Import a file alone, with its turns as `as_earlier` makes them of today's."""
     [result] = read_entries(entries_in_memory([(name, content.encode())]), options or ReadOptions())
     trace = result.readings[0].trace
-    trace.turns, trace.structure = recut(trace.turns), Structure()
+    trace.turns, trace.structure = as_earlier(trace.turns), Structure()
     session.call(store_traces, [trace_to_store(result, "{}", result.readings)], "", False)
     with session.workspace.store.content.transaction() as tx:
         tx.update("contents", {"readers": 1}, "trace_id = ?", [trace.trace_id])

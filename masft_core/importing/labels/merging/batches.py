@@ -38,14 +38,14 @@ class FileMerge:
     report: LabelReport
     remarks: Remarks = field(default_factory=Remarks)
     seen: set[str] = field(default_factory=set)
-    """Which of `ticks`, `noes` and `rounds` of one annotator its undated rows have."""
+    """Which of `ticks`, `noes` and `rounds` of one annotator its rows from a sheet have."""
 
     def note(self, incoming: Iterable[Incoming]) -> None:
-        undated = [item.review for item in incoming if not item.review.updated_at]
+        from_sheet = [item.review for item in incoming if not item.review.updated_at]
         facts = {
-            "ticks": any(review.labels for review in undated),
-            "noes": any(set(each.modes_covered) - {label.mode_id for label in each.labels} for each in undated),
-            "rounds": len({(r.trace_id, r.annotator, r.source) for r in undated}) < len(undated),
+            "ticks": any(review.labels for review in from_sheet),
+            "noes": any(set(each.modes_covered) - {label.mode_id for label in each.labels} for each in from_sheet),
+            "rounds": len({(r.trace_id, r.annotator, r.source) for r in from_sheet}) < len(from_sheet),
         }
         self.seen.update(name for name, holds in facts.items() if holds)
 
@@ -57,8 +57,8 @@ class FileMerge:
             (self.remarks.warnings, other.remarks.warnings),
             (self.remarks.refusals, other.remarks.refusals),
         ):
-            for kind, places in theirs.items():
-                ours[kind] += places
+            for kind, examples in theirs.items():
+                ours[kind] += examples
 
 
 @operation(lead=True)
@@ -89,9 +89,9 @@ def check_spans(ctx: Context, work: dict[int, list[tuple[FileMerge, Incoming]]])
 
     wanted = [key for key, pairs in work.items() if any(points_at_text(item.review) for _, item in pairs)]
     for key, found in turns.read(ctx.store, wanted).items():
-        cuts = TurnsVersions(ctx.store, found)
+        versions = TurnsVersions(ctx.store, found)
         for file_merge, item in work[key]:
-            cuts.placing_for(item).check(item, file_merge.remarks)
+            versions.check_for(item).check(item, file_merge.remarks)
     for pairs in work.values():
         pairs[:] = for_whole_run(ctx.store, pairs)
 

@@ -26,7 +26,7 @@ _TRACES_AT_ONCE, _ROWS_AT_ONCE = 200, 1_000
 _TRIES = 2
 
 RowsByTrace = dict[int, tuple[list[tuple[int, Incoming]], list[tuple[int, TraceFacts]]]]
-"""By trace key, what the files say about its reviews and about itself. A file is named by its place."""
+"""By trace key, what the files say about its reviews and about itself. A file is named by its index."""
 
 
 def merge_batches(session: Session, batches: Sequence[LabelBatch], dry_run: bool, author: str) -> list[FileMerge]:
@@ -34,12 +34,12 @@ def merge_batches(session: Session, batches: Sequence[LabelBatch], dry_run: bool
     ids = {item.review.trace_id for batch in batches for item in batch.incoming}
     keys, pieces = session.call(keys_of_runs, [*ids, *(row.trace_id for batch in batches for row in batch.facts)])
     work: RowsByTrace = defaultdict(lambda: ([], []))
-    for place, batch in sorted(enumerate(batches), key=lambda pair: _ORDER.index(pair[1].table)):
+    for index, batch in sorted(enumerate(batches), key=lambda pair: _ORDER.index(pair[1].table)):
         for item in batch.incoming:
-            work[keys[item.review.trace_id]][0].append((place, item))
+            work[keys[item.review.trace_id]][0].append((index, item))
         for row in batch.facts:
             if row.trace_id not in pieces:  # those of a piece say nothing about the whole
-                work[keys[row.trace_id]][1].append((place, row))
+                work[keys[row.trace_id]][1].append((index, row))
     chunks, size = list[RowsByTrace](), _ROWS_AT_ONCE
     for key in sorted(work):
         if size >= _ROWS_AT_ONCE or len(chunks[-1]) == _TRACES_AT_ONCE:
@@ -121,13 +121,13 @@ class _Import:
         with self._database.snapshot() as db:
             changed, self._events = history.due(db, self._events)
         stale = [
-            place
-            for place, part in enumerate(self.merged)
+            index
+            for index, part in enumerate(self.merged)
             if (keys := list(part.rests_on.keys() & (part.rests_on if changed is None else changed)))
             and not _stored(self._database, keys, part.concerned)[2].items() <= part.rests_on.items()
         ]
-        for place in stale:
-            self.merged[place] = self._merge(self._chunks[place], now(), lambda: None)
+        for index in stale:
+            self.merged[index] = self._merge(self._chunks[index], now(), lambda: None)
         return bool(stale)
 
     def _insert(self, tx: Transaction) -> None:
@@ -156,7 +156,7 @@ class _Import:
         pause()
         work: RowsByTrace = rpc_codec.decode(zstandard.decompress(chunk))
         file_merges = [FileMerge(batch, LabelReport(batch.file.title)) for batch in self._batches]
-        by_key = {key: [(file_merges[place], item) for place, item in items] for key, (items, _) in work.items()}
+        by_key = {key: [(file_merges[index], item) for index, item in items] for key, (items, _) in work.items()}
         pause()
         check_spans(self._ctx, by_key)
         pause()
@@ -169,25 +169,32 @@ class _Import:
         pairs = merge_reviews(stored, incoming, self._codebook, stamp)
         for file_merge in file_merges:
             file_merge.note(item for owner, item in incoming if owner is file_merge)
-        facts = {key: [(file_merges[place], row) for place, row in given] for key, (_, given) in work.items()}
+        facts = {key: [(file_merges[index], row) for index, row in given] for key, (_, given) in work.items()}
         edits = merge_facts(rows.values(), facts)
-        if self._dry_run:
-            return result
-        keys = {trace_id: row.trace_key for trace_id, row in rows.items()}
+        if not self._dry_run:
+            self._stage(result, {trace_id: row.trace_key for trace_id, row in rows.items()}, pairs, edits, pause)
+        return result
+
+    def _stage(
+        self,
+        result: _Merged,
+        keys: dict[str, int],
+        pairs: list[tuple[Review, Review]],
+        edits: list[tuple[TraceRow, TraceRow]],
+        pause: Callable[[], None],
+    ) -> None:
+        """Prepares the rows that store a chunk's changed reviews and traces, each given as before and after."""
         pause()
         write_reviews(self._ctx, result.staged, keys, [after for _, after in pairs])
         pause()
         changes = defaultdict(ImportChanges, {edit[0].trace_key: ImportChanges(trace=edit) for edit in edits})
         for before, after in pairs:
             changes[keys[after.trace_id]].reviews.append((before, after))
-        return replace(
-            result,
-            replaced=[before.review_id for before, _ in pairs if before.updated_at],
-            rows=[after for _, after in edits],
-            changes=imports.packed({key: orjson.dumps(change) for key, change in changes.items()}),
-            open_codes={mode for mode in self._fresh if any(uses(after, mode) for _, after in pairs)},
-            n_changed=len(pairs) + len(edits),
-        )
+        result.replaced = [before.review_id for before, _ in pairs if before.updated_at]
+        result.rows = [after for _, after in edits]
+        result.changes = imports.packed({key: orjson.dumps(change) for key, change in changes.items()})
+        result.open_codes = {mode for mode in self._fresh if any(uses(after, mode) for _, after in pairs)}
+        result.n_changed = len(pairs) + len(edits)
 
 
 def _stored(

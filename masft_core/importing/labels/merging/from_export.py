@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from masft_core.codebook import Codebook
 from masft_core.importing.labels.merging.from_sheet import is_from_a_file
-from masft_core.importing.labels.values import STAND_IN, UNDATED, ImportRemark, Incoming, LabelTableKind, quoted
+from masft_core.importing.labels.values import MATRIX_TIME, STAND_IN, ImportRemark, Incoming, LabelTableKind, quoted
 from masft_core.model import AWAITED, MACHINE_SOURCES, Attribution, Label, Review
 from masft_core.reports.counting import awaited
 from masft_core.reports.counting.awaited import Awaited
@@ -37,49 +37,69 @@ def merge_from_export(
     if both_from_files and new.updated_at != was and _says_the_same(review, item, table):
         _restamp(review, new)
     is_newer, is_older = new.updated_at > review.updated_at, new.updated_at < review.updated_at
-    findings: list[ImportRemark] = [(OLDER, "")] * is_older
     is_whole = _later_is_whole(review, new, both_from_files)
-    names = field_times.carried(table, item.n_attributions)
-    if is_whole and is_older:
-        names = [] if review.source in MACHINE_SOURCES else [name for name in names if name != "status"]
-    elif is_whole and is_newer:
-        if both_from_files and was != UNDATED and not _began_together(review, new):
-            findings.append((REPLACED, ""))
-        review.labels = [label for label in review.labels if label.origin == STAND_IN]
-        for name in FIELDS if review.source in MACHINE_SOURCES else ["status"]:
-            take(review, Review("", ""), name, Times())
+    is_combined = both_from_files and not is_whole and new.updated_at != review.updated_at
+    findings: list[ImportRemark] = [(OLDER, "")] if is_older and not is_combined else []
+    if is_whole and is_newer:
+        findings += _give_way(review, new, both_from_files)
 
-    finish = review.finished_at
-    for name in names:
-        if name == "attributions" and len(new.attributions) < item.n_attributions:
-            # Some rows are missing or were refused. The rest stand in until all arrive.
-            if not times(review, name).last and new.attributions:
-                take(review, new, name, Times("", UNDATED))
-        else:
-            findings += _merge_field(review, new, name, is_newer, codebook)
-    if was == UNDATED == new.updated_at:
+    finish, is_replaced = review.finished_at, is_whole and is_older
+    for name in _fields_to_merge(item, table, is_replaced):
+        findings += _merge_field(review, item, name, is_newer, codebook)
+    if was == MATRIX_TIME == new.updated_at:
         review.finished_at, review.codebook = new.finished_at, new.codebook
-    if not (is_whole and is_older):
-        findings += [(EDITED, "")] * _merge_labels(review, new, codebook)
+    if not is_replaced:
+        if _merge_labels(review, new, codebook):
+            findings.append((EDITED, ""))
         if table == "reviews":
             _merge_reveal(review, new)
         if is_newer or (is_older and review.finished_at != finish):
-            alone = lacking.alone or not was
-            lacking = Awaited(was, new.updated_at, attributions=item.n_attributions, alone=alone)
-            lacking.labels, lacking.verdicts = item.n_labels, bool(item.n_labels) and was != UNDATED
-            _count_labels(review, item, lacking, is_newer)
-        if new.updated_at >= (lacking.export or review.updated_at):
-            if table == "labels":
-                _count_labels(review, item, lacking, not is_older)
-            elif len(new.attributions) >= item.n_attributions:
-                lacking.attributions = 0
-            lacking.alone &= table != "reviews"
+            lacking = _awaited_of(review, item, was, lacking.alone, is_newer)
+        _note_arrival(review, item, table, lacking, is_older)
     review.updated_at = max(review.updated_at, new.updated_at)
-    if both_from_files and not is_whole and (is_newer or is_older):
+    if is_combined:
         # As a version of its own, neither sheet can replace it any more.
-        review.updated_at, findings = max(stamp, review.updated_at), [*findings[is_older:], (COMBINED, "")]
+        review.updated_at = max(stamp, review.updated_at)
+        findings.append((COMBINED, ""))
     awaited.write(review.details, replace(lacking, version=review.updated_at))
     return findings
+
+
+def _give_way(review: Review, new: Review, both_from_files: bool) -> list[ImportRemark]:
+    """Empty a review that a later version replaces whole."""
+    is_another_sheet = both_from_files and review.updated_at != MATRIX_TIME and not _began_together(review, new)
+    review.labels = [label for label in review.labels if label.origin == STAND_IN]
+    for name in FIELDS if review.source in MACHINE_SOURCES else ["status"]:
+        take(review, Review("", ""), name, Times())
+    return [(REPLACED, "")] if is_another_sheet else []
+
+
+def _fields_to_merge(item: Incoming, table: LabelTableKind, is_replaced: bool) -> list[str]:
+    """`is_replaced` says that the project has a later version, which replaced the file's whole."""
+    names = field_times.carried(table, item.n_attributions)
+    if not is_replaced:
+        return names
+    return [] if item.review.source in MACHINE_SOURCES else [name for name in names if name != "status"]
+
+
+def _awaited_of(review: Review, item: Incoming, was: str, is_alone: bool, is_newer: bool) -> Awaited:
+    """What the other tables of the item's export have yet to bring. `was` is the review's time before the merge."""
+    lacking = Awaited(was, item.review.updated_at, attributions=item.n_attributions, alone=is_alone or not was)
+    lacking.labels, lacking.verdicts = item.n_labels, bool(item.n_labels) and was != MATRIX_TIME
+    _count_labels(review, item, lacking, is_newer)
+    return lacking
+
+
+def _note_arrival(review: Review, item: Incoming, table: LabelTableKind, lacking: Awaited, is_older: bool) -> None:
+    """Take what this table brings off the list of what the review waits for."""
+    if item.review.updated_at < (lacking.export or review.updated_at):
+        return
+    if table == "labels":
+        _count_labels(review, item, lacking, not is_older)
+    elif len(item.review.attributions) >= item.n_attributions:
+        lacking.attributions = 0
+    if table == "reviews":
+        lacking.alone = False
 
 
 def _began_together(review: Review, new: Review) -> bool:
@@ -89,7 +109,7 @@ def _began_together(review: Review, new: Review) -> bool:
 def _later_is_whole(review: Review, new: Review, both_from_files: bool) -> bool:
     """Whether the later version replaces the earlier: a machine's run, or a sheet that answers all the earlier did."""
     earlier, later = sorted((review, new), key=lambda version: version.updated_at)
-    if review.source in MACHINE_SOURCES or earlier.updated_at == UNDATED:
+    if review.source in MACHINE_SOURCES or earlier.updated_at == MATRIX_TIME:
         return True
     return both_from_files and (_began_together(review, new) or set(earlier.modes_covered) <= set(later.modes_covered))
 
@@ -98,7 +118,7 @@ def _says_the_same(review: Review, item: Incoming, table: LabelTableKind) -> boo
     new = item.review
     return (
         (review.source not in MACHINE_SOURCES or bool(review.credit))
-        and UNDATED not in (review.updated_at, new.updated_at)
+        and MATRIX_TIME not in (review.updated_at, new.updated_at)
         and not review.deleted_labels
         and not new.deleted_labels
         and "imported_at" not in review.details
@@ -116,8 +136,14 @@ def _restamp(review: Review, new: Review) -> None:
     field_times.fill_in(review)
 
 
-def _merge_field(review: Review, new: Review, name: str, is_newer: bool, codebook: Codebook) -> list[ImportRemark]:
+def _merge_field(review: Review, item: Incoming, name: str, is_newer: bool, codebook: Codebook) -> list[ImportRemark]:
+    new = item.review
     ours, theirs = times(review, name), times(new, name)
+    if name == "attributions" and len(new.attributions) < item.n_attributions:
+        # Some rows are missing or were refused. The rest stand in until all arrive.
+        if not ours.last and new.attributions:
+            take(review, new, name, Times("", MATRIX_TIME))
+        return []
     we_lack, they_lack = is_blank(review, name), is_blank(new, name)
     is_tie = ours.last == theirs.last
     if we_lack != they_lack:
@@ -125,22 +151,38 @@ def _merge_field(review: Review, new: Review, name: str, is_newer: bool, codeboo
         is_erased = "" < emptied.first <= written.last < emptied.last
         joined = ours.joined(theirs) if is_erased else Times(ours.joined(theirs).first, written.last)
         take(review, new if is_erased == they_lack else review, name, joined)
-        return [(EDITED, "")] * (is_tie and they_lack and name == "status")
+        return [(EDITED, "")] if is_tie and they_lack and name == "status" else []
 
     old = replace(review)
     takes_theirs = theirs.last > ours.last or (is_tie and we_lack and is_newer)
     take(review, new if takes_theirs else old, name, ours.joined(theirs))
-    # A mode that this project lacked at an earlier import joins at a later one. Two finishes each vouch for their own.
-    if name == "status" and (is_tie or (not we_lack and (ours.first != theirs.first or not is_from_a_file(old)))):
+    if name in ("status", "unsure"):
+        _merge_modes(review, old, new, name, codebook)
+        return []
+    return _differences(old, new, name)
+
+
+def _merge_modes(review: Review, old: Review, new: Review, name: str, codebook: Codebook) -> None:
+    """A mode that this project lacked at an earlier import joins at a later one. Two finishes each vouch for theirs."""
+    ours, theirs = times(old, name), times(new, name)
+    is_tie = ours.last == theirs.last
+    both_vouch = old.status == "finished" and (ours.first != theirs.first or not is_from_a_file(old))
+    if name == "status" and (is_tie or both_vouch):
         review.modes_covered = tuple(dict.fromkeys((*review.modes_covered, *old.modes_covered, *new.modes_covered)))
     elif name == "unsure" and is_tie:
         unsure = {codebook.current(mode).id for mode in review.unsure}
         review.unsure += tuple(mode for mode in new.unsure if codebook.current(mode).id not in unsure)
-    elif name not in ("status", "unsure") and _wording(old, name) != _wording(new, name):
-        if is_tie:
-            return [(EDITED, "")]
-        if name != "details" and min(ours.last, theirs.last) < max(ours.first, theirs.first):
-            return [(CLASH, f"{name} {quoted(_wording(old if takes_theirs else new, name))}")]
+
+
+def _differences(old: Review, new: Review, name: str) -> list[ImportRemark]:
+    """The warning that is due if both versions fill in a field, and neither follows from the other."""
+    ours, theirs = times(old, name), times(new, name)
+    if _wording(old, name) == _wording(new, name):
+        return []
+    if ours.last == theirs.last:
+        return [(EDITED, "")]
+    if name != "details" and min(ours.last, theirs.last) < max(ours.first, theirs.first):
+        return [(CLASH, f"{name} {quoted(_wording(old if theirs.last > ours.last else new, name))}")]
     return []
 
 
@@ -178,21 +220,25 @@ def _merge_labels(review: Review, new: Review, codebook: Codebook) -> bool:
             edited |= _content(label, codebook) != _content(known, codebook)
     for label_id in labels.keys() & gone.keys():
         del (labels if gone[label_id] >= labels[label_id].updated_at else gone)[label_id]
+    review.labels = _without_replaced_stand_ins(labels, new, codebook)
+    return edited
+
+
+def _without_replaced_stand_ins(labels: dict[str, Label], new: Review, codebook: Codebook) -> list[Label]:
     arrived = {label.label_id for label in new.labels}
     arrived_modes = {codebook.current(label.mode_id).id for label in new.labels if label.label_id in labels}
-    review.labels = [
+    return [
         label
         for label in labels.values()
         if label.origin != STAND_IN or label.label_id in arrived or label.mode_id not in arrived_modes
     ]
-    return edited
 
 
 def _count_labels(review: Review, item: Incoming, lacking: Awaited, is_latest: bool) -> None:
     """End the wait if the review has all its labels. Until it has, a mode without one cannot count as absent."""
     arrived = {label.label_id for label in item.review.labels}
     own = [label for label in review.labels if label.origin != STAND_IN or label.label_id in arrived]
-    if max(len(own) * is_latest, len(arrived)) >= item.n_labels:
+    if len(arrived) >= item.n_labels or (is_latest and len(own) >= item.n_labels):
         review.labels, lacking.labels, lacking.verdicts = own, 0, False
 
 

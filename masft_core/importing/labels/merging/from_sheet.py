@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from masft_core.codebook import Codebook
-from masft_core.importing.labels.values import STAND_IN, UNDATED, ImportRemark, Incoming, LabelBatch
+from masft_core.importing.labels.values import MATRIX_TIME, STAND_IN, ImportRemark, Incoming, LabelBatch
 from masft_core.model import Label, Review, stable_id
 from masft_core.reports.counting import awaited
 from masft_core.review import field_times
@@ -38,34 +38,50 @@ def merge_from_sheet(
         new.modes_covered = tuple(mode for mode in new.modes_covered if mode not in unproven)
     if is_new and batch.table != "matrix" and not _says_something(item, batch):
         return [(EMPTY, "")]
+    if batch.table == "matrix":
+        return _merge_from_matrix(review, item, batch, codebook, stamp)
+    return _apply(review, item, batch, codebook, stamp, stamp)
+
+
+def _merge_from_matrix(
+    review: Review, item: Incoming, batch: LabelBatch, codebook: Codebook, stamp: str
+) -> list[ImportRemark]:
+    """A matrix replaces an earlier matrix, and adds to a sheet that it agrees with. It overrules nothing else."""
     lacking = awaited.read(review.details, review.updated_at)
-    if batch.table == "matrix" and lacking.alone:
+    if lacking.alone:
         lacking.alone = False
         awaited.write(review.details, lacking)
-    if batch.table == "matrix" and lacking.verdicts:
-        return _settle_from_matrix(review, new, lacking, codebook)
-    before = _judgement(review, codebook)
-    if batch.table == "matrix" and not is_new and review.updated_at != UNDATED:
-        said = _verdicts(new, codebook)
-        if any(before[0].get(mode, verdict) != verdict for mode, verdict in said.items()):
-            return [(KEPT, "")]
-        if said.keys() <= before[0].keys() or not is_from_a_file(review):
-            return [] if said.keys() <= before[0].keys() else [(KEPT, "")]
-        item = replace(item, asked=tuple(said.keys() - before[0].keys()))
-    time = UNDATED if batch.table == "matrix" and review.updated_at in ("", UNDATED) else stamp
+    if lacking.verdicts:
+        return _settle_from_matrix(review, item.review, lacking, codebook)
+    if review.updated_at in ("", MATRIX_TIME):
+        return _apply(review, item, batch, codebook, MATRIX_TIME, stamp)
+    known, said = _verdicts(review, codebook), _verdicts(item.review, codebook)
+    if any(known.get(mode, verdict) != verdict for mode, verdict in said.items()):
+        return [(KEPT, "")]
+    if said.keys() <= known.keys():
+        return []
+    if not is_from_a_file(review):
+        return [(KEPT, "")]
+    return _apply(review, replace(item, asked=tuple(said.keys() - known.keys())), batch, codebook, stamp, stamp)
 
+
+def _apply(
+    review: Review, item: Incoming, batch: LabelBatch, codebook: Codebook, time: str, stamp: str
+) -> list[ImportRemark]:
+    """`time` dates the changes, and `stamp` the finish."""
+    is_new = not review.updated_at
     draft = replace(review, deleted_labels=dict(review.deleted_labels), details=dict(review.details))
     _overlay(draft, item, batch, codebook, time)
-    if not is_new and _judgement(draft, codebook) == before:
+    if not is_new and _judgement(draft, codebook) == _judgement(review, codebook):
         return []
     if not is_new and not is_from_a_file(review):
         return [(KEPT, "")]
     draft.updated_at, draft.finished_at = time, stamp if draft.status == "finished" else ""
-    if time != UNDATED:
+    if time != MATRIX_TIME:
         draft.details["imported_at"] = time
         field_times.note_changes(review, draft)
     else:
-        field_times.set_times(draft, "status", field_times.Times("", UNDATED))
+        field_times.set_times(draft, "status", field_times.Times("", MATRIX_TIME))
     findings = [] if is_new else [(CORRECTED, _overwritten(review, draft, codebook))]
     for name in Review.__slots__:
         setattr(review, name, getattr(draft, name))
@@ -114,7 +130,7 @@ def _settle_from_matrix(
         return [(KEPT, "")]
     review.labels = [label for label in review.labels if label.origin != STAND_IN]
     review.labels += [
-        replace(label, updated_at=UNDATED)
+        replace(label, updated_at=MATRIX_TIME)
         for label in new.labels
         if label.mode_id not in labelled and label.label_id not in review.deleted_labels
     ]
@@ -124,8 +140,7 @@ def _settle_from_matrix(
 
 def _overlay(review: Review, item: Incoming, batch: LabelBatch, codebook: Codebook, time: str) -> None:
     """The file decides what it speaks of, and the rest stays. A blank speaks of nothing."""
-    new, is_new = item.review, not review.updated_at
-    covered = review.modes_covered
+    new, is_new, covered = item.review, not review.updated_at, review.modes_covered
     for name in ("status", "memo", "outcome", "has_spans", "unsure", "credit") if is_new else item.given:
         if is_new or getattr(new, name):
             setattr(review, name, getattr(new, name))
@@ -137,43 +152,54 @@ def _overlay(review: Review, item: Incoming, batch: LabelBatch, codebook: Codebo
         review.modes_covered = new.modes_covered or covered
         return
 
-    review_id, ticked = review.review_id, {label.mode_id for label in new.labels}
-    mode_of = {label.label_id: codebook.current(label.mode_id).id for label in review.labels}
     asked = set(item.asked)
     if batch.table in ("sheet", "matrix"):
-
-        def stays(label: Label) -> bool:
-            mode = mode_of[label.label_id]
-            if mode not in asked or mode in ticked:
-                return True
-            is_a_tick = label.origin == STAND_IN or label.label_id == stable_id(review_id, label.mode_id)
-            return mode not in new.modes_covered and not is_a_tick
-
-        added = [label for label in new.labels if label.mode_id in asked and label.mode_id not in mode_of.values()]
+        dropped, added = _changes_by_sheet(review, item, codebook)
     else:
-        listed = {label.label_id for label in new.labels}
-
-        def stays(label: Label) -> bool:
-            if label.label_id in listed:
-                return True
-            is_dropped = label.origin == batch.file.origin and item.refused_modes is None
-            return not is_dropped and not (label.origin == STAND_IN and label.mode_id in ticked)
-
-        # A label that kept its exported id must not undo its own deletion.
-        revivable = batch.table == "label list"
-        added = [label for label in new.labels if revivable or label.label_id not in review.deleted_labels]
-        asked |= {mode_of[label.label_id] for label in review.labels if not stays(label)}
+        dropped, added = _changes_by_list(review, item, batch)
+        asked |= {codebook.current(label.mode_id).id for label in dropped}
         review.has_spans |= new.has_spans
+    _change_labels(review, dropped, added, time)
+    if is_new or batch.table != "labels":
+        withdrawn = asked - {label.mode_id for label in review.labels} - set(new.modes_covered)
+        still = [mode for mode in covered if mode not in withdrawn]
+        review.modes_covered = tuple(dict.fromkeys([*still, *new.modes_covered]))
 
-    labels = {label.label_id: label for label in review.labels if stays(label)}
-    review.deleted_labels.update(dict.fromkeys(mode_of.keys() - labels.keys(), time))
+
+def _changes_by_sheet(review: Review, item: Incoming, codebook: Codebook) -> tuple[list[Label], list[Label]]:
+    """The labels to drop and to add. A no drops all of a mode's labels, and an unknown only its tick."""
+    new, dropped, present = item.review, [], set()
+    unticked = set(item.asked) - {label.mode_id for label in new.labels}
+    for label in review.labels:
+        present.add(mode := codebook.current(label.mode_id).id)
+        is_a_tick = label.origin == STAND_IN or label.label_id == stable_id(review.review_id, label.mode_id)
+        if mode in unticked and (is_a_tick or mode in new.modes_covered):
+            dropped.append(label)
+    return dropped, [label for label in new.labels if label.mode_id in item.asked and label.mode_id not in present]
+
+
+def _changes_by_list(review: Review, item: Incoming, batch: LabelBatch) -> tuple[list[Label], list[Label]]:
+    """The labels to drop and to add. A list replaces its own earlier labels, and the stand-ins for its modes."""
+    new, dropped = item.review, []
+    listed, ticked = {label.label_id for label in new.labels}, {label.mode_id for label in new.labels}
+    for label in review.labels:
+        is_its_own = label.origin == batch.file.origin and item.refused_modes is None
+        if label.label_id not in listed and (is_its_own or (label.origin == STAND_IN and label.mode_id in ticked)):
+            dropped.append(label)
+    if batch.table == "label list":
+        return dropped, new.labels
+    # A label that kept its exported id must not undo its own deletion.
+    return dropped, [label for label in new.labels if label.label_id not in review.deleted_labels]
+
+
+def _change_labels(review: Review, dropped: list[Label], added: list[Label], time: str) -> None:
+    labels = {label.label_id: label for label in review.labels}
+    for label in dropped:
+        del labels[label.label_id]
+        review.deleted_labels[label.label_id] = time
     for label in added:
         known = labels.get(label.label_id)
         if known is None or replace(label, updated_at=known.updated_at, origin=known.origin) != known:
             labels[label.label_id] = replace(label, updated_at=time)
             review.deleted_labels.pop(label.label_id, None)
     review.labels = list(labels.values())
-    if is_new or batch.table != "labels":
-        present = {label.mode_id for label in review.labels}
-        still = [mode for mode in covered if mode not in asked or mode in present or mode in new.modes_covered]
-        review.modes_covered = tuple(dict.fromkeys([*still, *new.modes_covered]))

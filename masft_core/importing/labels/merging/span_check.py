@@ -1,16 +1,14 @@
 """Holding a file's spans, quotes and causes against the stored turns of one trace."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import TypeVar
 
 import orjson
 
 from masft_core.importing.labels.values import NOT_GIVEN, Anchor, Incoming, Remarks, RowError, quoted
 from masft_core.model import Attribution, Label, Span, Turn
-from masft_core.review.anchoring import TextFinder, opening
-from masft_core.review.span_mapping import Follower, UnplacedError
-from masft_core.store.labels.reviews import label_record, restored_label
+from masft_core.review.span_mapping import Follower, QuoteFollower, TextFinder, UnplacedError, opening
+from masft_core.store.labels.reviews import restored_label
 from masft_core.text.names import spelling_among
 
 T = TypeVar("T")
@@ -24,25 +22,25 @@ _NOT_THEIR_TURN = (
 
 
 class SpanCheck:
-    def __init__(self, turns: Sequence[Turn], follower: Follower | None = None, is_other_cut: bool = False) -> None:
-        """With a `follower`, the turns are an earlier cut, from which all that is placed goes on to today's."""
-        self._follower, self._is_other_cut = follower, is_other_cut
+    def __init__(self, turns: Sequence[Turn], follower: Follower | None = None, is_other_version: bool = False) -> None:
+        """With a `follower`, the turns are an earlier version, from which all that is found goes on to today's."""
+        self._follower, self._is_other_version = follower, is_other_version
         self.turns, self.transcript = turns, TextFinder([turn.text for turn in turns])
         self._speakers = {turn.speaker for turn in turns}
-        self._recut: set[str] = set()
+        self._shifted: set[str] = set()
         """The exported reviews whose spans are not where they say."""
 
     def check(self, item: Incoming, remarks: Remarks) -> None:
-        """Give each label and cause its place here, and take out those that have none."""
+        """Give each label and cause its span or turn here, and take out those that have none."""
         review, lines = item.review, item.part_lines or [item.line] * len(item.review.labels)
         parts: Sequence[Label | Attribution] = review.labels or review.attributions
         refused = set()
         for at, (part, line) in enumerate(zip(parts, lines, strict=True)):
             try:
                 if isinstance(part, Attribution):
-                    self._place_cause(part, item.anchors[at], item, line, remarks)
+                    self._find_cause(part, item.anchors[at], item, line, remarks)
                 elif part.span or (part.quote and part.support != "unsupported" and not review.updated_at):
-                    self._place_label(part, item, line, remarks)
+                    self._find_label(part, item, line, remarks)
                 self._follow(item, at)
             except RowError as error:
                 remarks.refuse(line, str(error))
@@ -52,13 +50,8 @@ class SpanCheck:
         review.attributions = [cause for at, cause in enumerate(review.attributions) if at not in refused]
         review.attributions.sort(key=lambda cause: cause.rank)
         item.part_lines = [line for at, line in enumerate(item.part_lines) if at not in refused]
-        if review.before_reveal and self._is_recut(item):
-            review.before_reveal = self._moved_snapshot(review.before_reveal)
-        if review.before_reveal and self._follower:
-            try:
-                review.before_reveal = self._follower.snapshot(review.before_reveal)
-            except UnplacedError:
-                review.before_reveal = SpanCheck(self._follower.new.turns)._moved_snapshot(review.before_reveal)
+        if review.before_reveal:
+            review.before_reveal = self._moved_snapshot(item)
 
     def holds(self, item: Incoming) -> bool:
         """Whether every quote of the item is where it says."""
@@ -85,12 +78,12 @@ class SpanCheck:
         except UnplacedError as error:
             raise RowError(f"the trace has been read again since, and {error} in its new turns.") from error
 
-    def _is_recut(self, item: Incoming) -> bool:
-        is_other = self._is_other_cut or item.trace_turns not in (None, len(self.turns))
-        return is_other or item.review.review_id in self._recut
+    def _has_other_turns(self, item: Incoming) -> bool:
+        is_other = self._is_other_version or item.trace_turns not in (None, len(self.turns))
+        return is_other or item.review.review_id in self._shifted
 
     def _refusal(self, fault: str, item: Incoming) -> RowError:
-        if self._is_recut(item):
+        if self._has_other_turns(item):
             there = f"into {item.trace_turns:,} turns" if item.trace_turns else "differently"
             fault = (
                 f"the exporting project cut this trace {there}, this one into {len(self.turns):,}, and {fault} "
@@ -105,7 +98,7 @@ class SpanCheck:
             raise self._refusal(f"{what} occurs several times in the trace, and not at a place the row gives.", item)
         return found[0]
 
-    def _place_label(self, label: Label, item: Incoming, line: int, remarks: Remarks) -> None:
+    def _find_label(self, label: Label, item: Incoming, line: int, remarks: Remarks) -> None:
         texts, given = self.transcript.texts, label.span or Span(*[NOT_GIVEN] * 4)
         # A turn without offsets is the whole turn.
         last = given.start_turn if given.end_turn == NOT_GIVEN else given.end_turn
@@ -117,7 +110,7 @@ class SpanCheck:
             found = inside or self.transcript.find_span(label.quote, stated)
             has_moved = label.span and not inside and found != [stated]
             if has_moved and item.review.updated_at and item.trace_turns is None:
-                self._recut.add(item.review.review_id)
+                self._shifted.add(item.review.review_id)
             span = self._only(found, "the quote", item)
             if has_moved:
                 remarks.warn(_MOVED_QUOTE, f"line {line}")
@@ -126,10 +119,10 @@ class SpanCheck:
                 "the span lies outside the trace, or has no turn. Turns and offsets count from 0.", item
             )
         label.span, label.quote = span, span.quote(texts)
-        if self._is_recut(item):
+        if self._has_other_turns(item):
             label.related_turns = ()  # bare numbers, which would point at other turns here
 
-    def _place_cause(self, cause: Attribution, anchor: Anchor, item: Incoming, line: int, remarks: Remarks) -> None:
+    def _find_cause(self, cause: Attribution, anchor: Anchor, item: Incoming, line: int, remarks: Remarks) -> None:
         if cause.agent and not item.review.updated_at:
             cause.agent = spelling_among(cause.agent, self._speakers)
         if anchor.source_step is not None:
@@ -139,7 +132,7 @@ class SpanCheck:
             if cause.turn not in (None, turn):
                 remarks.warn(_MOVED_CAUSE, f"line {line}")
             cause.turn = turn
-        elif cause.turn is not None and self._is_recut(item):
+        elif cause.turn is not None and self._has_other_turns(item):
             raise self._refusal("the row has no text to find the decisive turn by.", item)
         elif cause.turn is not None and cause.turn not in self.transcript.texts:
             raise RowError(f"the trace has turns 0 to {len(self.turns) - 1} only.")
@@ -152,18 +145,18 @@ class SpanCheck:
     def _turn_of_step(self, step: int, agent: str | None) -> int:
         """One message of the source may be several turns. The first in which the agent acts stands for it."""
         is_numbered = any(turn.source_step is not None for turn in self.turns)
-        places = [at for at, turn in enumerate(self.turns) if (turn.source_step if is_numbered else at) == step]
-        if not places:
+        numbers = [at for at, turn in enumerate(self.turns) if (turn.source_step if is_numbered else at) == step]
+        if not numbers:
             raise RowError("the trace has no such step. Is it the run that was labelled?")
-        return min(places, key=lambda at: (self.turns[at].speaker != agent, self.turns[at].kind == "thought"))
+        return min(numbers, key=lambda at: (self.turns[at].speaker != agent, self.turns[at].kind == "thought"))
 
-    def _moved_snapshot(self, text: str) -> str:
-        """What cannot be found again keeps its verdict and loses its place."""
-        state = orjson.loads(text)
-        for at, label in enumerate(map(restored_label, state["labels"])):
-            found = self.transcript.find_span(label.quote, label.span) if label.quote else []
-            span = found[0] if len(found) == 1 else None
-            quote = span.quote(self.transcript.texts) if span else None
-            state["labels"][at] = label_record(replace(label, span=span, quote=quote, related_turns=()))
-        state["attributions"] = [{**cause, "turn": None} for cause in state["attributions"]]
-        return orjson.dumps(state).decode()
+    def _moved_snapshot(self, item: Incoming) -> str:
+        snapshot = item.review.before_reveal
+        if self._has_other_turns(item):
+            snapshot = QuoteFollower(self.transcript).snapshot(snapshot)
+        if not self._follower:
+            return snapshot
+        try:
+            return self._follower.snapshot(snapshot)
+        except UnplacedError:
+            return QuoteFollower(self._follower.new).snapshot(snapshot)

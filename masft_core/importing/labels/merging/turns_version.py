@@ -1,4 +1,4 @@
-"""Which cut of a trace a file's rows count their turns in, where a re-read has left several."""
+"""Which version of a trace a file's rows count their turns in, where a re-read has left several."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -7,7 +7,7 @@ from functools import reduce
 from typing import TypeVar
 
 from masft_core.importing.labels.merging.span_check import SpanCheck
-from masft_core.importing.labels.values import UNDATED, Incoming
+from masft_core.importing.labels.values import MATRIX_TIME, Incoming
 from masft_core.model import Turn
 from masft_core.review import field_times
 from masft_core.review.joining import joined
@@ -23,15 +23,16 @@ T = TypeVar("T")
 class TurnsVersions:
     def __init__(self, store: Store, turns: Sequence[Turn]) -> None:
         self._store = store
-        self._current, self._unknown = SpanCheck(turns), SpanCheck(turns, is_other_cut=True)
+        self._current, self._unknown = SpanCheck(turns), SpanCheck(turns, is_other_version=True)
         self._former: dict[FormerTurnsVersion, SpanCheck] = {}
 
-    def placing_for(self, item: Incoming) -> SpanCheck:
+    def check_for(self, item: Incoming) -> SpanCheck:
         formers = rereads.former_turns_versions(self._store).get(item.review.trace_id, [])
         is_redirected = item.review.trace_id in rereads.redirects(self._store)
         if item.trace_turns is not None:
-            fitting = [self._current] * (item.trace_turns == len(self._current.turns))
-            fitting += [self._from(former) for former in reversed(formers) if former.n_turns == item.trace_turns]
+            fitting = [self._from(former) for former in reversed(formers) if former.n_turns == item.trace_turns]
+            if item.trace_turns == len(self._current.turns):
+                fitting.insert(0, self._current)
             return next(iter([each for each in fitting if each.holds(item)] or fitting), self._current)
         # Only the first release's exports have times and do not say how many turns the trace had.
         if item.review.updated_at and formers and formers[0].readers == 1:
@@ -44,7 +45,7 @@ class TurnsVersions:
         if former not in self._former:
             try:
                 follower = follower_from(self._store, former)
-                self._former[former] = SpanCheck(follower.old.turns, follower)
+                self._former[former] = SpanCheck(follower.old_turns, follower)
             except UnplacedError:
                 self._former[former] = self._unknown
         return self._former[former]
@@ -57,7 +58,7 @@ def for_whole_run(store: Store, pairs: list[tuple[T, Incoming]]) -> list[tuple[T
     for _, item in pairs:
         origins.append(origin := item.review.trace_id)
         item.review.trace_id = rereads.current_id(store, origin)
-        if item.review.updated_at > UNDATED and _was_a_piece(store, origin, item):
+        if item.review.updated_at > MATRIX_TIME and _was_a_piece(store, origin, item):
             pieces[item.review.review_id].setdefault(origin, item)
     result = []
     for (file, item), origin in zip(pairs, origins, strict=True):

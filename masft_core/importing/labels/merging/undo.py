@@ -131,6 +131,18 @@ def _undo(current: Review, before: Review, after: Review, stamp: str, undone: Un
         undone.kept += 1  # they vouched for it with the imported labels in view
         return None
 
+    result = _without_changes(current, before, after)
+    if is_sheet and not (result.modes_covered or result.labels or result.attributions or result.memo):
+        undone.removed += 1
+        return replace(result, updated_at="")
+    if is_sheet:
+        result.details = {**result.details, "imported_at": stamp}
+    undone.partly_restored += 1
+    return replace(result, updated_at=stamp)
+
+
+def _without_changes(current: Review, before: Review, after: Review) -> Review:
+    """The current review, less what changed from `before` to `after` and has not changed again."""
     result = replace(current, deleted_labels=dict(current.deleted_labels))
     for name in field_times.FIELDS.keys() - {"details"}:
         if all(
@@ -153,13 +165,7 @@ def _undo(current: Review, before: Review, after: Review, stamp: str, undone: Un
     result.modes_covered = tuple(
         mode for mode in dict.fromkeys((*current.modes_covered, *withdrawn)) if mode not in answered
     )
-    if is_sheet and not (result.modes_covered or result.labels or result.attributions or result.memo):
-        undone.removed += 1
-        return replace(result, updated_at="")
-    if is_sheet:
-        result.details = {**result.details, "imported_at": stamp}
-    undone.partly_restored += 1
-    return replace(result, updated_at=stamp)
+    return result
 
 
 def _earlier_facts(row: TraceRow, before: TraceRow, after: TraceRow) -> TraceRow:

@@ -20,16 +20,16 @@ def identify(path: Path | str, digest: str, earlier: Sequence[FileRecord], other
 
     `others` are the files that came before it in this import.
     """
-    place, name = str(path.resolve()) if isinstance(path, Path) else path, PurePath(path).name
-    used = {other.title for other in others if (other.path, other.digest) != (place, digest)}
+    location, name = str(path.resolve()) if isinstance(path, Path) else path, PurePath(path).name
+    used = {other.title for other in others if (other.path, other.digest) != (location, digest)}
     for known in (*others, *earlier):
-        is_same = known.path == place or (known.title == name and (known.digest == digest or place == name))
+        is_same = known.path == location or (known.title == name and (known.digest == digest or location == name))
         if is_same and known.title not in used:
-            return FileRecord(known.title, place, digest)
+            return FileRecord(known.title, location, digest)
     taken, file = used | {known.title for known in earlier}, PurePath(name)
     numbered = (f"{file.stem} ({number}){file.suffix}" for number in count(2))
-    titles = chain([name, "/".join(PurePath(place).parts[-2:])], numbered)
-    return FileRecord(next(title for title in titles if title not in taken), place, digest)
+    titles = chain([name, "/".join(PurePath(location).parts[-2:])], numbered)
+    return FileRecord(next(title for title in titles if title not in taken), location, digest)
 
 
 def respell(exports: Sequence[LabelBatch], known: Collection[str]) -> None:

@@ -91,68 +91,68 @@ class LabelFile:
         self.header = [cells.tidy(unguard_formula(name)) if "\n" not in name else name for name in table.header]
         self._rest = iter(table.rows)
         self.sample = list(islice(self._rest, _SAMPLE))
-        self.places = self._places()
+        self.column_of = self._field_columns()
         self.table = self._kind()
-        self.is_export = "reviewid" in self.places or self.table == "matrix"
+        self.is_export = "reviewid" in self.column_of or self.table == "matrix"
         self.key = -1
         self._spellings: dict[str, str] = {}
         for warning in table.warnings:
             self.remarks.warn(warning)
 
-    def _places(self) -> dict[str, int]:
+    def _field_columns(self) -> dict[str, int]:
         """The column of each field, by its `column_key`. A column that the user mapped is no field."""
-        places: dict[str, int] = {}
-        for place, name in enumerate(self.header):
+        column_of: dict[str, int] = {}
+        for index, name in enumerate(self.header):
             asked = self.modes.asked(name)
             if asked == ANNOTATOR:
-                places["annotator"] = place
+                column_of["annotator"] = index
             elif asked is None:
-                places.setdefault(column_key(name), place)
+                column_of.setdefault(column_key(name), index)
         for name, others in _SYNONYMS.items():
-            if name not in places and (other := next((key for key in others.split() if key in places), None)):
-                places[name] = places[other]
+            if name not in column_of and (other := next((key for key in others.split() if key in column_of), None)):
+                column_of[name] = column_of[other]
         # In somebody's own sheet these headers may hold something else, such as the benchmark or the task's state.
         for name, choices in (("source", SOURCES), ("status", STATUSES)):
-            values = self.values(places[name]) if name in places and "reviewid" not in places else []
+            values = self.values(column_of[name]) if name in column_of and "reviewid" not in column_of else []
             is_field = any(cells.word(cell).replace(" ", "_") in choices for cell in values)
             if not is_field and not all(name == "status" and cells.status(cell) in choices for cell in values):
-                del places[name]
+                del column_of[name]
                 if name == "status":
                     self.remarks.warn("“status” does not hold a review's status, so every row counts as finished.")
-        return places
+        return column_of
 
-    def values(self, place: int) -> list[str]:
+    def values(self, index: int) -> list[str]:
         """The cells of a column's first rows that are not blank."""
-        return [row.cells[place] for row in self.sample if place < len(row.cells) and row.cells[place].strip()]
+        return [row.cells[index] for row in self.sample if index < len(row.cells) and row.cells[index].strip()]
 
     def _kind(self) -> LabelTableKind:
-        places = self.places
-        if places.keys() >= TRACES_TABLE_KEYS and not any(map(self.is_mode, self.header)):
+        column_of = self.column_of
+        if column_of.keys() >= TRACES_TABLE_KEYS and not any(map(self.is_mode, self.header)):
             return "traces"
-        if "modescovered" in places and not places.keys() & {"labelid", "modeid", "mode", "rank"}:
+        if "modescovered" in column_of and not column_of.keys() & {"labelid", "modeid", "mode", "rank"}:
             return "reviews"
-        if "labelid" in places and places.keys() & {"mode", "modeid"}:
+        if "labelid" in column_of and column_of.keys() & {"mode", "modeid"}:
             return "labels"
-        if "rank" in places and "agent" in places and "mode" not in places:
+        if "rank" in column_of and "agent" in column_of and "mode" not in column_of:
             return "attributions"
         if list(map(column_key, self.header[:6])) == _MATRIX_START:
             return "matrix"
         if any(self.is_mode(name) for name in self.header):
             return "sheet"
-        if "modeid" in places or ("mode" in places and self._lists_modes(places["mode"])):
+        if "modeid" in column_of or ("mode" in column_of and self._lists_modes(column_of["mode"])):
             return "label list"
-        return "attributions" if {"agent", "turn"} <= places.keys() and "kind" not in places else "sheet"
+        return "attributions" if {"agent", "turn"} <= column_of.keys() and "kind" not in column_of else "sheet"
 
     def is_mode(self, name: str) -> bool:
         found = self.modes.asked(name) or self.modes.named(name)
         return found is not None and not isinstance(found, str)
 
-    def _lists_modes(self, place: int) -> bool:
-        values = self.values(place)
+    def _lists_modes(self, index: int) -> bool:
+        values = self.values(index)
         return not values or any(cells.answer(value) == "prose" for value in values)
 
     def find_key(self, taken: set[int]) -> None:
-        fields = {self.places.get(name, -1) for name in ("annotator", "round", "source")}
+        fields = {self.column_of.get(name, -1) for name in ("annotator", "round", "source")}
         self.key = self.finder.key_column(self.header, self.sample, self.options.key, taken | fields)
 
     def rows(self) -> Iterator[Row]:
@@ -168,11 +168,11 @@ class LabelFile:
                 yield Row(line, row)
 
     def cell(self, row: Row, name: str) -> str:
-        place = self.places.get(name)
-        return "" if place is None else row.cells[place]
+        index = self.column_of.get(name)
+        return "" if index is None else row.cells[index]
 
     def legend(self, row: Row) -> Legend | None:
-        if "ownmodes" not in self.places:
+        if "ownmodes" not in self.column_of:
             return None
         texts, known = (self.cell(row, "ownmodes"), self.cell(row, "earliernames")), self.setting.legends
         return known[texts] if texts in known else known.setdefault(texts, read_legend(*texts))
@@ -186,7 +186,7 @@ class LabelFile:
 
     def review_of(self, row: Row) -> Review | None:
         """An empty review of the row's trace, annotator, source and round. None if the row is left out."""
-        name = self.cell(row, "name") if self.places.get("traceid") == self.key else ""
+        name = self.cell(row, "name") if self.column_of.get("traceid") == self.key else ""
         trace_id = self.finder.locate(row.line, row.cells[self.key], self.remarks, name, self.cell(row, "system"))
         if trace_id is None:
             return None

@@ -45,17 +45,17 @@ class Records:
             "unsure",
             *(name for name in ("memo", "outcome", "credit") if name in of_review),
         )
-        self.given = tuple(name for name in spoken if column_key(name) in source.places)
-        verdicts = source.values(source.places["present"]) if "present" in source.places else []
+        self.given = tuple(name for name in spoken if column_key(name) in source.column_of)
+        verdicts = source.values(source.column_of["present"]) if "present" in source.column_of else []
         self._answers = cells.meanings(set(verdicts), self.remarks)
         self._named: dict[str, Mode | None] = {}
         self._lists: dict[tuple[str, int], tuple[str, ...]] = {}
 
     def _plan(self, kind: type, columns: Columns) -> list[tuple[str, int, Holds]]:
-        """The declared columns that the file has and that are fields of this record, each with its place."""
+        """The declared columns that the file has and that are fields of this record, each with its index."""
         known = {field.name for field in fields(kind)}
-        places = {name: self.source.places.get(column_key(name)) for name in columns if name not in _READ_APART}
-        return [(name, at, columns[name]) for name, at in places.items() if at is not None and name in known]
+        column_of = {name: self.source.column_of.get(column_key(name)) for name in columns if name not in _READ_APART}
+        return [(name, at, columns[name]) for name, at in column_of.items() if at is not None and name in known]
 
     @staticmethod
     def _values(row: Row, plan: list[tuple[str, int, Holds]]) -> dict[str, Any]:
@@ -66,36 +66,40 @@ class Records:
     def read(self) -> list[Incoming]:
         source = self.source
         parts = ("mode", "quote", "note", "agent", "turn", "rank", *(key for key, _ in _SPAN_KEYS))
-        source.find_key({source.places.get(name, -1) for name in parts})
-        if source.table == "label list" and "mode" in source.places:
-            self.modes.check_numbering({name for cell in source.values(source.places["mode"]) for name in _names(cell)})
+        source.find_key({source.column_of.get(name, -1) for name in parts})
+        if source.table == "label list" and "mode" in source.column_of:
+            self.modes.check_numbering(
+                {name for cell in source.values(source.column_of["mode"]) for name in _names(cell)}
+            )
         if source.table == "label list" and source.file.title != PurePath(source.file.path).name:
             self.remarks.warn("Another file has the same name. Its labels stay beside those of this one.")
         found: dict[tuple[str, ...], Incoming] = {}
         for row in source.rows():
-            if (review := source.review_of(row)) is None:
-                continue
-            # Rows of one review from two exports, or typed in below an export, are merged one after the other.
-            identity = review.trace_id, review.annotator, review.source, review.round, self.cell(row, self.version)
-            item = found.get(identity)
-            try:
-                if item is None:
-                    item = found[identity] = self._incoming(row, review)
-                elif source.table == "reviews":
-                    self.remarks.leave_out(_REPEATED, f"line {row.line}")
-                if source.table == "attributions":
-                    self._add_attribution(row, item)
-                elif source.table != "reviews":
-                    self._add_labels(row, item)
-            except RowError as error:
-                self.remarks.refuse(row.line, str(error))
-                if item:
-                    known = self.modes.named(self.cell(row, "mode"))
-                    item.refused_modes = (*(item.refused_modes or ()), *([known.id] if known else []))
+            if review := source.review_of(row):
+                self._read_row(row, review, found)
         incoming = [item for item in found.values() if item.part_lines or item.refused_modes is None]
         for item in incoming:
             self._finish(item)
         return incoming
+
+    def _read_row(self, row: Row, review: Review, found: dict[tuple[str, ...], Incoming]) -> None:
+        # Rows of one review from two exports, or typed in below an export, are merged one after the other.
+        identity = review.trace_id, review.annotator, review.source, review.round, self.cell(row, self.version)
+        item, table = found.get(identity), self.source.table
+        try:
+            if item is None:
+                item = found[identity] = self._incoming(row, review)
+            elif table == "reviews":
+                self.remarks.leave_out(_REPEATED, f"line {row.line}")
+            if table == "attributions":
+                self._add_attribution(row, item)
+            elif table != "reviews":
+                self._add_labels(row, item)
+        except RowError as error:
+            self.remarks.refuse(row.line, str(error))
+            if item:
+                known = self.modes.named(self.cell(row, "mode"))
+                item.refused_modes = (*(item.refused_modes or ()), *([known.id] if known else []))
 
     def _incoming(self, row: Row, whose: Review) -> Incoming:
         review, legend = (
@@ -163,7 +167,7 @@ class Records:
     def _add_labels(self, row: Row, item: Incoming) -> None:
         cell, review = self.cell, item.review
         mode_ids = self._mode_ids(row, bool(review.updated_at))
-        if "present" in self.source.places and not self.source.is_export:
+        if "present" in self.source.column_of and not self.source.is_export:
             answer = self._answers.get(cell(row, "present")) or cells.answer(cell(row, "present"))
             if answer == "prose":
                 raise RowError(f"{quoted(cell(row, 'present'))} is neither yes nor no.")
@@ -188,26 +192,12 @@ class Records:
             review.labels.append(label)
             item.part_lines.append(row.line)
 
-    def _mode_ids(self, row: Row, is_dated: bool) -> list[str]:
+    def _mode_ids(self, row: Row, is_from_export: bool) -> list[str]:
         code, mode_id = self.cell(row, "mode"), self.cell(row, "modeid").strip()
         asked = self.modes.asked(code)
         if mode_id and not asked:
-            name, listed = self.cell(row, "modename"), (self.source.legend(row) or {}).get(code)
-            theirs = listed if listed and listed.id == mode_id else Mode(mode_id, code, name)
-            if (found := self.source.exported.counterpart(theirs)) is None:
-                raise RowError(
-                    f"this project's codebook lacks {quoted(f'{code} {name or mode_id}')}. Load that codebook on the "
-                    "Codebook page, or map the mode (--map), and import the file again."
-                )
-            known = self.modes.codebook.by_id.get(found)
-            if (
-                known
-                and code != known.code
-                and self.modes.named(code) not in (None, self.modes.codebook.current(found))
-            ):
-                self.remarks.warn(_RECODED, f"line {row.line} {quoted(f'{code} {name}')} is {known.code}")
-            return [found]
-        if not is_dated and (cells.is_missing(code) or cells.word(code) in _NO_MODE):
+            return [self._exported_mode_id(row, code, mode_id)]
+        if not is_from_export and (cells.is_missing(code) or cells.word(code) in _NO_MODE):
             if self.cell(row, "quote").strip():
                 raise RowError("it has a quote but no mode.")
             return []
@@ -217,6 +207,19 @@ class Records:
         if not all(self.modes.asked(name) or self.modes.named(name) or number_in(name) for name in names):
             names = _names(code, ";|\n")
         return [mode.id for name in names if (mode := self._mode(name))]
+
+    def _exported_mode_id(self, row: Row, code: str, mode_id: str) -> str:
+        name, listed = self.cell(row, "modename"), (self.source.legend(row) or {}).get(code)
+        theirs = listed if listed and listed.id == mode_id else Mode(mode_id, code, name)
+        if (found := self.source.exported.counterpart(theirs)) is None:
+            raise RowError(
+                f"this project's codebook lacks {quoted(f'{code} {name or mode_id}')}. Load that codebook on the "
+                "Codebook page, or map the mode (--map), and import the file again."
+            )
+        known = self.modes.codebook.by_id.get(found)
+        if known and code != known.code and self.modes.named(code) not in (None, self.modes.codebook.current(found)):
+            self.remarks.warn(_RECODED, f"line {row.line} {quoted(f'{code} {name}')} is {known.code}")
+        return found
 
     def _mode(self, name: str) -> Mode | None:
         if name not in self._named:

@@ -3,14 +3,14 @@
 import re
 from collections import defaultdict
 
-from masft_core.codebook import Mode, default_codebook, open_code
+from masft_core.codebook import Mode, default_codebook
 from masft_core.errors import MasftError
 from masft_core.formats.files.sheets import Row, column_key
 from masft_core.formats.labels.repeated import RepeatedLabels
 from masft_core.importing.labels.reading import cells
 from masft_core.importing.labels.reading.exported_modes import Legend
 from masft_core.importing.labels.reading.label_file import LabelFile
-from masft_core.importing.labels.reading.mode_finder import close_name, number_in, without_number
+from masft_core.importing.labels.reading.mode_finder import close_name, number_in
 from masft_core.importing.labels.reading.trace_finder import KEY_NAMES, is_index
 from masft_core.importing.labels.values import (
     IGNORE,
@@ -49,15 +49,15 @@ Verdicts = dict[str, bool | None]
 
 
 def read_sheet_rows(source: LabelFile) -> list[Incoming]:
-    if {"speaker", "kind"} <= source.places.keys() and not any(map(source.is_mode, source.header)):
+    if {"speaker", "kind"} <= source.column_of.keys() and not any(map(source.is_mode, source.header)):
         raise MasftError("It holds traces, not labels. Bring traces in with `masft import`.")
     legend = _legend(source) if source.table == "matrix" else {}
     if source.table == "sheet":
         source.modes.check_numbering(source.header)
-    source.find_key({place for place, name in enumerate(source.header) if source.modes.named(name)})
+    source.find_key({index for index, name in enumerate(source.header) if source.modes.named(name)})
     rows = [(row, review) for row in source.rows() if (review := source.review_of(row))]
-    for place, name in enumerate(source.header):
-        source.columns.append(_column(source, place, name, [row.cells[place] for row, _ in rows], legend))
+    for index, name in enumerate(source.header):
+        source.columns.append(_column(source, index, name, [row.cells[index] for row, _ in rows], legend))
     if not rows:
         return []
     _describe_columns(source)
@@ -67,7 +67,7 @@ def read_sheet_rows(source: LabelFile) -> list[Incoming]:
 def _legend(source: LabelFile) -> Legend:
     """What a matrix's codes stood for, by its own word or that of the other tables in this import."""
     try:
-        legends = [source.legend(row) for row in source.sample] if "ownmodes" in source.places else []
+        legends = [source.legend(row) for row in source.sample] if "ownmodes" in source.column_of else []
     except RowError as error:
         raise MasftError(f"Its column {error}") from error
     meanings: dict[str, dict[str, Mode]] = defaultdict(dict)
@@ -79,6 +79,11 @@ def _legend(source: LabelFile) -> Legend:
     explained = {code: mode for code, modes in meanings.items() if len(modes) == 1 for mode in modes.values()}
     if legends:
         return {mode.code: mode for mode in default_codebook().modes} | explained
+    _refuse_doubtful_codes(source, explained)
+    return explained
+
+
+def _refuse_doubtful_codes(source: LabelFile, explained: Legend) -> None:
     doubtful = [
         f"{quoted(name)} (here {quoted(ours.name)})"
         for name in source.header
@@ -90,17 +95,16 @@ def _legend(source: LabelFile) -> Legend:
             f"{some(doubtful)}. Import it together with that project's reviews table, map each such column "
             "(--map CODE=MODE), or confirm that both projects use the same codes (--same-codes)."
         )
-    return explained
 
 
-def _column(source: LabelFile, place: int, name: str, column: list[str], legend: Legend) -> Column:
+def _column(source: LabelFile, index: int, name: str, column: list[str], legend: Legend) -> Column:
     values = [cell for cell in column if cell.strip()]
     examples = ", ".join(list(dict.fromkeys(cells.tidy(cell)[:40] for cell in values[:200]))[:3])
-    target = KEY if place == source.key else source.modes.asked(name)
+    target = KEY if index == source.key else source.modes.asked(name)
     if not target and name in legend:
         mode_id, modes = source.exported.of_code(name, legend), source.modes
         target = modes.open_codes.get(mode_id) or modes.codebook.current(mode_id) if mode_id else IGNORE
-    target = target or source.modes.named(name) or _guess(source, place, name, values)
+    target = target or source.modes.named(name) or _guess(source, index, name, values)
     if isinstance(target, Mode):
         return Column(name, target.code if target.category else OPEN_CODE, target, None, examples)
     mode = source.modes.keep_open(name) if target == OPEN_CODE else None
@@ -108,26 +112,32 @@ def _column(source: LabelFile, place: int, name: str, column: list[str], legend:
     return Column(name, target, mode, None if source.modes.asked(name) else close, examples)
 
 
-def _guess(source: LabelFile, place: int, name: str, values: list[str]) -> str:
-    field = next((field for field in FIELDS if source.places.get(field) == place), None)
+def _guess(source: LabelFile, index: int, name: str, values: list[str]) -> str:
+    field = next((field for field in FIELDS if source.column_of.get(field) == index), None)
     if field and (field != "outcome" or any(cells.word(value) in OUTCOMES for value in values)):
         return field
     if number_in(name):
         source.modes.note_lacking(name)
         return IGNORE
-    answers = [answer for answer in map(cells.answer, values) if answer != "unsure"]
-    prose = [value for value in values if cells.answer(value) == "prose"]
     if not name and not all(map(_NOT_PROSE.fullmatch, values)):
-        source.remarks.warn("{n} {column has|columns have} no header and {was|were} left out", f"column {place + 1}")
+        source.remarks.warn("{n} {column has|columns have} no header and {was|were} left out", f"column {index + 1}")
     if is_index(name) or column_key(name) in _ABOUT_THE_TRACE or not values:
         return IGNORE
     if column_key(name).removesuffix("s") in _FREE_TEXT:
         return MEMO
+    return _guess_by_cells(source, name, values)
+
+
+def _guess_by_cells(source: LabelFile, name: str, values: list[str]) -> str:
+    answers = [answer for answer in map(cells.answer, values) if answer != "unsure"]
+    prose = [value for value in values if cells.answer(value) == "prose"]
     if prose and all(map(_NOT_PROSE.fullmatch, prose)) and any(map(str.isdigit, "".join(prose))):
         return IGNORE
     if len(prose) < len(answers) and len(prose) <= len(answers) / 2:
         return OPEN_CODE
-    return MEMO if prose else IGNORE if answers or not source.modes.suggestion(name) else OPEN_CODE
+    if prose:
+        return MEMO
+    return OPEN_CODE if not answers and source.modes.suggestion(name) else IGNORE
 
 
 def _describe_columns(source: LabelFile) -> None:
@@ -153,9 +163,7 @@ def _describe_columns(source: LabelFile) -> None:
 
 def _read_otherwise_before(source: LabelFile) -> tuple[str, ...]:
     """The modes that this file's columns gave at an earlier import, and give no more."""
-    file = source.file
-    # Imports by the first release left no record, but a column that is mapped now was probably an open code then.
-    before = [open_code(without_number(name)).id for name in source.header if source.modes.asked(name)]
+    file, before = source.file, []
     for known in source.setting.earlier:
         is_this_file = known.title == file.title or known.digest == file.digest
         if is_this_file and (known.worksheet, known.annotator) == (file.worksheet, file.annotator):
@@ -168,14 +176,14 @@ class _Answers:
 
     def __init__(self, source: LabelFile, rows: list[tuple[Row, Review]]) -> None:
         self.source, self.rows, self.remarks = source, rows, source.remarks
-        self.modes = {place: column.mode.id for place, column in enumerate(source.columns) if column.mode}
-        source.file.columns = {source.header[place]: mode_id for place, mode_id in self.modes.items()}
+        self.modes = {index: column.mode.id for index, column in enumerate(source.columns) if column.mode}
+        source.file.columns = {source.header[index]: mode_id for index, mode_id in self.modes.items()}
         self.withdrawn = _read_otherwise_before(source)
-        self.texts = {place: {row.cells[place] for row, _ in rows} for place in self.modes}
+        self.texts = {index: {row.cells[index] for row, _ in rows} for index in self.modes}
         self.meaning = cells.meanings(set().union(*self.texts.values()), self.remarks)
         self.blank_is_absent = source.options.blank == "absent"
-        self.targets = {column.target: place for place, column in enumerate(source.columns)}
-        self.memos = [place for place, column in enumerate(source.columns) if column.target == MEMO]
+        self.targets = {column.target: index for index, column in enumerate(source.columns)}
+        self.memos = [index for index, column in enumerate(source.columns) if column.target == MEMO]
 
     def incoming(self) -> list[Incoming]:
         found: dict[str, tuple[Incoming, Verdicts]] = {}
@@ -204,18 +212,18 @@ class _Answers:
         review.status = source.status(row)
         if "outcome" in self.targets:
             review.outcome = cells.choice(source.cell(row, "outcome"), "outcome", OUTCOMES)
-        notes = [(source.header[place], text) for place in self.memos if (text := row.cells[place].strip())]
+        notes = [(source.header[index], text) for index in self.memos if (text := row.cells[index].strip())]
         review.memo = "\n".join(f"{name}: {text}" if len(self.memos) > 1 else text for name, text in notes)
         verdicts: Verdicts = {}
         answered = set()
-        for place, mode_id in self.modes.items():
-            answer = self.meaning[row.cells[place]]
+        for index, mode_id in self.modes.items():
+            answer = self.meaning[row.cells[index]]
             if answer == "prose":
                 self.remarks.warn(
                     "{n} {cell holds|cells hold} something other than yes or no, and {counts|count} as unknown",
-                    f"line {row.line} under {quoted(source.header[place])} ({quoted(row.cells[place])})",
+                    f"line {row.line} under {quoted(source.header[index])} ({quoted(row.cells[index])})",
                 )
-                review.memo = f"{review.memo}\n{source.header[place]}: {row.cells[place].strip()}".lstrip()
+                review.memo = f"{review.memo}\n{source.header[index]}: {row.cells[index].strip()}".lstrip()
             is_no = answer == "no" or (answer == "blank" and self.blank_is_absent)
             if answer == "yes" or verdicts.get(mode_id, False) is False:
                 verdicts[mode_id] = True if answer == "yes" else False if is_no else None
@@ -243,13 +251,13 @@ class _Answers:
         review.labels = [Label(stable_id(review_id, mode), mode, origin=origin) for mode in verdicts if verdicts[mode]]
 
     def _check_noes(self) -> None:
-        for place, texts in self.texts.items():
+        for index, texts in self.texts.items():
             answers = {self.meaning[text] for text in texts}
             if {"yes", "blank"} <= answers and "no" not in answers and not self.blank_is_absent:
                 self.remarks.warn(
                     "{n} {column has|columns have} ticks but no noes. A blank is unknown, so {this mode|these modes} "
                     "will show 100%. If a blank means absent, import it again and say so (--blank absent)",
-                    quoted(self.source.header[place]),
+                    quoted(self.source.header[index]),
                 )
 
     def _check_repeats(self, found: list[tuple[Incoming, Verdicts]]) -> None:

@@ -50,6 +50,16 @@ def _last(path: str) -> str:
     return path.rpartition("/")[2]
 
 
+def _narrowed(found: list[Listed], path: str, system: str) -> list[Listed]:
+    """Of several traces with one name, those of the row's system and folder, if there are any."""
+    if len(found) > 1 and system:
+        found = [trace for trace in found if trace[2].casefold() == cells.tidy(system).casefold()] or found
+    if len(found) > 1 and "/" in path:
+        folder = "/" + "/".join(path.split("/")[-2:])
+        found = [trace for trace in found if f"/{_path(trace[3])}".endswith(folder)] or found
+    return found
+
+
 class TraceFinder:
     def __init__(self, listed: Sequence[Listed], redirects: Mapping[str, str]) -> None:
         self.names = {trace_id: name for trace_id, name, *_ in listed}
@@ -67,13 +77,7 @@ class TraceFinder:
         if not path or path in self.names or TRACE_ID.fullmatch(path):
             return [path] if path in self.names else []
         found = exact.get(text) or loose.get(path) or tasks.get(text) or loose.get(_last(path))
-        found = found or files.get(_last(path), [])
-        if len(found) > 1 and system:
-            found = [trace for trace in found if trace[2].casefold() == cells.tidy(system).casefold()] or found
-        if len(found) > 1 and "/" in path:
-            folder = "/" + "/".join(path.split("/")[-2:])
-            found = [trace for trace in found if f"/{_path(trace[3])}".endswith(folder)] or found
-        return [trace[0] for trace in found]
+        return [trace[0] for trace in _narrowed(found or files.get(_last(path), []), path, system)]
 
     def _by_name(self) -> list[dict[str, list[Listed]]]:
         if not self._indexes:
@@ -93,22 +97,12 @@ class TraceFinder:
                     f"It has no column {quoted(wanted)}. Its columns are {some(list(map(quoted, header)))}."
                 )
             return header.index(wanted) if wanted in header else keys.index(column_key(wanted))
-
-        def merit(place: int) -> tuple[int, int, int]:
-            values = {row.cells[place] for row in sample if place < len(row.cells) and len(row.cells[place]) < 1000}
-            # Row numbers, turns and counts would match traces that are named by number.
-            if keys[place] not in KEY_NAMES and (place > 0 or is_index(header[place])):
-                values = {value for value in values if not re.fullmatch(r"[\d.\s]{1,6}", value)}
-            found = [ids for value in values if (ids := self.candidates(value))]
-            preference = KEY_NAMES.index(keys[place]) if keys[place] in KEY_NAMES else len(KEY_NAMES)
-            return sum(len(ids) == 1 for ids in found), len(found), -preference
-
         if "traceid" in keys:
             at = keys.index("traceid")
             has_ids = any(TRACE_ID.fullmatch(_path(row.cells[at])) for row in sample if at < len(row.cells))
-            if has_ids or keys[0] in ("labelid", "reviewid") or merit(at)[1]:
+            if has_ids or keys[0] in ("labelid", "reviewid") or self._merit(header, sample, at)[1]:
                 return at
-        merits = {place: merit(place) for place in range(len(header)) if place not in taken}
+        merits = {index: self._merit(header, sample, index) for index in range(len(header)) if index not in taken}
         best = max(merits, key=merits.__getitem__, default=None)
         if best is None or not (merits[best][1] or keys[best] in KEY_NAMES):
             raise MasftError(
@@ -116,6 +110,17 @@ class TraceFinder:
                 "Import the traces first, or name the key column (--key)."
             )
         return best
+
+    def _merit(self, header: list[str], sample: Sequence[Row], index: int) -> tuple[int, int, int]:
+        """How many of a column's values name one trace, how many name any, and how usual its header is for a key."""
+        key = column_key(header[index])
+        values = {row.cells[index] for row in sample if index < len(row.cells) and len(row.cells[index]) < 1000}
+        # Row numbers, turns and counts would match traces that are named by number.
+        if key not in KEY_NAMES and (index > 0 or is_index(header[index])):
+            values = {value for value in values if not re.fullmatch(r"[\d.\s]{1,6}", value)}
+        found = [ids for value in values if (ids := self.candidates(value))]
+        preference = KEY_NAMES.index(key) if key in KEY_NAMES else len(KEY_NAMES)
+        return sum(len(ids) == 1 for ids in found), len(found), -preference
 
     def locate(self, line: int, key: str, remarks: Remarks, name: str = "", system: str = "") -> str | None:
         """The one trace that a row means, by `name` only if it has no key. Otherwise the row is noted as left out."""

@@ -66,7 +66,7 @@ def style(sheet: StyleRanges, data: Data) -> None:
     """Its first line takes in whatever stands between the last block and the opening bracket."""
     nest: list[int | None] = []  # for brackets that are spread over lines, the block that opens them
     closing: list[int] = []
-    depth, cut, name = 0, False, ""
+    depth, breaks, name = 0, False, ""
 
     def end_line(at: int) -> None:
         sheet.block(at, "data", depth)
@@ -75,29 +75,36 @@ def style(sheet: StyleRanges, data: Data) -> None:
             sheet.blocks[opener] = (*sheet.blocks[opener][:4], at)
 
     for token in data.tokens:
-        kind, (start, end) = token.lastgroup, token.span()
+        kind, start = token.lastgroup, token.start()
         opener = nest.pop() if kind == "close" else None
-        if kind != "space" and (cut or opener is not None):
+        if kind != "space" and (breaks or opener is not None):
             end_line(start)
-            depth, cut = len(nest) if opener is not None else sum(each is not None for each in nest), False
+            depth, breaks = len(nest) if opener is not None else sum(each is not None for each in nest), False
         if opener is not None:
             closing.append(opener)
         if kind == "open":
             brackets = data.brackets[start]
-            cut = brackets.breaks or brackets.end - start > ONE_LINE
-            nest.append(len(sheet.blocks) if cut else None)
+            breaks = brackets.breaks or brackets.end - start > ONE_LINE
+            nest.append(len(sheet.blocks) if breaks else None)
         elif kind == "comma":
-            cut = nest[-1] is not None
-        if kind in ("string", "word") and _NAMES.match(sheet.text, end):
-            name = token[0].strip("\"'")
-            sheet.mark(start, end, "key")
-        elif kind == "string":
-            _string(sheet, start, end, EDITS.get(name, "error" if name == "error" else "string"))
-        elif kind == "number" or token[0] in _CONSTANTS:
-            sheet.mark(start, end, "number")
-        elif kind == "space" and token[0] != " ":
-            sheet.mark(start, end, "space")
+            breaks = nest[-1] is not None
+        name = _mark(sheet, token, name)
     end_line(data.end)
+
+
+def _mark(sheet: StyleRanges, token: re.Match[str], name: str) -> str:
+    """Marks a token that follows the key `name`, and returns the key that holds after it."""
+    kind, (start, end) = token.lastgroup, token.span()
+    if kind in ("string", "word") and _NAMES.match(sheet.text, end):
+        sheet.mark(start, end, "key")
+        return token[0].strip("\"'")
+    if kind == "string":
+        _string(sheet, start, end, EDITS.get(name, "error" if name == "error" else "string"))
+    elif kind == "number" or token[0] in _CONSTANTS:
+        sheet.mark(start, end, "number")
+    elif kind == "space" and token[0] != " ":
+        sheet.mark(start, end, "space")
+    return name
 
 
 def _string(sheet: StyleRanges, start: int, end: int, kind: MarkKind) -> None:

@@ -41,20 +41,7 @@ def _parser() -> MarkdownIt:
 
 def style(sheet: StyleRanges, start: int, end: int) -> None:
     lines = list(sheet.lines(start, end))
-    kinds: list[BlockKind] = ["prose"] * len(lines)
-    fences: dict[int, tuple[int, str]] = {}
-    tables: dict[int, int] = {}
-    for token in _parser().parse("".join(_with_tidy_fences(lines))):
-        first, after = token.map or (0, 0)
-        after = min(after, len(lines))
-        if token.type == "fence":
-            fences[first] = (after, "".join(token.info.split()[:1]))
-        elif token.type == "table_open":
-            tables[first] = after
-        elif token.type in _KINDS:
-            kinds[first:after] = [_KINDS[token.type]] * (after - first)
-    _find_unfenced_code(lines, kinds, {line for first, (after, _) in fences.items() for line in range(first, after)})
-
+    kinds, fences, tables = _blocks(lines)
     at = 0
     while at < len(lines):
         line = lines[at]
@@ -77,6 +64,24 @@ def style(sheet: StyleRanges, start: int, end: int) -> None:
             _line(sheet, line, kinds[at])
         while at < len(lines) and lines[at].start() < sheet.blocks[-1][1]:
             at += 1
+
+
+def _blocks(lines: list[re.Match[str]]) -> tuple[list[BlockKind], dict[int, tuple[int, str]], dict[int, int]]:
+    """The kind of each line and, by their first lines, the end and language of fences and the end of tables."""
+    kinds: list[BlockKind] = ["prose"] * len(lines)
+    fences: dict[int, tuple[int, str]] = {}
+    tables: dict[int, int] = {}
+    for token in _parser().parse("".join(_with_tidy_fences(lines))):
+        first, after = token.map or (0, 0)
+        after = min(after, len(lines))
+        if token.type == "fence":
+            fences[first] = (after, "".join(token.info.split()[:1]))
+        elif token.type == "table_open":
+            tables[first] = after
+        elif token.type in _KINDS:
+            kinds[first:after] = [_KINDS[token.type]] * (after - first)
+    _find_unfenced_code(lines, kinds, {line for first, (after, _) in fences.items() for line in range(first, after)})
+    return kinds, fences, tables
 
 
 def _with_tidy_fences(lines: list[re.Match[str]]) -> Iterator[str]:
@@ -122,7 +127,7 @@ def _table(sheet: StyleRanges, lines: list[re.Match[str]]) -> None:
     rows = [[cell for cell in _CELL.finditer(sheet.text, *line.span()) if cell[0]] for line in lines]
     widths = [max(min(len(row[n][0]), 60) for row in rows if n < len(row)) + 4 for n in range(max(map(len, rows)))]
     for number, (line, row) in enumerate(zip(lines, rows, strict=True)):
-        for place, cell in enumerate(row if number != 1 else []):
+        for column, cell in enumerate(row if number != 1 else []):
             inside = cell[0].rstrip()
             start, end = cell.start() + inside.startswith("|"), cell.start() + len(inside.removesuffix("|"))
             sheet.mark(cell.start(), start, "dim")
@@ -131,7 +136,7 @@ def _table(sheet: StyleRanges, lines: list[re.Match[str]]) -> None:
             else:
                 sheet.mark(start, end, "strong")
             sheet.mark(max(start, end), cell.end(), "dim")
-            width = widths[place] if place < len(row) - 1 else sum(widths[place:])
+            width = widths[column] if column < len(row) - 1 else sum(widths[column:])
             sheet.block(cell.end(), "cell", 1000 * width // sum(widths))
         sheet.block(line.end(), "faint")
 
