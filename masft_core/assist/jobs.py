@@ -61,7 +61,7 @@ def _ask(session: Session, request: ModelRequest, progress: JobProgress) -> Mode
     run = ModelRun(request.plan(session, Selection(trace_ids=request.trace_ids)), request.workers)
 
     def tell(done: int, total: int) -> None:
-        unusable = f", {len(run.problems):,} without a usable answer" * bool(run.problems)
+        unusable = f", {len(run.problems):,} without a usable answer" if run.problems else ""
         progress.tell(done / total, f"{done:,} of {total:,} traces{unusable}")
         if progress.cancelled.is_set() and done < total:
             run.cancel()

@@ -31,7 +31,9 @@ class TablePlan:
 def plan_label_table(ctx: Context, name: str, selection: Selection) -> TablePlan:
     found = load_population(ctx, selection)
     sizes = found.with_ids(queries.sizes(found.counted))
-    weight = sizes["reviews"] + sizes["attributions"] + sizes["labels"] * (name == "labels")
+    weight = sizes["reviews"] + sizes["attributions"]
+    if name == "labels":
+        weight += sizes["labels"]
     groups = sizes["trace_id"].groupby(weight.cumsum() // ROWS_AT_ONCE)
     parts = [replace(selection, trace_ids=tuple(ids.tolist())) for _, ids in groups] if len(groups) > 1 else [selection]
     notes = _notes(name, found, sizes) + partial_imports(found) + ([_why_empty(ctx, found)] if sizes.empty else [])

@@ -2,17 +2,17 @@
 
 import { asApiError, connect } from "./state/api.js";
 import { Bookmarks } from "./state/bookmarks.js";
-import { Desk } from "./state/desk.js";
+import { PageState } from "./state/page-state.js";
 import { button, fill, h } from "./dom.js";
 import { outboxFor } from "./state/outbox.js";
 import { drawPage } from "./page.js";
 
-/** @typedef {Partial<Stop> & { target?: Target | null, beside?: string | null }} Place */
+/** @typedef {Partial<Stop> & { target?: Target | null, otherRun?: string | null }} Destination */
 
 const ADDRESS_PAUSE_MS = 250;
 const LOOK_AHEAD_MS = 30;
 const SAVE_PATIENCE_MS = 2000;
-const PLACE_PARAMETERS = /** @type {const} */ (["turn", "label", "start", "end"]);
+const POSITION_PARAMETERS = /** @type {const} */ (["turn", "label", "start", "end"]);
 const WAY_PARAMETERS = /** @type {const} */ (["list", "find", "kind", "recheck"]);
 const NO_LIST = "The list in this address is gone, or rests on labels that you cannot see. You are outside it.";
 
@@ -26,8 +26,8 @@ const wayIn = (parameters) => Object.fromEntries(WAY_PARAMETERS.map((name) => [n
 
 export class App {
   root = h("div.mr", { role: "region", "aria-label": "Review" });
-  /** @type {Desk | null} */
-  desk = null;
+  /** @type {PageState | null} */
+  page = null;
   #identity;
   #giveName;
   #bookmarks;
@@ -44,10 +44,10 @@ export class App {
   #trail = [];
   /** @type {((moved: boolean) => void) | null} */
   #writeAddress = null;
-  /** @type {Place} */
-  #place = {};
+  /** @type {Destination} */
+  #destination = {};
   /** @type {string | null | undefined} The run that is beside the open one, or on its way there. */
-  #beside = null;
+  #otherRun = null;
   #opening = 0;
   #moving = Promise.resolve();
 
@@ -72,7 +72,7 @@ export class App {
       label: parameters.get("label"),
       start: numberIn(parameters, "start"),
       end: numberIn(parameters, "end"),
-      beside: parameters.get("beside"),
+      otherRun: parameters.get("beside"),
       target,
     });
   }
@@ -84,11 +84,11 @@ export class App {
 
   close() {
     this.#opening += 1;
-    this.desk?.close();
+    this.page?.close();
     this.root.remove();
   }
 
-  /** @param {Place} place */
+  /** @param {Destination} destination */
   #ask({ trace_id, turn, label, round }) {
     const last_read = this.#bookmarks.lastTrace;
     const request = {
@@ -105,85 +105,84 @@ export class App {
 
   /**
    * False if it could not be opened.
-   * @param {Place} place
+   * @param {Destination} destination
    */
-  async #open(place) {
+  async #open(destination) {
     const opening = ++this.#opening;
-    const early = await this.#ahead.get(place.trace_id);
+    const early = await this.#ahead.get(destination.trace_id);
     let answer;
     try {
-      answer = early ?? (await this.#ask(place));
+      answer = early ?? (await this.#ask(destination));
     } catch (error) {
-      if (opening === this.#opening) this.#explain(asApiError(error), place);
+      if (opening === this.#opening) this.#explain(asApiError(error), destination);
       return false;
     }
     if (opening !== this.#opening) return false;
     this.#ahead.clear();
-    this.#task.round = place.round ?? this.#task.round;
-    this.#place = { ...place, target: null };
-    this.#beside = place.beside;
-    const raw = !!this.desk?.raw;
-    this.desk?.close();
-    const desk = (this.desk = new Desk(answer.view, answer.time, this.#identity));
-    desk.raw = raw;
-    desk.recheck = this.#way.recheck;
-    desk.on("reread", async () => {
-      await desk.outbox.settled();
-      if (desk !== this.desk || !(await this.#open({ trace_id: desk.trace.id, round: this.#task.round }))) return;
-      this.desk?.say("This trace has been read again. Its turns have changed, and the tags have followed their text.");
+    this.#task.round = destination.round ?? this.#task.round;
+    this.#destination = { ...destination, target: null };
+    this.#otherRun = destination.otherRun;
+    const kept = { raw: !!this.page?.raw, recheck: this.#way.recheck };
+    this.page?.close();
+    const page = (this.page = new PageState(answer.view, answer.time, this.#identity, kept));
+    page.on("reread", async () => {
+      await page.outbox.settled();
+      if (page !== this.page || !(await this.#open({ trace_id: page.trace.id, round: this.#task.round }))) return;
+      this.page?.say("This trace has been read again. Its turns have changed, and the tags have followed their text.");
     });
-    const acts = drawPage(this.root, desk, {
+    const acts = drawPage(this.root, page, {
       go: (direction) => this.#go(direction),
-      visit: (trace_id, beside) => this.#open({ trace_id, beside }),
-      leaveList: () => this.#leaveList(desk),
+      visit: (trace_id, otherRun) => this.#open({ trace_id, otherRun }),
+      leaveList: () => this.#leaveList(page),
       giveName: this.#giveName,
     });
-    this.#arrive(desk, acts, place);
-    this.#follow(desk);
-    this.#queue = this.#lookAhead(desk);
-    desk.loadRest().then(() => (early && !desk.signal.aborted ? desk.refresh() : undefined));
+    this.#arrive(page, acts, destination);
+    this.#follow(page);
+    this.#queue = this.#lookAhead(page);
+    page.loadRest().then(() => (early && !page.signal.aborted ? page.refresh() : undefined));
     return true;
   }
 
   /**
    * Goes to the label, the search hit or the turn that was asked for, or else to where the annotator left off.
-   * @param {Desk} desk @param {Acts} acts @param {Place} place
+   * @param {PageState} page @param {Acts} acts @param {Destination} destination
    */
-  #arrive(desk, { transcript, tagging, find, pairing }, { turn: asked, label, target, start, end, beside }) {
-    const { view, trace } = desk;
+  #arrive(page, { transcript, tagging, find, pairing }, { turn: asked, label, target, start, end, otherRun }) {
+    const { view, trace } = page;
     const bookmark = this.#bookmarks.turnIn(trace.id) ?? 0;
     const turn = asked == null && !label ? bookmark : view.turn;
     transcript.start(turn, asked != null);
-    const [tag, proposal] = label ? [desk.review.labels.get(label), desk.proposals.withLabel(label)] : [];
-    if (tag) desk.visit(tag.label_id, tag.span);
-    else if (proposal) desk.visit(proposal.id, proposal.span);
+    const [tag, proposal] = label ? [page.review.labels.get(label), page.proposals.withLabel(label)] : [];
+    if (tag) page.visit(tag.label_id, tag.span);
+    else if (proposal) page.visit(proposal.id, proposal.span);
     else if (start != null && end != null && end > start && turn === asked) {
-      desk.hit = { turn, start: trace.toUnits(turn, start), end: trace.toUnits(turn, end) };
-      desk.emit("show", { turn, hit: desk.hit });
+      const hit = { turn, start: trace.toUnits(turn, start), end: trace.toUnits(turn, end) };
+      page.setHit(hit);
+      page.emit("show", { turn, hit });
     }
     if (this.#way.find) find.preset(this.#way.find, this.#way.kind);
-    if (target) desk.aim({ span: target.span, turns: target.turns });
-    if (target?.owed) tagging.tag(desk.codebook.get(target.owed));
-    if (beside) pairing.open(beside, asked != null || !!label);
-    if (view.notice) desk.say(view.notice);
+    if (target) page.aim({ span: target.span, turns: target.turns });
+    if (target?.owed) tagging.tag(page.codebook.get(target.owed));
+    if (otherRun) pairing.open(otherRun, asked != null || !!label);
+    if (view.notice) page.say(view.notice);
   }
 
   /**
    * Keeps the address and the bookmark on the current turn.
-   * @param {Desk} desk
+   * @param {PageState} page
    */
-  #follow(desk) {
+  #follow(page) {
     /** @param {boolean} moved */
     const write = (moved) => {
-      if (desk.signal.aborted || location.pathname !== this.#path) return;
+      if (page.signal.aborted || location.pathname !== this.#path) return;
       const url = new URL(location.href);
       const { searchParams } = url;
-      if (moved) this.#place = { turn: desk.cursor };
-      const place = Object.fromEntries(PLACE_PARAMETERS.map((name) => [name, this.#place[name]]));
+      if (moved) this.#destination = { turn: page.cursor };
+      const position = Object.fromEntries(POSITION_PARAMETERS.map((name) => [name, this.#destination[name]]));
       for (const [name, value] of Object.entries({
-        trace: desk.trace.id,
-        ...place,
-        beside: this.#beside,
+        trace: page.trace.id,
+        ...position,
+        beside: this.#otherRun,
         ...this.#way,
         round: this.#task.round,
       })) {
@@ -191,44 +190,42 @@ export class App {
         else searchParams.set(name, String(value));
       }
       history.replaceState(history.state, "", url);
-      this.#bookmarks.set(desk.trace.id, desk.cursor);
+      this.#bookmarks.set(page.trace.id, page.cursor);
     };
     let timer = 0;
-    desk.on("cursor", () => {
+    page.on("cursor", () => {
       clearTimeout(timer);
       timer = setTimeout(write, ADDRESS_PAUSE_MS, true);
     });
-    desk.on("beside", () => {
-      this.#beside = desk.beside?.trace.id;
+    page.on("sideBySide", () => {
+      this.#otherRun = page.sideBySide?.trace.id;
       write(false);
     });
-    const mark = () => this.#bookmarks.set(desk.trace.id, desk.cursor);
-    desk.signal.addEventListener("abort", mark);
-    addEventListener("pagehide", mark, { signal: desk.signal });
+    const mark = () => this.#bookmarks.set(page.trace.id, page.cursor);
+    page.signal.addEventListener("abort", mark);
+    addEventListener("pagehide", mark, { signal: page.signal });
     this.#writeAddress = write;
     write(false);
   }
 
   /**
    * Finds the neighbouring traces and fetches the next one's first screen. Resolves to the error if that fails.
-   * @param {Desk} desk
+   * @param {PageState} page
    */
-  async #lookAhead(desk) {
+  async #lookAhead(page) {
     // Until its save arrives, the trace just finished would still be waiting, and be offered as the next.
     const patience = performance.now() + SAVE_PATIENCE_MS;
     do await new Promise((resolve) => setTimeout(resolve, LOOK_AHEAD_MS));
-    while (desk.outbox.state === "saving" && performance.now() < patience);
-    const asked = { trace_id: desk.trace.id, list: this.#way.list, round: desk.review.address.round };
-    const queue = await desk.call("review/queue", asked).catch(asApiError);
-    if (queue instanceof Error || desk !== this.desk) return queue;
+    while (page.outbox.state === "saving" && performance.now() < patience);
+    const asked = { trace_id: page.trace.id, list: this.#way.list, round: page.review.address.round };
+    const queue = await page.call("review/queue", asked).catch(asApiError);
+    if (queue instanceof Error || page !== this.page) return queue;
     if (asked.list && !queue.origin) {
       this.#forgetList();
-      desk.say(NO_LIST);
+      page.say(NO_LIST);
     }
     queue.previous = this.#trail.at(-1) ?? queue.previous;
-    const end = queue.origin ? "This is the last trace of the list." : "No other trace is waiting for you.";
-    desk.atEnd = !queue.next || queue.all_done ? end : "";
-    desk.emit("queue", queue);
+    page.setQueue(queue);
     // Opening a trace with others' labels records a reveal, so that is never done in advance.
     if (queue.next && !queue.next.label && !this.#task.adjudicate && !this.#task.compare)
       this.#ahead.set(
@@ -238,18 +235,15 @@ export class App {
     return queue;
   }
 
-  /** @param {Desk} desk */
-  #leaveList(desk) {
+  /** @param {PageState} page */
+  #leaveList(page) {
     this.#forgetList();
-    this.#queue = this.#lookAhead(desk);
+    this.#queue = this.#lookAhead(page);
   }
 
   #forgetList() {
     this.#way = wayIn(new URLSearchParams());
-    if (this.desk?.recheck) {
-      this.desk.recheck = null;
-      this.desk.emit("review");
-    }
+    this.page?.endRecheck();
     this.#trail = [];
     this.#ahead.clear();
     this.restoreAddress();
@@ -265,23 +259,23 @@ export class App {
 
   /** @param {Direction} direction */
   async #step(direction) {
-    const { desk } = this;
-    if (!desk) return;
+    const { page } = this;
+    if (!page) return;
     const early = await this.#queue;
-    const queue = early && !(early instanceof Error) ? early : await (this.#queue = this.#lookAhead(desk));
-    if (queue instanceof Error) return desk.say(`No other trace can be opened. ${queue.message}`);
+    const queue = early && !(early instanceof Error) ? early : await (this.#queue = this.#lookAhead(page));
+    if (queue instanceof Error) return page.say(`No other trace can be opened. ${queue.message}`);
     const stop = queue[direction];
-    if (!stop) return desk.say(direction === "next" ? desk.atEnd : "This is the first trace.");
-    const { turn = null, start = null, end = null, label = null } = this.#place;
-    const left = { trace_id: desk.trace.id, turn, start, end, label, round: this.#task.round ?? null };
+    if (!stop) return page.say(direction === "next" ? page.atEnd : "This is the first trace.");
+    const { turn = null, start = null, end = null, label = null } = this.#destination;
+    const left = { trace_id: page.trace.id, turn, start, end, label, round: this.#task.round ?? null };
     if (!(await this.#open(stop))) return;
     if (direction === "next") this.#trail.push(left);
     else this.#trail.pop();
   }
 
-  /** @param {ApiError} error @param {Place} place */
-  #explain(error, place) {
-    if (this.desk) return this.desk.say(error.message);
+  /** @param {ApiError} error @param {Destination} destination */
+  #explain(error, destination) {
+    if (this.page) return this.page.say(error.message);
     const resume = () => {
       this.#task = {};
       this.#forgetList();
@@ -289,8 +283,8 @@ export class App {
       this.#open({});
     };
     const way = error.passing
-      ? button("Try again", () => this.#open(place))
-      : place.trace_id && button("Go to my next trace", resume);
+      ? button("Try again", () => this.#open(destination))
+      : destination.trace_id && button("Go to my next trace", resume);
     fill(this.root, h("div.mr-trouble", { role: "alert" }, h("p", null, error.message), way));
   }
 }

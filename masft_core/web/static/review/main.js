@@ -16,7 +16,7 @@ export function mount({ parentElement, data, setTriggerValue }) {
   const identity = JSON.stringify([data.project, data.annotator]);
   if (mounted?.identity !== identity || !parentElement.contains(mounted.app.root)) {
     if (mounted?.app.root.isConnected) mounted.app.restoreAddress();
-    const reading = mounted?.app.root.isConnected ? mounted.app.desk : null;
+    const reading = mounted?.app.root.isConnected ? mounted.app.page : null;
     const target = reading && !reading.annotator ? reading.target : null;
     unmount();
     const app = new App(data, (name) => setTriggerValue("name", name), target);
@@ -25,7 +25,7 @@ export function mount({ parentElement, data, setTriggerValue }) {
     mounted = { identity, app, stop };
     settleIn(app.root, stop.signal);
   }
-  mounted.app.desk?.emit("theme");
+  mounted.app.page?.emit("theme");
   return () => setTimeout(() => mounted?.app.root.isConnected || unmount());
 }
 

@@ -1,10 +1,10 @@
-// Puts the parts of the page together around one desk.
+// Puts the parts of the page together around one `PageState`.
 
 import { Deciding } from "./actions/deciding.js";
 import { listenToKeys } from "./actions/keys.js";
 import { Selecting } from "./actions/selection.js";
 import { Tagging } from "./actions/tagging.js";
-import { Pairing } from "./beside/pairing.js";
+import { Pairing } from "./side-by-side/pairing.js";
 import { around, button, fill, h } from "./dom.js";
 import { minimap } from "./navigation/minimap.js";
 import { Outline } from "./navigation/outline.js";
@@ -25,35 +25,36 @@ const DOCK_PIXELS = 350;
 /** Requests for the focus that the lists answer. */
 const IN_LISTS = /^(note|decision|tags|others|reason)/;
 
-/** @param {Desk} desk @param {Pane} modes */
-function notices(desk, modes) {
+/** @param {PageState} page @param {Pane} modes */
+function notices(page, modes) {
   const element = h("div.mr-notice", { role: "status" });
   let timer = 0;
-  desk.on("notice", (message) => {
+  page.on("notice", (message) => {
     clearTimeout(timer);
     element.textContent = message;
     timer = setTimeout(() => fill(element), NOTICE_MS);
   });
   // What the next digit will do is always in sight.
-  desk.on("prefix", () => {
+  page.on("prefix", () => {
     if (modes.isOpen) return;
     clearTimeout(timer);
-    fill(element, desk.prefix && promptOf(desk.prefix));
+    fill(element, page.prefix && promptOf(page.prefix));
   });
   return element;
 }
 
-/** @param {Desk} desk @param {Acts} acts */
-function toolbar(desk, { transcript, find, filter, leave }) {
-  const turn = turnBox(desk, leave);
+/** @param {PageState} page @param {Acts} acts */
+function toolbar(page, { transcript, find, filter, leave }) {
+  const turn = turnBox(page, leave);
   const unfold = button("Unfold", () => transcript.toggleAll(), { title: "Unfold all turns (O)" });
-  const raw = button("Raw", () => desk.toggleRaw(), { title: "Show the text as it is stored (R)" });
-  desk.on("drawn", () => {
+  const raw = button("Raw", () => page.toggleRaw(), { title: "Show the text as it is stored (R)" });
+  page.on("drawn", () => {
     unfold.setAttribute("aria-pressed", String(transcript.folds.allOpen));
-    raw.setAttribute("aria-pressed", String(desk.raw));
+    raw.setAttribute("aria-pressed", String(page.raw));
   });
-  desk.on("focus", (name) => {
-    const input = { find: find.input, turn: turn.querySelector("input") }[name];
+  page.on("focus", (name) => {
+    if (name !== "find" && name !== "turn") return;
+    const input = name === "find" ? find.input : turn.querySelector("input");
     input?.focus();
     input?.select();
   });
@@ -63,54 +64,54 @@ function toolbar(desk, { transcript, find, filter, leave }) {
 /**
  * What has been marked, tags and causes, stands under the outline, so that the modes stay where they are as it grows.
  * While the outline is closed, it stands under the modes.
- * @param {Desk} desk @param {Acts} acts
+ * @param {PageState} page @param {Acts} acts
  */
-function fillPanes(desk, acts) {
+function fillPanes(page, acts) {
   const { outline, task, modes } = acts.panes;
   const host = () => (outline.isOpen ? outline : modes);
   // This listens before the fields do, since a hidden field cannot take the focus.
-  desk.on("focus", (name) => {
+  page.on("focus", (name) => {
     if (name === "outline") outline.toggle(true);
     else if (IN_LISTS.test(name)) host().toggle(true);
     else if (!["find", "turn"].includes(name)) modes.toggle(true);
   });
-  desk.on("active", () => desk.activeProposal && host().toggle(true));
-  const lists = [reviewLists(desk, acts), ...(desk.annotator ? [causeList(desk, acts)] : [])];
-  const last = conclusion(desk, acts);
-  fill(outline.body, new Outline(desk, acts.leave).element);
-  fill(modes.body, new ModePanel(desk, acts).element, last);
-  dock(desk, task);
-  const place = () => {
+  page.on("active", () => page.activeProposal && host().toggle(true));
+  const lists = [reviewLists(page, acts), ...(page.annotator ? [causeList(page, acts)] : [])];
+  const last = conclusion(page, acts);
+  fill(outline.body, new Outline(page, acts.leave).element);
+  fill(modes.body, new ModePanel(page, acts).element, last);
+  dock(page, task);
+  const moveLists = () => {
     for (const list of lists)
       if (list.parentElement !== host().body) host().body.insertBefore(list, outline.isOpen ? null : last);
   };
-  desk.on("layout", place);
-  place();
+  page.on("layout", moveLists);
+  moveLists();
 }
 
 /**
  * Fills `root`, and returns what acts on it. `go` opens the "next" or "previous" trace.
- * @param {HTMLElement} root @param {Desk} desk @param {Pick<Acts, "go" | "visit" | "leaveList" | "giveName">} outside
+ * @param {HTMLElement} root @param {PageState} page @param {Pick<Acts, "go" | "visit" | "leaveList" | "giveName">} outside
  */
-export function drawPage(root, desk, { go, visit, leaveList, giveName }) {
-  const transcript = new Transcript(desk);
+export function drawPage(root, page, { go, visit, leaveList, giveName }) {
+  const transcript = new Transcript(page);
   const leave = () => transcript.element.focus({ preventScroll: true });
-  const { has_checklist, has_reference } = desk.trace.facts;
+  const { has_checklist, has_reference } = page.trace.facts;
   const panes = {
-    outline: new Pane(desk, "Outline", {
+    outline: new Pane(page, "Outline", {
       edge: "left",
       width: 214,
       open: innerWidth >= ROOMY_PIXELS + (has_checklist ? DOCK_PIXELS : 0),
       hint: "The outline (L)",
     }),
-    task: new Pane(desk, "Task", {
+    task: new Pane(page, "Task", {
       edge: "right",
       width: DOCK_PIXELS,
       open: has_checklist,
       hint: "The task and the reference (Q)",
       label: has_reference ? "Reference" : "Task",
     }),
-    modes: new Pane(desk, "Modes", { edge: "right", width: 254, open: true, hint: "The modes and your verdict (P)" }),
+    modes: new Pane(page, "Modes", { edge: "right", width: 254, open: true, hint: "The modes and your verdict (P)" }),
   };
   /** @type {Acts} */
   const acts = {
@@ -123,19 +124,19 @@ export function drawPage(root, desk, { go, visit, leaveList, giveName }) {
     help: () => help(),
     panes,
     transcript,
-    pairing: new Pairing(desk, transcript, panes, visit),
-    selecting: new Selecting(desk, transcript),
-    tagging: new Tagging(desk),
-    deciding: new Deciding(desk),
-    find: new FindBar(desk),
-    filter: filterMenu(desk),
+    pairing: new Pairing(page, transcript, panes, visit),
+    selecting: new Selecting(page, transcript),
+    tagging: new Tagging(page),
+    deciding: new Deciding(page),
+    find: new FindBar(page),
+    filter: filterMenu(page),
   };
-  const help = listenToKeys(desk, acts);
-  fillPanes(desk, acts);
+  const help = listenToKeys(page, acts);
+  fillPanes(page, acts);
 
   const countLanes = () =>
-    root.style.setProperty("--mr-lanes", String(desk.comparing ? desk.proposals.people.length : 0));
-  desk.on("proposals", countLanes);
+    root.style.setProperty("--mr-lanes", String(page.comparing ? page.proposals.people.length : 0));
+  page.on("proposals", countLanes);
   countLanes();
 
   // Buttons leave the selection and the keys with the transcript.
@@ -145,22 +146,22 @@ export function drawPage(root, desk, { go, visit, leaveList, giveName }) {
     event.preventDefault();
     leave();
   };
-  root.addEventListener("mousedown", keepSelection, { signal: desk.signal });
+  root.addEventListener("mousedown", keepSelection, { signal: page.signal });
 
   const reader = h(
     "section.mr-reader",
     { "aria-label": "Trace" },
-    toolbar(desk, acts),
+    toolbar(page, acts),
     h(
       "div.mr-reading",
       null,
-      h("div.mr-sheet", null, acts.pairing.element, laneHeads(desk), transcript.element),
-      minimap(desk, transcript),
+      h("div.mr-sheet", null, acts.pairing.element, laneHeads(page), transcript.element),
+      minimap(page, transcript),
     ),
-    notices(desk, panes.modes),
+    notices(page, panes.modes),
   );
   const columns = [panes.outline.element, reader, panes.task.element, panes.modes.element];
-  fill(root, header(desk, acts), h("div.mr-columns", null, columns));
+  fill(root, header(page, acts), h("div.mr-columns", null, columns));
   if (document.activeElement === document.body) leave();
   return acts;
 }

@@ -1,9 +1,50 @@
 // The names that the modules' JSDoc uses. Only the type checker reads this file.
 
+// What the server sends and takes, from state/server.d.ts. Offsets count code points.
+
+type Span = Server.Span;
+type Status = StoredReview["status"];
+type Decision = Server.Decision;
+type StoredReview = Server.ShownReview;
+type Facts = Server.ShownTrace;
+type Reference = Server.Reference;
+type Action = Server.Action;
+type ArgumentValue = Server.Value;
+type Counterpart = Server.Counterpart;
+type Siblings = Server.Siblings;
+type Seen = Server.Seen;
+type Style = Server.Style;
+type OutlineNode = Server.Node;
+type TurnWindow = Server.Window;
+type Piece = Answers["review/diff"]["pieces"][number];
+type Stop = Server.Stop;
+type Queue = Server.QueuePosition;
+/** A bare answer lacks the trace, and is laid over the first. */
+type View = Required<Server.ReviewView>;
+type Answers = Omit<Server.Answers, "review"> & { review: View };
+type Call = <Route extends keyof Answers>(route: Route, body: object) => Promise<Answers[Route]>;
+
+/** What the page makes itself lacks the fields that the server fills in. */
+type Made<Whole, Given extends keyof Whole> = Pick<Whole, Given> & Partial<Whole>;
+type Label = Made<Server.Label, "label_id" | "mode_id" | "span">;
+type Cause = Made<Server.Attribution, "agent" | "turn" | "reason">;
+type Mode = Made<Server.ShownMode, "id" | "code" | "name" | "category"> & { colour: number | string };
+
+type Address = Required<Pick<Server.Withdraw, "trace_id" | "cut">> & { round: string; source: string };
+type Unaddressed<Sent> = Sent extends unknown ? Omit<Sent, keyof Address | "op_id"> : never;
+/** The page always states what the server would otherwise fill in. */
+type Change =
+  | Unaddressed<Exclude<Server.Change, Server.PutLabel | Server.SetAttributions | Server.Decide | Server.SetReview>>
+  | Unaddressed<Server.PutLabel & { label: Label }>
+  | (Omit<Unaddressed<Server.SetAttributions>, "attributions"> & { attributions: Cause[] })
+  | Unaddressed<Required<Server.Decide>>
+  | Unaddressed<Server.SetReview>;
+type Addressed = Change & Address & { op_id?: string };
+
 // What the parts of the page share. Offsets outside a span count UTF-16 units.
 
 type Extent = [start: number, end: number];
-type Turn = SentTurn & { text: string; seen: Seen[]; pairs?: number[] };
+type Turn = Server.ShownTurn & { text: string; seen: Seen[]; pairs?: number[] };
 /** How much of a turn is drawn: one line, its start, all of it, or one page. `seen` are the folds inside that. */
 type Shown = { state: "folded" | "clipped" | "open" | "paged"; from: number; to: number; seen: Seen[] };
 /** One in the run beside also has the row that it stands in. */
@@ -52,8 +93,13 @@ type Marking = {
   title: string;
 };
 
-/** By event of the desk, what its listeners are given. */
-interface DeskEvents {
+/** A field or a list that can be asked to take the focus. A reason has the index of its cause. */
+type FocusTarget =
+  | ("find" | "turn" | "outline" | "name" | "open code" | "memo" | "note" | "decision" | "tags" | "others")
+  | `reason ${number}`;
+
+/** By event of the page, what its listeners are given. */
+interface PageEvents {
   turns: undefined;
   outline: undefined;
   styles: undefined;
@@ -72,9 +118,9 @@ interface DeskEvents {
   queue: Queue;
   theme: undefined;
   show: Showing;
-  beside: undefined;
-  showBeside: Hit;
-  focus: string;
+  sideBySide: undefined;
+  showInOtherRun: Hit;
+  focus: FocusTarget;
   define: Mode | null;
 }
 
@@ -83,13 +129,13 @@ interface Acts {
   root: HTMLElement;
   go(direction: Direction): void;
   leaveList(): void;
-  visit(trace_id: string, beside: string): void;
+  visit(trace_id: string, otherRun: string): void;
   giveName(name: string): void;
   /** Gives the keys back to the transcript. */
   leave(): void;
   help(): void;
   panes: Record<"outline" | "task" | "modes", Pane>;
-  pairing: import("./beside/pairing.js").Pairing;
+  pairing: import("./side-by-side/pairing.js").Pairing;
   transcript: Transcript;
   selecting: import("./actions/selection.js").Selecting;
   tagging: import("./actions/tagging.js").Tagging;
@@ -99,10 +145,10 @@ interface Acts {
 }
 
 type ApiError = import("./state/api.js").ApiError;
-type Beside = import("./beside/beside.js").Beside;
+type SideBySide = import("./side-by-side/side-by-side.js").SideBySide;
 type Codebook = import("./state/codebook.js").Codebook;
 type Deciding = import("./actions/deciding.js").Deciding;
-type Desk = import("./state/desk.js").Desk;
+type PageState = import("./state/page-state.js").PageState;
 type Outbox = import("./state/outbox.js").Outbox;
 type Pane = import("./panels/panes.js").Pane;
 type Review = import("./state/review.js").Review;

@@ -8,18 +8,18 @@ import { putLabel, setAttributions } from "../state/changes.js";
 import { neighbour } from "./tagging.js";
 
 /**
- * @param {Proposal} proposal @param {string} decision @param {string} reason
+ * @param {Proposal} proposal @param {"" | "accepted" | "rejected"} decision @param {string} reason
  * @returns {Change[]}
  */
 const decisions = ({ members }, decision, reason) =>
   members.map(({ id }) => ({ action: "decide", suggestion_id: id, decision, reason }));
 
 export class Deciding {
-  #desk;
+  #page;
 
-  /** @param {Desk} desk */
-  constructor(desk) {
-    this.#desk = desk;
+  /** @param {PageState} page */
+  constructor(page) {
+    this.#page = page;
   }
 
   /**
@@ -27,28 +27,28 @@ export class Deciding {
    * @param {Proposal} proposal
    */
   mayDecide(proposal) {
-    return proposal.machine || this.#desk.adjudicating;
+    return proposal.machine || this.#page.adjudicating;
   }
 
   get undecided() {
-    const { proposals } = this.#desk;
+    const { proposals } = this.#page;
     return proposals.all.filter((proposal) => this.mayDecide(proposal) && proposals.stateOf(proposal) === "open");
   }
 
   async toggleComparing() {
-    const desk = this.#desk;
-    if (!desk.revealed) {
-      await desk.outbox.settled();
-      await desk.refresh({ reveal: true });
-      const { others } = desk.view;
+    const page = this.#page;
+    if (!page.revealed) {
+      await page.outbox.settled();
+      await page.refresh({ reveal: true });
+      const { others } = page.view;
       if (!others)
-        return desk.say(desk.outbox.trouble?.message ?? "Others' labels stay hidden until you finish this trace.");
-      if (!others.length) desk.say("Nobody else has reviewed this trace.");
-      desk.comparing = true;
-    } else desk.comparing = !desk.comparing;
-    if (desk.activeProposal && !desk.activeProposal.machine) desk.activate(null);
-    desk.emit("proposals");
-    desk.emit("focus", desk.comparing ? "others" : "tags");
+        return page.say(page.outbox.trouble?.message ?? "Others' labels stay hidden until you finish this trace.");
+      if (!others.length) page.say("Nobody else has reviewed this trace.");
+      page.setComparing(true);
+    } else page.setComparing(!page.comparing);
+    if (page.activeProposal && !page.activeProposal.machine) page.activate(null);
+    page.emit("proposals");
+    page.emit("focus", page.comparing ? "others" : "tags");
   }
 
   /**
@@ -56,19 +56,19 @@ export class Deciding {
    * @param {number} step
    */
   step(step) {
-    const desk = this.#desk;
-    const current = desk.activeProposal;
-    const open = desk.shownProposals.filter((proposal) => desk.proposals.stateOf(proposal) === "open");
+    const page = this.#page;
+    const current = page.activeProposal;
+    const open = page.shownProposals.filter((proposal) => page.proposals.stateOf(proposal) === "open");
     // An adjudicator settles people's labels before any machine's.
-    const peopleFirst = desk.adjudicating && !current?.machine && open.some(({ machine }) => !machine);
+    const peopleFirst = page.adjudicating && !current?.machine && open.some(({ machine }) => !machine);
     const waiting = new Set(open.filter(({ machine }) => !(machine && peopleFirst)));
     if (!waiting.size)
-      return desk.say(
-        desk.proposals.all.length ? "Nothing is left to decide." : "There are no suggestions for this trace.",
+      return page.say(
+        page.proposals.all.length ? "Nothing is left to decide." : "There are no suggestions for this trace.",
       );
-    const stops = desk.proposals.all.filter((proposal) => proposal === current || waiting.has(proposal));
-    const next = neighbour(stops, current, step, desk.cursor);
-    if (next) desk.visit(next.id, next.span);
+    const stops = page.proposals.all.filter((proposal) => proposal === current || waiting.has(proposal));
+    const next = neighbour(stops, current, step, page.cursor);
+    if (next) page.visit(next.id, next.span);
   }
 
   /**
@@ -76,35 +76,35 @@ export class Deciding {
    * @param {boolean} [edit]
    */
   accept(edit = false) {
-    const desk = this.#desk;
+    const page = this.#page;
     const proposal = this.#inHand();
     if (!proposal || !this.#decide(proposal, "accepted", this.#takeOver(proposal))) return;
     if (!edit) return this.#moveOn();
-    const tag = desk.proposals.adopted(proposal) ?? desk.proposals.twinOf(proposal);
-    if (tag) desk.activate(tag.label_id);
-    desk.emit(
+    const tag = page.proposals.adopted(proposal) ?? page.proposals.twinOf(proposal);
+    if (tag) page.activate(tag.label_id);
+    page.emit(
       "focus",
-      tag ? "note" : `reason ${desk.review.attributions.findIndex((own) => sameCause(own, proposal.cause))}`,
+      tag ? "note" : `reason ${page.review.attributions.findIndex((own) => sameCause(own, proposal.cause))}`,
     );
   }
 
   /** The undecided labels that every annotator made in the very same way. */
   get unanimous() {
-    const annotators = this.#desk.proposals.people.filter(({ source }) => source === "human");
+    const annotators = this.#page.proposals.people.filter(({ source }) => source === "human");
     /** @param {Proposal} proposal */
     const byAll = ({ members }) => annotators.every((one) => members.some(({ review }) => review === one));
     return annotators.length > 1 ? this.undecided.filter((proposal) => proposal.label && byAll(proposal)) : [];
   }
 
   adoptUnanimous() {
-    const desk = this.#desk;
+    const page = this.#page;
     const all = this.unanimous;
-    if (!all.length) return desk.say("No undecided label was made by everyone in the same way.");
+    if (!all.length) return page.say("No undecided label was made by everyone in the same way.");
     const changes = all.flatMap((one) => [
       ...this.#takeOver(one),
       ...decisions(one, "accepted", "Everyone made this label."),
     ]);
-    if (desk.review.commit("adopt the shared labels", changes)) desk.say(`Adopted ${count(all.length, "label")}.`);
+    if (page.review.commit("adopt the shared labels", changes)) page.say(`Adopted ${count(all.length, "label")}.`);
   }
 
   /**
@@ -112,33 +112,34 @@ export class Deciding {
    * @returns {Change[]}
    */
   #takeOver(proposal) {
-    const desk = this.#desk;
+    const page = this.#page;
     const { label, cause, mode, members, machine } = proposal;
-    if (desk.proposals.stateOf(proposal) === "accepted" || desk.proposals.twinOf(proposal)) return [];
+    if (page.proposals.stateOf(proposal) === "accepted" || page.proposals.twinOf(proposal)) return [];
     if (label && mode)
-      return [putLabel(desk.trace, { ...label, label_id: newId(), mode_id: mode.id, origin: members[0].origin })];
+      return [putLabel(page.trace, { ...label, label_id: newId(), mode_id: mode.id, origin: members[0].origin })];
     if (!cause) return [];
-    const own = desk.review.attributions;
+    const own = page.review.attributions;
     return [setAttributions(cause.rank === 1 && !machine ? [cause, ...own] : [...own, cause])];
   }
 
   reject() {
-    const desk = this.#desk;
+    const page = this.#page;
     const proposal = this.#inHand();
     if (!proposal) return;
-    const tag = desk.proposals.adopted(proposal);
+    const tag = page.proposals.adopted(proposal);
     /** @type {Change[]} */
     const changes = tag ? [{ action: "delete_label", label_id: tag.label_id }] : [];
-    if (proposal.cause && desk.proposals.stateOf(proposal) === "accepted") {
-      changes.push(setAttributions(desk.review.attributions.filter((own) => !sameCause(own, proposal.cause))));
+    if (proposal.cause && page.proposals.stateOf(proposal) === "accepted") {
+      changes.push(setAttributions(page.review.attributions.filter((own) => !sameCause(own, proposal.cause))));
     }
     if (this.#decide(proposal, "rejected", changes)) this.#moveOn();
   }
 
   /** @param {Proposal} proposal @param {string} reason */
   giveReason(proposal, reason) {
-    const { proposals, review } = this.#desk;
+    const { proposals, review } = this.#page;
     const decision = proposals.stateOf(proposal);
+    if (decision === "open") return;
     review.commit("give a reason", decisions(proposal, decision, reason), `${proposal.id}/reason`);
   }
 
@@ -147,17 +148,17 @@ export class Deciding {
    * @param {Mode} mode @param {string} note
    */
   flag(mode, note) {
-    const desk = this.#desk;
-    if (desk.review.commit("flag a definition", [{ action: "flag_mode", mode_id: mode.id, note }])) {
-      desk.say(`Flagged ${badgeOf(mode)}. The flag shows on the Codebook page.`);
+    const page = this.#page;
+    if (page.review.commit("flag a definition", [{ action: "flag_mode", mode_id: mode.id, note }])) {
+      page.say(`Flagged ${badgeOf(mode)}. The flag shows on the Codebook page.`);
     }
   }
 
   #inHand() {
-    const desk = this.#desk;
-    const proposal = desk.activeProposal;
+    const page = this.#page;
+    const proposal = page.activeProposal;
     if (proposal && this.mayDecide(proposal)) return proposal;
-    desk.say(
+    page.say(
       proposal
         ? "Only an adjudicator can adopt or reject another person's label."
         : "Press s to go to a suggestion first.",
@@ -165,25 +166,25 @@ export class Deciding {
     return null;
   }
 
-  /** @param {Proposal} proposal @param {string} decision @param {Change[]} changes */
+  /** @param {Proposal} proposal @param {"accepted" | "rejected"} decision @param {Change[]} changes */
   #decide(proposal, decision, changes) {
-    const desk = this.#desk;
-    const reason = desk.proposals.decisionOn(proposal)?.reason ?? "";
+    const page = this.#page;
+    const reason = page.proposals.decisionOn(proposal)?.reason ?? "";
     const what = proposal.mode ? badgeOf(proposal.mode) : "the cause";
     const [verb, done] =
       decision === "rejected"
         ? ["reject", "Rejected"]
-        : desk.adjudicating
+        : page.adjudicating
           ? ["adopt", "Adopted"]
           : ["accept", "Accepted"];
-    if (!desk.review.commit(`${verb} ${what}`, [...changes, ...decisions(proposal, decision, reason)])) return false;
-    desk.say(`${done} ${what}.`);
+    if (!page.review.commit(`${verb} ${what}`, [...changes, ...decisions(proposal, decision, reason)])) return false;
+    page.say(`${done} ${what}.`);
     return true;
   }
 
   /** An adjudicator gives a reason before going on. */
   #moveOn() {
-    if (this.#desk.adjudicating) this.#desk.emit("focus", "decision");
+    if (this.#page.adjudicating) this.#page.emit("focus", "decision");
     else if (this.undecided.length) this.step(1);
   }
 }

@@ -1,7 +1,7 @@
 // The keyboard. One table both binds the keys and lists them.
 //
 // What a key does follows from what the page shows, and from nothing else. Where a caret blinks, it types. Otherwise it
-// is a command, on the current turn (its number is filled in), the desk's target or prefix (the box above the modes
+// is a command, on the current turn (its number is filled in), the page's target or prefix (the box above the modes
 // names them) or the tag in hand (it is open in the list). None of these runs out with time.
 
 import { jump } from "../navigation/jumps.js";
@@ -14,23 +14,23 @@ const MODIFIERS = new Set(["Shift", "Alt", "AltGraph", "CapsLock"]);
 
 /**
  * Groups of { keys, says, run }. With two keys, `run` gets 1 for the first and -1 for the second.
- * @param {Desk} desk @param {Acts} acts
+ * @param {PageState} page @param {Acts} acts
  * @returns {[title: string, rows: { keys: string[], says: string, run?: (step: number) => unknown }[]][]}
  */
-function bindings(desk, acts) {
+function bindings(page, acts) {
   const { root, transcript, selecting, tagging, deciding, find, filter, go, panes, pairing } = acts;
   /** @param {string} keys @param {string} says @param {(step: number) => unknown} [run] */
   const key = (keys, says, run) => ({ keys: keys.split(" "), says, run });
-  /** @param {string} name */
-  const focus = (name) => () => desk.emit("focus", name);
+  /** @param {FocusTarget} name */
+  const focus = (name) => () => page.emit("focus", name);
   const edit = () =>
-    desk.activeProposal
+    page.activeProposal
       ? deciding.accept(true)
-      : desk.activeTag
-        ? desk.emit("focus", "note")
+      : page.activeTag
+        ? page.emit("focus", "note")
         : tagging.change(null, {});
   const toOutline = () => {
-    if (!panes.outline.body.contains(document.activeElement)) return desk.emit("focus", "outline");
+    if (!panes.outline.body.contains(document.activeElement)) return page.emit("focus", "outline");
     panes.outline.toggle(false);
     acts.leave();
   };
@@ -43,25 +43,25 @@ function bindings(desk, acts) {
       "Read",
       [
         key("j k", "Next, previous turn", (step) => transcript.step(step)),
-        key("E", "Next error", () => jump(desk, transcript, "error")),
-        key("C", "Next tool call", () => jump(desk, transcript, "call")),
-        key("N", "Next new text", () => jump(desk, transcript, "new")),
+        key("E", "Next error", () => jump(page, transcript, "error")),
+        key("C", "Next tool call", () => jump(page, transcript, "call")),
+        key("N", "Next new text", () => jump(page, transcript, "new")),
         key("g", "Go to a turn", focus("turn")),
         key("o O", "Fold or unfold this turn, all turns", (step) =>
-          step > 0 ? transcript.toggle(desk.cursor) : transcript.toggleAll(),
+          step > 0 ? transcript.toggle(page.cursor) : transcript.toggleAll(),
         ),
-        key("] [", "Later, earlier part of a huge turn", (step) => transcript.turnPage(desk.cursor, step)),
-        key("d", "Diff against the turn it repeats", () => transcript.rows.get(desk.cursor)?.toggleDiff()),
+        key("] [", "Later, earlier part of a huge turn", (step) => transcript.turnPage(page.cursor, step)),
+        key("d", "Diff against the turn it repeats", () => transcript.rows.get(page.cursor)?.toggleDiff()),
         key("/", "Find; Esc, then two digits, tags the hit", focus("find")),
         key(". ,", "Next, previous hit", (step) => find.step(step)),
         key("l", "Filter by agent or kind", openFilter),
-        key("q", "The task and the metadata", () => showTask(root, desk)),
+        key("q", "The task and the metadata", () => showTask(root, page)),
       ],
     ],
     [
       "View",
       [
-        key("R", "Raw text, or rendered", () => desk.toggleRaw()),
+        key("R", "Raw text, or rendered", () => page.toggleRaw()),
         key("L", "The outline: arrows move and fold; again to close it", toOutline),
         key("Q", "Dock the task and the reference", () => panes.task.toggle()),
         key("V", "Another run of the task, side by side", () => pairing.toggle()),
@@ -73,9 +73,9 @@ function bindings(desk, acts) {
       "Select",
       [
         key("v", "Select text: arrows move, Shift extends", () => selecting.begin()),
-        key("x", "This turn", () => transcript.selectTurns(desk.cursor)),
+        key("x", "This turn", () => transcript.selectTurns(page.cursor)),
         key("J K", "Extend over the next, previous turn", (step) => transcript.step(step, true)),
-        key("w", "The whole trace", () => desk.aim({ span: null })),
+        key("w", "The whole trace", () => page.aim({ span: null })),
         key("Esc", "Drop the selection; leave a field"),
       ],
     ],
@@ -83,16 +83,16 @@ function bindings(desk, acts) {
       "Tag",
       [
         key("1 3", "Two digits: tag with that mode"),
-        key("i", "Then two digits: its definition", () => desk.expect("define")),
-        key("u", "Then two digits: unsure about it", () => desk.expect("unsure")),
+        key("i", "Then two digits: its definition", () => page.expect("define")),
+        key("u", "Then two digits: unsure about it", () => page.expect("unsure")),
         key("+", "Tag with a new open code", focus("open code")),
         key("t T", "Next, previous tag", (step) => tagging.step(step)),
         key("e", "Edit the tag's note", edit),
-        key("m", "Then two digits: change its mode", () => desk.expect("change")),
-        key("h", "Move it to the selection", () => tagging.move(desk.active)),
+        key("m", "Then two digits: change its mode", () => page.expect("change")),
+        key("h", "Move it to the selection", () => tagging.move(page.active)),
         key("*", "More like it, or like the selection, in all traces", () => tagging.findMore()),
-        key("Delete", "Delete it", () => tagging.remove(desk.active)),
-        key("z Z", "Undo, redo", (step) => (step > 0 ? desk.review.undo() : desk.review.redo())),
+        key("Delete", "Delete it", () => tagging.remove(page.active)),
+        key("z Z", "Undo, redo", (step) => (step > 0 ? page.review.undo() : page.review.redo())),
       ],
     ],
     [
@@ -101,7 +101,7 @@ function bindings(desk, acts) {
         key("b B", "This turn is decisive, contributing", (step) => tagging.blame(step > 0)),
         key("y", "Outcome: failure, success, can't tell", () => tagging.cycleOutcome()),
         key("M", "Write the memo", focus("memo")),
-        key("f F", "Finish, reopen", (step) => (step > 0 ? finish(desk, acts) : tagging.setStatus("in_progress"))),
+        key("f F", "Finish, reopen", (step) => (step > 0 ? finish(page, acts) : tagging.setStatus("in_progress"))),
         key(">", "Skip this trace", () => tagging.setStatus("skipped")),
         key("n p", "Next, previous trace", (step) => go(step > 0 ? "next" : "previous")),
       ],
@@ -114,24 +114,24 @@ function bindings(desk, acts) {
         key("e", "Accept and edit"),
         key("A", "Adopt the labels that everyone made", () => deciding.adoptUnanimous()),
         key("c", "Show or hide others' labels", () => deciding.toggleComparing()),
-        key("!", "Then two digits: flag its definition", () => desk.expect("flag")),
+        key("!", "Then two digits: flag its definition", () => page.expect("flag")),
       ],
     ],
   ];
 }
 
 /**
- * Listens until the desk closes. Returns a function that lists the keys.
- * @param {Desk} desk @param {Acts} acts
+ * Listens until the page closes. Returns a function that lists the keys.
+ * @param {PageState} page @param {Acts} acts
  */
-export function listenToKeys(desk, acts) {
+export function listenToKeys(page, acts) {
   const { root, selecting, tagging, filter, leave } = acts;
-  const groups = bindings(desk, acts);
+  const groups = bindings(page, acts);
   const help = () => showKeys(root, groups);
   /** @type {Map<unknown, () => unknown>} */
   const table = new Map([
     ["?", help],
-    ["Backspace", () => tagging.remove(desk.active)],
+    ["Backspace", () => tagging.remove(page.active)],
   ]);
   for (const { keys, run } of groups.flatMap(([, rows]) => rows)) {
     if (run) for (const [index, key] of keys.entries()) table.set(key, () => run(index ? -1 : 1));
@@ -139,12 +139,12 @@ export function listenToKeys(desk, acts) {
 
   /** @param {string} typed */
   function digit(typed) {
-    const { verb = "tag", digit: first } = desk.prefix ?? {};
-    if (!first) return desk.expect(verb, typed);
-    const mode = desk.codebook.withKey(first + typed);
-    if (mode) return chooseMode(desk, acts, mode);
-    desk.expect(null);
-    desk.say(`No mode has the key ${first} ${typed}.`);
+    const { verb = "tag", digit: first } = page.prefix ?? {};
+    if (!first) return page.expect(verb, typed);
+    const mode = page.codebook.withKey(first + typed);
+    if (mode) return chooseMode(page, acts, mode);
+    page.expect(null);
+    page.say(`No mode has the key ${first} ${typed}.`);
   }
 
   /**
@@ -152,11 +152,11 @@ export function listenToKeys(desk, acts) {
    * @param {boolean} inControl
    */
   function stepBack(inControl) {
-    if (desk.prefix) desk.expect(null);
+    if (page.prefix) page.expect(null);
     else if (inControl || filter.open) filter.open = false;
-    else if (desk.target) desk.aim(null);
-    else desk.activate(null);
-    desk.emit("define", null);
+    else if (page.target) page.aim(null);
+    else page.activate(null);
+    page.emit("define", null);
     leave();
   }
 
@@ -187,7 +187,7 @@ export function listenToKeys(desk, acts) {
     if (typing && !(isDigit && selecting.read())) return false;
     if (key.startsWith("Arrow")) return !takesArrows && selecting.move(key, shiftKey);
     selecting.sync();
-    if (!isDigit) desk.expect(null);
+    if (!isDigit) page.expect(null);
     // A drop-down list would take any other character for the start of a choice, and change unseen.
     if (!isDigit && !table.has(key)) return choosing && /^\S$/u.test(key);
     if (typing || choosing) leave();
@@ -206,6 +206,6 @@ export function listenToKeys(desk, acts) {
     if (event.defaultPrevented || (isStreamlitShortcut(event.key) && !isField(event.target))) event.stopPropagation();
   };
   for (const type of /** @type {const} */ (["keydown", "keyup"]))
-    addEventListener(type, onKey, { capture: true, signal: desk.signal });
+    addEventListener(type, onKey, { capture: true, signal: page.signal });
   return help;
 }

@@ -12,40 +12,40 @@ const MOVES = {
 };
 
 export class Selecting {
-  #desk;
+  #page;
   #transcript;
 
-  /** @param {Desk} desk @param {Transcript} transcript */
-  constructor(desk, transcript) {
-    this.#desk = desk;
+  /** @param {PageState} page @param {Transcript} transcript */
+  constructor(page, transcript) {
+    this.#page = page;
     this.#transcript = transcript;
-    document.addEventListener("selectionchange", () => this.sync(), { signal: desk.signal });
-    document.addEventListener("focusin", ({ target }) => isField(target) && this.#keep(), { signal: desk.signal });
-    desk.on(
+    document.addEventListener("selectionchange", () => this.sync(), { signal: page.signal });
+    document.addEventListener("focusin", ({ target }) => isField(target) && this.#keep(), { signal: page.signal });
+    page.on(
       "target",
-      () => !desk.target?.live && this.#inTranscript() && !selected().isCollapsed && selected().removeAllRanges(),
+      () => !page.target?.live && this.#inTranscript() && !selected().isCollapsed && selected().removeAllRanges(),
     );
   }
 
-  /** Makes the selection the desk's target. Keys call this too, since the browser tells of a selection late. */
+  /** Makes the selection the page's target. Keys call this too, since the browser tells of a selection late. */
   sync() {
-    const desk = this.#desk;
+    const page = this.#page;
     const span = this.read();
     if (span) {
-      if (desk.target?.live && spanKey(span) === spanKey(desk.target.span)) return;
-      if (!touches(span, desk.cursor)) desk.moveCursor(span.start_turn);
-      desk.aim({ span, live: true });
+      if (page.target?.live && spanKey(span) === spanKey(page.target.span)) return;
+      if (!touches(span, page.cursor)) page.moveCursor(span.start_turn);
+      page.aim({ span, live: true });
     } else if (isField(document.activeElement)) this.#keep();
-    else if (desk.target?.live) {
-      desk.aim(null);
+    else if (page.target?.live) {
+      page.aim(null);
     }
   }
 
   /** Typing in a field takes the browser's selection away, but the passage stays chosen. */
   #keep() {
-    const { target } = this.#desk;
+    const { target } = this.#page;
     const span = this.read() ?? (target?.live ? target.span : null);
-    if (span) this.#desk.aim({ ...target, span, live: false });
+    if (span) this.#page.aim({ ...target, span, live: false });
   }
 
   /** The selected span, without any speaker name, turn number or control that the selection passes over. */
@@ -68,12 +68,12 @@ export class Selecting {
       if (part.end > part.start) parts.push(part);
     }
     const [first, last] = [parts[0], parts.at(-1)];
-    return last ? this.#desk.trace.span(first.n, first.start, last.n, last.end) : null;
+    return last ? this.#page.trace.span(first.n, first.start, last.n, last.end) : null;
   }
 
   /** Selects the current search hit, or else the first word in sight in the current turn. */
   begin() {
-    const { cursor, hit, trace } = this.#desk;
+    const { cursor, hit, trace } = this.#page;
     if (this.#transcript.rows.get(cursor)?.shown.state === "folded")
       this.#transcript.show({ turn: cursor, open: true });
     const row = this.#transcript.rows.get(cursor);
@@ -89,7 +89,7 @@ export class Selecting {
     if (!range) return;
     selected().setBaseAndExtent(range.startContainer, range.startOffset, range.endContainer, range.endOffset);
     this.sync();
-    this.#desk.say("Arrows move the selection by word and line; with Shift they extend it.");
+    this.#page.say("Arrows move the selection by word and line; with Shift they extend it.");
   }
 
   /**

@@ -3,52 +3,52 @@
 import { newId } from "../state/api.js";
 import { badgeOf } from "../state/codebook.js";
 import { putLabel, setAttributions, setStatus } from "../state/changes.js";
-import { placeOf, touches } from "../state/trace.js";
+import { titleOfSpan, touches } from "../state/trace.js";
 import { askForFlag } from "../panels/dialogs.js";
 
 const LONGEST_QUERY = 600;
 
 /**
  * Does with a mode what the box above the modes says, whether the mode was clicked or typed.
- * @param {Desk} desk @param {Acts} acts @param {Mode} mode
+ * @param {PageState} page @param {Acts} acts @param {Mode} mode
  */
-export function chooseMode(desk, { root, tagging, deciding }, mode) {
+export function chooseMode(page, { root, tagging, deciding }, mode) {
   const verbs = {
     tag: () => tagging.tag(mode),
-    change: () => tagging.change(desk.active, { mode_id: mode.id }),
+    change: () => tagging.change(page.active, { mode_id: mode.id }),
     unsure: () =>
-      mode.category ? tagging.toggleUnsure(mode) : desk.say("An open code has no verdict to be unsure of."),
-    define: () => desk.emit("define", mode),
-    flag: () => desk.mayWrite() && askForFlag(root, mode, deciding),
+      mode.category ? tagging.toggleUnsure(mode) : page.say("An open code has no verdict to be unsure of."),
+    define: () => page.emit("define", mode),
+    flag: () => page.mayWrite() && askForFlag(root, mode, deciding),
   };
-  const verb = desk.prefix?.verb ?? "tag";
-  desk.expect(null);
+  const verb = page.prefix?.verb ?? "tag";
+  page.expect(null);
   verbs[verb]();
 }
 
 /**
  * The mode that the open review is being rechecked for, if it is.
- * @param {Desk} desk
+ * @param {PageState} page
  */
 export const recheckedMode = ({ codebook, recheck, review }) =>
   review.status === "finished" ? codebook.modes.find(({ id }) => id === recheck) : undefined;
 
 /**
  * Finishes the review or, in a recheck, vouches for that one mode and goes on.
- * @param {Desk} desk @param {Pick<Acts, "tagging" | "go">} acts
+ * @param {PageState} page @param {Pick<Acts, "tagging" | "go">} acts
  */
-export function finish(desk, { tagging, go }) {
-  const mode = recheckedMode(desk);
+export function finish(page, { tagging, go }) {
+  const mode = recheckedMode(page);
   if (!mode) tagging.setStatus("finished");
-  else if (desk.review.commit("recheck", [{ action: "cover", mode_id: mode.id }])) go("next");
+  else if (page.review.commit("recheck", [{ action: "cover", mode_id: mode.id }])) go("next");
 }
 
 export class Tagging {
-  #desk;
+  #page;
 
-  /** @param {Desk} desk */
-  constructor(desk) {
-    this.#desk = desk;
+  /** @param {PageState} page */
+  constructor(page) {
+    this.#page = page;
   }
 
   /**
@@ -56,25 +56,25 @@ export class Tagging {
    * @param {Mode} mode @param {Change[]} [first]
    */
   tag(mode, first = []) {
-    const desk = this.#desk;
-    const place = desk.target ?? desk.stackable;
-    if (!place) {
-      if (first.length) return void desk.review.commit(`add the open code ${mode.name}`, first);
-      desk.emit("define", mode);
-      return desk.say("Select some text first. Or press x for this turn, or w for the whole trace.");
+    const page = this.#page;
+    const passage = page.target ?? page.stackable;
+    if (!passage) {
+      if (first.length) return void page.review.commit(`add the open code ${mode.name}`, first);
+      page.emit("define", mode);
+      return page.say("Select some text first. Or press x for this turn, or w for the whole trace.");
     }
-    const { span } = place;
-    const twin = desk.review.twinOf(mode.id, span);
-    const agent = ("agent" in place ? place.agent : null) ?? this.#speakerOf(span);
+    const { span } = passage;
+    const twin = page.review.twinOf(mode.id, span);
+    const agent = ("agent" in passage ? passage.agent : null) ?? this.#speakerOf(span);
     const label = twin ?? { label_id: newId(), mode_id: mode.id, span, agent };
-    if (!desk.annotator) desk.aim({ ...desk.target, span, owed: mode.id });
-    if (!desk.mayWrite()) return;
+    if (!page.annotator) page.aim({ ...page.target, span, owed: mode.id });
+    if (!page.mayWrite()) return;
     // Dropping the selection costs little while nothing else on the page has changed.
-    desk.aim(null);
-    if (!twin) desk.review.commit(`tag ${badgeOf(mode)}`, [...first, putLabel(desk.trace, label)]);
-    if (span && !touches(span, desk.cursor)) desk.moveCursor(span.end_turn);
-    desk.activate(label.label_id);
-    desk.say(twin ? `That is tagged ${badgeOf(mode)} already.` : `Tagged ${placeOf(span)} as ${badgeOf(mode)}.`);
+    page.aim(null);
+    if (!twin) page.review.commit(`tag ${badgeOf(mode)}`, [...first, putLabel(page.trace, label)]);
+    if (span && !touches(span, page.cursor)) page.moveCursor(span.end_turn);
+    page.activate(label.label_id);
+    page.say(twin ? `That is tagged ${badgeOf(mode)} already.` : `Tagged ${titleOfSpan(span)} as ${badgeOf(mode)}.`);
   }
 
   /**
@@ -82,13 +82,13 @@ export class Tagging {
    * @param {string} name
    */
   async tagOpenCode(name) {
-    const desk = this.#desk;
-    const known = desk.codebook.named(name);
+    const page = this.#page;
+    const known = page.codebook.named(name);
     if (known) return this.tag(known);
-    if (!desk.mayWrite()) return;
-    this.tag(desk.codebook.addOpenCode(name), [{ action: "add_open_code", name }]);
-    await desk.outbox.settled();
-    desk.refresh();
+    if (!page.mayWrite()) return;
+    this.tag(page.codebook.addOpenCode(name), [{ action: "add_open_code", name }]);
+    await page.outbox.settled();
+    page.refresh();
   }
 
   /**
@@ -96,13 +96,13 @@ export class Tagging {
    * @param {string | null} labelId @param {Partial<Label>} fields @param {string} [field]
    */
   change(labelId, fields, field) {
-    const desk = this.#desk;
-    const label = desk.review.labels.get(labelId ?? "");
-    if (!label) return desk.say("Click a tag first, or press t to go to one.");
+    const page = this.#page;
+    const label = page.review.labels.get(labelId ?? "");
+    if (!label) return page.say("Click a tag first, or press t to go to one.");
     const changed = { ...label, ...fields };
-    const twin = (fields.mode_id || "span" in fields) && desk.review.twinOf(changed.mode_id, changed.span);
-    if (twin && twin !== label) return desk.say(`That is tagged ${badgeOf(desk.codebook.get(twin.mode_id))} already.`);
-    desk.review.commit("change a tag", [putLabel(desk.trace, changed)], field && `${labelId}/${field}`);
+    const twin = (fields.mode_id || "span" in fields) && page.review.twinOf(changed.mode_id, changed.span);
+    if (twin && twin !== label) return page.say(`That is tagged ${badgeOf(page.codebook.get(twin.mode_id))} already.`);
+    page.review.commit("change a tag", [putLabel(page.trace, changed)], field && `${labelId}/${field}`);
   }
 
   /**
@@ -110,42 +110,42 @@ export class Tagging {
    * @param {string | null} labelId
    */
   move(labelId) {
-    const desk = this.#desk;
-    if (!desk.target) return desk.say("Select the tag's new text first.");
-    const { span } = desk.target;
-    const label = desk.review.labels.get(labelId ?? "");
+    const page = this.#page;
+    if (!page.target) return page.say("Select the tag's new text first.");
+    const { span } = page.target;
+    const label = page.review.labels.get(labelId ?? "");
     // The speaker is only a first guess at the agent, so it follows the span. Anybody else was chosen, and stays.
     const follows = label && (label.agent ?? null) === this.#speakerOf(label.span);
-    if (label) desk.aim(null);
+    if (label) page.aim(null);
     this.change(labelId, follows ? { span, agent: this.#speakerOf(span) } : { span });
   }
 
   /** Leaves for the passages of all traces that are like the selection, or else like the tag in hand. */
   async findMore() {
-    const desk = this.#desk;
-    const tag = desk.target ? undefined : desk.activeTag;
-    const span = desk.target?.span ?? tag?.span;
-    if (!span) return desk.say("Select some text first, or go to a tag on a passage.");
-    const query = { q: desk.trace.quote(span, LONGEST_QUERY).text.replace(/\s+/g, " ").trim(), kind: "ranked" };
+    const page = this.#page;
+    const tag = page.target ? undefined : page.activeTag;
+    const span = page.target?.span ?? tag?.span;
+    if (!span) return page.say("Select some text first, or go to a tag on a passage.");
+    const query = { q: page.trace.quote(span, LONGEST_QUERY).text.replace(/\s+/g, " ").trim(), kind: "ranked" };
     const parameters = new URLSearchParams(query);
-    if (tag) parameters.set("tag", desk.codebook.get(tag.mode_id).id);
+    if (tag) parameters.set("tag", page.codebook.get(tag.mode_id).id);
     const name = new URLSearchParams(location.search).get("annotator");
     if (name) parameters.set("annotator", name);
-    await desk.outbox.settled();
+    await page.outbox.settled();
     location.assign(`traces?${parameters}`);
   }
 
   /** @param {Span | null} span */
   #speakerOf(span) {
-    return span && this.#desk.trace.agentOf(span.start_turn);
+    return span && this.#page.trace.agentOf(span.start_turn);
   }
 
   /** @param {string | null} labelId */
   remove(labelId) {
-    const desk = this.#desk;
-    if (!labelId || !desk.review.labels.has(labelId)) return;
-    desk.review.commit("delete a tag", [{ action: "delete_label", label_id: labelId }]);
-    desk.say("Tag deleted. Press z to undo.");
+    const page = this.#page;
+    if (!labelId || !page.review.labels.has(labelId)) return;
+    page.review.commit("delete a tag", [{ action: "delete_label", label_id: labelId }]);
+    page.say("Tag deleted. Press z to undo.");
   }
 
   /**
@@ -153,18 +153,18 @@ export class Tagging {
    * @param {number} step
    */
   step(step) {
-    const desk = this.#desk;
-    const tag = neighbour(desk.tags, desk.activeTag, step, desk.cursor);
-    if (tag) desk.visit(tag.label_id, tag.span);
-    else desk.say("There are no tags yet.");
+    const page = this.#page;
+    const tag = neighbour(page.tags, page.activeTag, step, page.cursor);
+    if (tag) page.visit(tag.label_id, tag.span);
+    else page.say("There are no tags yet.");
   }
 
   /** @param {Mode} mode */
   toggleUnsure(mode) {
-    const { review } = this.#desk;
+    const { review } = this.#page;
     const unsure = !review.unsure.has(mode.id);
     if (review.commit(`unsure about ${badgeOf(mode)}`, [{ action: "set_unsure", mode_id: mode.id, unsure }])) {
-      this.#desk.say(
+      this.#page.say(
         unsure ? `${badgeOf(mode)} will count as unknown in this review.` : `No longer unsure about ${badgeOf(mode)}.`,
       );
     }
@@ -175,21 +175,21 @@ export class Tagging {
    * @param {boolean} primary
    */
   blame(primary) {
-    const desk = this.#desk;
-    const turn = desk.cursor;
-    if (!desk.trace.turns[turn]) return;
-    const all = desk.review.attributions;
+    const page = this.#page;
+    const turn = page.cursor;
+    if (!page.trace.turns[turn]) return;
+    const all = page.review.attributions;
     // The first cause is the decisive one, so neither of these could be stored as what the key says.
-    if (!primary && !all.length) return desk.say("Mark the decisive turn first, with b.");
+    if (!primary && !all.length) return page.say("Mark the decisive turn first, with b.");
     if (!primary && all[0].turn === turn)
-      return desk.say(`Turn ${turn} is the decisive one. Press b on another turn to change that.`);
-    const cause = all.find((old) => old.turn === turn) ?? { agent: desk.trace.agentOf(turn), turn, reason: "" };
+      return page.say(`Turn ${turn} is the decisive one. Press b on another turn to change that.`);
+    const cause = all.find((old) => old.turn === turn) ?? { agent: page.trace.agentOf(turn), turn, reason: "" };
     const others = all.filter((old, index) => old !== cause && !(primary && index === 0));
     const causes = primary ? [cause, ...others] : [...others, cause];
-    if (!desk.review.commit("mark a cause", [setAttributions(causes)])) return;
+    if (!page.review.commit("mark a cause", [setAttributions(causes)])) return;
     if (all.length && !causes.includes(all[0]))
-      desk.say(`Turn ${turn} takes the place of the earlier decisive turn and its reason.`);
-    desk.emit("focus", `reason ${causes.indexOf(cause)}`);
+      page.say(`Turn ${turn} takes the place of the earlier decisive turn and its reason.`);
+    page.emit("focus", `reason ${causes.indexOf(cause)}`);
   }
 
   /**
@@ -197,42 +197,42 @@ export class Tagging {
    * @param {number} index @param {Partial<Cause> | null} fields @param {string} [field]
    */
   changeCause(index, fields, field) {
-    const { review } = this.#desk;
+    const { review } = this.#page;
     const causes = review.attributions.flatMap((cause, at) =>
       at !== index ? [cause] : fields ? [{ ...cause, ...fields }] : [],
     );
     review.commit("change a cause", [setAttributions(causes)], field && `cause ${index}/${field}`);
-    if (!fields && !index && causes.length) this.#desk.say("The first contributing cause has become the decisive one.");
+    if (!fields && !index && causes.length) this.#page.say("The first contributing cause has become the decisive one.");
   }
 
-  /** @param {string | null} outcome */
+  /** @param {StoredReview["outcome"]} outcome */
   judge(outcome) {
-    this.#desk.review.commit("judge the outcome", [{ action: "set_review", outcome }]);
+    this.#page.review.commit("judge the outcome", [{ action: "set_review", outcome }]);
   }
 
   cycleOutcome() {
-    const order = [null, "failure", "success", "unknown"];
-    this.judge(order[(order.indexOf(this.#desk.review.outcome) + 1) % order.length]);
+    const order = /** @type {const} */ ([null, "failure", "success", "unknown"]);
+    this.judge(order[(order.indexOf(this.#page.review.outcome) + 1) % order.length]);
   }
 
   /** @param {string} memo */
   writeMemo(memo) {
-    this.#desk.review.commit("write the memo", [{ action: "set_review", memo }], "memo");
+    this.#page.review.commit("write the memo", [{ action: "set_review", memo }], "memo");
   }
 
   /** @param {Status} status */
   async setStatus(status) {
-    const desk = this.#desk;
-    const { review, view } = desk;
+    const page = this.#page;
+    const { review, view } = page;
     const again = status === "finished" && view.stale;
     if (status === review.status && !again) return;
     const verb = { finished: "finish", skipped: "skip", in_progress: "reopen" }[status];
-    if (!review.commit(`${verb} the review`, [setStatus(desk, status)])) return;
+    if (!review.commit(`${verb} the review`, [setStatus(page, status)])) return;
     const done = review.labels.size ? "Finished." : "Finished with no failures.";
-    const onward = desk.atEnd || "Press n for the next trace.";
-    desk.say({ finished: `${done} ${onward}`, skipped: `Skipped. ${onward}`, in_progress: "Reopened." }[status]);
-    await desk.outbox.settled();
-    desk.refresh();
+    const onward = page.atEnd || "Press n for the next trace.";
+    page.say({ finished: `${done} ${onward}`, skipped: `Skipped. ${onward}`, in_progress: "Reopened." }[status]);
+    await page.outbox.settled();
+    page.refresh();
   }
 }
 

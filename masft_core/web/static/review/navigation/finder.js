@@ -53,7 +53,7 @@ function patternFor(query, kind) {
 }
 
 export class Finder {
-  #desk;
+  #page;
   #trace;
   /** @type {Worker | null} */
   #worker = null;
@@ -61,11 +61,11 @@ export class Finder {
   /** @type {(() => void) | null} */
   #abandon = null;
 
-  /** @param {Desk} desk @param {Trace} [trace] */
-  constructor(desk, trace = desk.trace) {
-    this.#desk = desk;
+  /** @param {PageState} page @param {Trace} [trace] */
+  constructor(page, trace = page.trace) {
+    this.#page = page;
     this.#trace = trace;
-    desk.signal.addEventListener("abort", () => this.stop());
+    page.signal.addEventListener("abort", () => this.stop());
   }
 
   /**
@@ -86,7 +86,7 @@ export class Finder {
 
   /** @param {string} query */
   async #askServer(query) {
-    const [trace, { call }] = [this.#trace, this.#desk];
+    const [trace, { call }] = [this.#trace, this.#page];
     const { hits } = await call("review/find", { trace_id: trace.id, query });
     /** @param {number} turn @param {number} points */
     const units = (turn, points) => trace.toUnits(turn, points);

@@ -8,9 +8,9 @@ const WIDTH = 32;
 const LEGEND =
   "From the left: agents, repeats (grey) and errors (red), your tags, suggestions and others' labels, search hits";
 
-/** @param {Desk} desk @param {Transcript} transcript */
-export function minimap(desk, transcript) {
-  const { trace } = desk;
+/** @param {PageState} page @param {Transcript} transcript */
+export function minimap(page, transcript) {
+  const { trace } = page;
   const canvas = h("canvas", { role: "img", "aria-label": `Map of the trace. ${LEGEND}.` });
   const view = h("div.mr-map-view");
   const probe = h("span");
@@ -60,10 +60,10 @@ export function minimap(desk, transcript) {
       const size = Math.max(least, (last - first + 1) * step - (step > 4 ? 1 : 0));
       return [COLUMNS[column][0], Math.min(first * step, height - size), COLUMNS[column][1], size];
     };
-    /** @param {string} name @param {Parameters<typeof box>} place */
-    const paint = (name, ...place) => {
+    /** @param {string} name @param {Parameters<typeof box>} rectangle */
+    const paint = (name, ...rectangle) => {
       pen.fillStyle = colour(name);
-      pen.fillRect(...box(...place));
+      pen.fillRect(...box(...rectangle));
     };
 
     // A new tag leaves the first two columns alone, so that it costs the same in any trace.
@@ -76,24 +76,24 @@ export function minimap(desk, transcript) {
       turnsChanged = false;
     }
     pen.clearRect(COLUMNS.tag[0] - 2, 0, WIDTH, height);
-    for (const { span, mode_id } of desk.review.labels.values()) {
-      if (span) paint(`mode-${desk.codebook.get(mode_id).colour}`, "tag", span.start_turn, span.end_turn, 3);
+    for (const { span, mode_id } of page.review.labels.values()) {
+      if (span) paint(`mode-${page.codebook.get(mode_id).colour}`, "tag", span.start_turn, span.end_turn, 3);
     }
-    for (const { span, mode, machine } of desk.shownProposals) {
+    for (const { span, mode, machine } of page.shownProposals) {
       if (!span) continue;
       const [x, y, width, size] = box("proposal", span.start_turn, span.end_turn, 5);
       pen.strokeStyle = colour(`mode-${mode?.colour ?? "cause"}`);
       pen.setLineDash(machine ? [2, 2] : []);
       pen.strokeRect(x + 0.5, y + 0.5, width - 1, size - 1);
     }
-    for (const n of new Set(desk.hits.map((hit) => hit.turn))) paint("hit-mark", "hit", n, n, 2);
+    for (const n of new Set(page.hits.map((hit) => hit.turn))) paint("hit-mark", "hit", n, n, 2);
     Object.assign(pen, {
       fillStyle: colour("text"),
       font: "10px sans-serif",
       textAlign: "center",
       textBaseline: "middle",
     });
-    for (const { turn, rank } of desk.review.attributions) {
+    for (const { turn, rank } of page.review.attributions) {
       if (turn != null) pen.fillText(rank === 1 ? "◆" : "◇", COLUMNS.tag[0] + 3, (turn + 0.5) * step);
     }
   }
@@ -103,15 +103,15 @@ export function minimap(desk, transcript) {
     turnsChanged = true;
     redraw();
   };
-  desk.on("review proposals hits", afterPaint(draw));
-  desk.on("turns theme", redrawAll);
-  desk.on("drawn", () => {
+  page.on(["review", "proposals", "hits"], afterPaint(draw));
+  page.on(["turns", "theme"], redrawAll);
+  page.on("drawn", () => {
     const [first, last] = transcript.inSight;
     view.style.top = `min(${(100 * first) / trace.length}%, 100% - 6px)`;
     view.style.height = `${(100 * (last - first + 1)) / trace.length}%`;
   });
   const resizing = new ResizeObserver(redrawAll);
   resizing.observe(element);
-  desk.signal.addEventListener("abort", () => resizing.disconnect());
+  page.signal.addEventListener("abort", () => resizing.disconnect());
   return element;
 }

@@ -18,7 +18,7 @@ const duration = (seconds) =>
   seconds < 100 ? `${Number(seconds.toPrecision(2))} s` : `${Math.round(seconds / 60)} min`;
 
 export class Outline {
-  #desk;
+  #page;
   #leave;
   #list = new KeyedList(h("div.mr-nodes"));
   /** @type {Row[]} */
@@ -28,12 +28,12 @@ export class Outline {
   #chosen = new Map();
   #small = false;
 
-  /** @param {Desk} desk @param {() => void} leave */
-  constructor(desk, leave) {
-    this.#desk = desk;
+  /** @param {PageState} page @param {() => void} leave */
+  constructor(page, leave) {
+    this.#page = page;
     this.#leave = leave;
     const draw = oncePerFrame(() => this.#draw());
-    const follow = oncePerFrame(() => this.#rows[this.#current]?.node.first !== desk.cursor && this.#relist());
+    const follow = oncePerFrame(() => this.#rows[this.#current]?.node.first !== page.cursor && this.#relist());
     /** @type {Attributes} */
     const attributes = {
       role: "tree",
@@ -43,18 +43,18 @@ export class Outline {
       onkeydown: (event) => this.#key(event),
     };
     this.element = h("div.mr-outline", attributes, this.#list.element);
-    desk.on("outline", () => {
-      this.#small = sizeOf(desk.trace.outline) <= SMALL;
-      if (!desk.trace.outline.length) fill(this.element, h("p.mr-empty", null, "No agent speaks in this run."));
+    page.on("outline", () => {
+      this.#small = sizeOf(page.trace.outline) <= SMALL;
+      if (!page.trace.outline.length) fill(this.element, h("p.mr-empty", null, "No agent speaks in this run."));
       this.#relist();
     });
-    desk.on("cursor", follow);
-    desk.on(
-      "review turns",
+    page.on("cursor", follow);
+    page.on(
+      ["review", "turns"],
       afterPaint(() => this.#draw()),
     );
-    desk.on("layout", () => this.#relist());
-    desk.on("focus", (name) => name === "outline" && this.element.focus());
+    page.on("layout", () => this.#relist());
+    page.on("focus", (name) => name === "outline" && this.element.focus());
   }
 
   /**
@@ -62,7 +62,7 @@ export class Outline {
    * @param {boolean} [stay] where it is scrolled to, even with that node out of sight
    */
   #relist(current, stay) {
-    const { cursor, trace } = this.#desk;
+    const { cursor, trace } = this.#page;
     /** @type {Row[]} */
     const rows = (this.#rows = []);
     /** @param {OutlineNode[]} nodes @param {number} depth @param {number} parent */
@@ -95,7 +95,7 @@ export class Outline {
   }
 
   #draw() {
-    const { review, codebook, trace } = this.#desk;
+    const { review, codebook, trace } = this.#page;
     const first = Math.max(0, Math.floor(this.element.scrollTop / ROW_PIXELS) - 4);
     const rows = this.#rows.slice(first, first + 8 + Math.ceil(innerHeight / ROW_PIXELS));
     const tags = [...review.labels.values()];
@@ -146,7 +146,7 @@ export class Outline {
       "aria-selected": String(index === this.#current),
       "aria-expanded": children.length ? String(open) : null,
       "data-kind": kind,
-      "data-agent": this.#desk.trace.colourOf(name),
+      "data-agent": this.#page.trace.colourOf(name),
       "data-failed": errors > 0,
       onclick: () => {
         this.#goTo(index);
@@ -184,7 +184,7 @@ export class Outline {
     // Moving through the tree opens and closes nothing by the way.
     for (const { node, open } of this.#rows)
       if (open && !this.#chosen.has(node) && this.element.matches(":focus-visible")) this.#chosen.set(node, true);
-    this.#desk.emit("show", { turn: row.node.first, top: true });
+    this.#page.emit("show", { turn: row.node.first, top: true });
     this.#relist(row.node);
   }
 

@@ -13,21 +13,21 @@ const KINDS = [
 const PAUSE_MS = { literal: 90, regex: 200, fuzzy: 300 };
 
 export class FindBar {
-  #desk;
+  #page;
   #finder;
   /** @type {Finder | null} */
-  #besideFinder = null;
-  /** @type {Hit[]} Those of the run beside too. */
+  #otherFinder = null;
+  /** @type {Hit[]} Those of the other run too. */
   #hits = [];
   #timer = 0;
   /** @type {Promise<unknown> | null} */
   #searching = null;
   #asked = 0;
 
-  /** @param {Desk} desk */
-  constructor(desk) {
-    this.#desk = desk;
-    this.#finder = new Finder(desk);
+  /** @param {PageState} page */
+  constructor(page) {
+    this.#page = page;
+    this.#finder = new Finder(page);
     this.input = h("input", {
       type: "text",
       placeholder: "Find in the trace  /",
@@ -51,14 +51,14 @@ export class FindBar {
       this.kind,
       steps,
     );
-    desk.on("turns", () => this.input.value && this.#search(!desk.hit));
-    desk.on("beside", () => {
-      this.#besideFinder?.stop();
-      this.#besideFinder = desk.beside && new Finder(desk, desk.beside.trace);
-      this.input.placeholder = `Find in ${desk.beside ? "both runs" : "the trace"}  /`;
+    page.on("turns", () => this.input.value && this.#search(!page.hit));
+    page.on("sideBySide", () => {
+      this.#otherFinder?.stop();
+      this.#otherFinder = page.sideBySide && new Finder(page, page.sideBySide.trace);
+      this.input.placeholder = `Find in ${page.sideBySide ? "both runs" : "the trace"}  /`;
       if (this.input.value) this.#search(false);
     });
-    desk.signal.addEventListener("abort", () => clearTimeout(this.#timer));
+    page.signal.addEventListener("abort", () => clearTimeout(this.#timer));
   }
 
   /**
@@ -87,7 +87,7 @@ export class FindBar {
 
   /** @param {boolean} jump */
   async #search(jump) {
-    const desk = this.#desk;
+    const page = this.#page;
     const asked = ++this.#asked;
     clearTimeout(this.#timer);
     this.#timer = 0;
@@ -95,41 +95,40 @@ export class FindBar {
     let [hits, others] = [[], []];
     let problem = "";
     try {
-      const found = [this.#finder, this.#besideFinder].map((finder) => finder?.find(this.input.value, this.kind.value));
+      const found = [this.#finder, this.#otherFinder].map((finder) => finder?.find(this.input.value, this.kind.value));
       [hits, others] = await (this.#searching = Promise.all(found));
     } catch (error) {
       problem = asApiError(error).message;
     }
     if (asked !== this.#asked || !hits) return;
     this.#searching = null;
-    const old = desk.hit;
-    desk.hits = hits;
-    this.#hits = desk.beside?.merge(hits, others ?? []) ?? hits;
-    desk.hit = (!jump && hits.find((hit) => hit.turn === old?.turn && hit.start === old?.start)) || null;
-    if (!desk.hit && desk.target?.hit) desk.aim(null);
-    const first = this.#hits.find((hit) => (hit.row ?? hit.turn) >= desk.cursor) ?? this.#hits[0];
+    const old = page.hit;
+    this.#hits = page.sideBySide?.merge(hits, others ?? []) ?? hits;
+    page.setHit((!jump && hits.find((hit) => hit.turn === old?.turn && hit.start === old?.start)) || null, hits);
+    if (!page.hit && page.target?.hit) page.aim(null);
+    const first = this.#hits.find((hit) => (hit.row ?? hit.turn) >= page.cursor) ?? this.#hits[0];
     if (jump && first) this.#goTo(first);
     else this.#report(problem);
   }
 
   /** @param {Hit} hit */
   #goTo(hit) {
-    const desk = this.#desk;
+    const page = this.#page;
     const isOwn = hit.row === undefined;
-    desk.hit = isOwn ? hit : null;
-    if (desk.beside) desk.beside.hit = isOwn ? null : hit;
-    if (isOwn) desk.emit("show", { turn: hit.turn, hit });
-    else desk.emit("showBeside", hit);
+    page.setHit(isOwn ? hit : null);
+    if (page.sideBySide) page.sideBySide.hit = isOwn ? null : hit;
+    if (isOwn) page.emit("show", { turn: hit.turn, hit });
+    else page.emit("showInOtherRun", hit);
     this.#report();
   }
 
   get #current() {
-    return this.#desk.hit ?? this.#desk.beside?.hit;
+    return this.#page.hit ?? this.#page.sideBySide?.hit;
   }
 
   /** @param {string} [problem] */
   #report(problem) {
-    const [hits, hit, { trace }] = [this.#hits, this.#current, this.#desk];
+    const [hits, hit, { trace }] = [this.#hits, this.#current, this.#page];
     const total = `${hits.length.toLocaleString("en")}${hits.length >= MOST_HITS || !trace.complete ? "+" : ""}`;
     const found = hits.length
       ? `${hit ? hits.indexOf(hit) + 1 : 0} of ${total}`
@@ -137,26 +136,26 @@ export class FindBar {
         ? "No hits"
         : "Loading…";
     this.status.textContent = problem || (this.input.value ? found : "");
-    this.#desk.emit("hits");
+    this.#page.emit("hits");
   }
 }
 
-/** @param {Desk} desk */
-export function filterMenu(desk) {
+/** @param {PageState} page */
+export function filterMenu(page) {
   const summary = h("summary.mr-button", { title: "Show only some agents or kinds of turn (l)" }, "Filter");
   const menu = h("div.mr-menu");
   /** @type {HTMLDetailsElement} */
   const element = h("details.mr-filter", { ontoggle: () => element.open && draw() }, summary, menu);
   const changed = () => {
-    const hidden = desk.hiddenAgents.size + desk.hiddenKinds.size;
+    const hidden = page.hiddenAgents.size + page.hiddenKinds.size;
     summary.textContent = hidden ? `Filter · ${hidden} hidden` : "Filter";
     summary.classList.toggle("is-on", hidden > 0);
-    desk.emit("filter");
+    page.emit("filter");
   };
   /** @param {string} title @param {"speaker" | "kind"} field @param {Set<string>} hidden */
   const group = (title, field, hidden) => {
     const counts = new Map();
-    for (const turn of desk.trace.turns) if (turn) counts.set(turn[field], (counts.get(turn[field]) ?? 0) + 1);
+    for (const turn of page.trace.turns) if (turn) counts.set(turn[field], (counts.get(turn[field]) ?? 0) + 1);
     const rows = [...counts].map(([value, n]) => {
       const name = field === "kind" ? value.replace("_", " ") : value;
       /** @param {{ target: HTMLInputElement }} event */
@@ -170,7 +169,7 @@ export function filterMenu(desk) {
         changed();
         draw();
       };
-      const dot = field === "speaker" && h("i.mr-dot", { "data-agent": desk.trace.colourOf(value) });
+      const dot = field === "speaker" && h("i.mr-dot", { "data-agent": page.trace.colourOf(value) });
       const box = h("input", { type: "checkbox", checked: !hidden.has(value), onchange });
       const label = h("label", null, box, dot, h("span", null, name), h("small", null, String(n)));
       return h(
@@ -183,31 +182,31 @@ export function filterMenu(desk) {
     return h("fieldset", null, h("legend", null, title), rows);
   };
   const showAll = () => {
-    desk.hiddenAgents.clear();
-    desk.hiddenKinds.clear();
+    page.hiddenAgents.clear();
+    page.hiddenKinds.clear();
     changed();
     draw();
   };
   const draw = () =>
     fill(
       menu,
-      group("Agents", "speaker", desk.hiddenAgents),
-      group("Kinds", "kind", desk.hiddenKinds),
+      group("Agents", "speaker", page.hiddenAgents),
+      group("Kinds", "kind", page.hiddenKinds),
       button("Show all", showAll),
     );
   addEventListener(
     "pointerdown",
     ({ target }) => !element.contains(/** @type {Node} */ (target)) && (element.open = false),
     {
-      signal: desk.signal,
+      signal: page.signal,
     },
   );
   return element;
 }
 
-/** @param {Desk} desk @param {() => void} leave */
-export function turnBox(desk, leave) {
-  const last = desk.trace.length - 1;
+/** @param {PageState} page @param {() => void} leave */
+export function turnBox(page, leave) {
+  const last = page.trace.length - 1;
   /** @type {HTMLInputElement} */
   const input = h("input", {
     type: "text",
@@ -220,13 +219,13 @@ export function turnBox(desk, leave) {
     onkeydown: ({ key }) => {
       if (key !== "Enter") return;
       const turn = /^\d+$/.test(input.value.trim()) ? Number(input.value) : -1;
-      if (turn < 0 || turn > last) return desk.say(`The turns are numbered 0 to ${last}.`);
+      if (turn < 0 || turn > last) return page.say(`The turns are numbered 0 to ${last}.`);
       leave();
-      desk.emit("show", { turn, open: true, top: true });
+      page.emit("show", { turn, open: true, top: true });
     },
   });
-  const draw = () => (input.value = String(desk.cursor));
-  desk.on("cursor", draw);
+  const draw = () => (input.value = String(page.cursor));
+  page.on("cursor", draw);
   draw();
   return h("label.mr-turn-box", { hidden: last < 0 }, "Turn", input, `of 0–${last}`);
 }

@@ -19,11 +19,11 @@ function marked(value) {
   if (!value) return h("i", null, "not given");
   const points = [...value.text];
   const cuts = [0, ...value.differs.flat(), points.length];
-  return cuts.slice(1).map((end, place) => {
-    const part = points.slice(cuts[place], end);
-    if (place % 2) return h("b", null, part.join(""));
+  return cuts.slice(1).map((end, index) => {
+    const part = points.slice(cuts[index], end);
+    if (index % 2) return h("b", null, part.join(""));
     if (part.length <= CONTEXT.before + CONTEXT.after + 8) return part.join("");
-    const after = place ? part.slice(0, CONTEXT.after) : [];
+    const after = index ? part.slice(0, CONTEXT.after) : [];
     const before = end < points.length ? part.slice(-CONTEXT.before) : [];
     return after.length || before.length ? [...after, " … ", ...before].join("") : part.join("");
   });
@@ -32,8 +32,8 @@ function marked(value) {
 /** @param {string} text */
 const briefly = (text) => text.replace(/^\{|\}$/g, "").replace(/"(\w+)": ?/g, "$1: ");
 
-/** @param {Desk} desk @param {Action} action */
-function item(desk, { status, tool, arguments: given, reads, turn, failed, differences }) {
+/** @param {PageState} page @param {Action} action */
+function item(page, { status, tool, arguments: given, reads, turn, failed, differences }) {
   const head = [
     h("span.mr-action-sign", { "aria-label": STATUSES[status].word }, STATUSES[status].sign),
     h("code", null, tool),
@@ -52,7 +52,7 @@ function item(desk, { status, tool, arguments: given, reads, turn, failed, diffe
     { "data-status": status, "data-reads": reads, "data-failed": failed },
     turn === null
       ? h("div.mr-row", null, head)
-      : button(head, () => desk.emit("show", { turn, open: true, top: true }), null, "button.mr-row"),
+      : button(head, () => page.emit("show", { turn, open: true, top: true }), null, "button.mr-row"),
     rows.length
       ? h("dl", null, rows)
       : button(
@@ -64,14 +64,14 @@ function item(desk, { status, tool, arguments: given, reads, turn, failed, diffe
   );
 }
 
-/** @param {Desk} desk @param {Action[]} actions */
-export function checklist(desk, actions) {
+/** @param {PageState} page @param {Action[]} actions */
+export function checklist(page, actions) {
   /** @param {Action[]} some */
   const list = (some) =>
     h(
       "ul",
       null,
-      some.slice(0, MOST_ROWS).map((action) => item(desk, action)),
+      some.slice(0, MOST_ROWS).map((action) => item(page, action)),
       some.length > MOST_ROWS && h("li.mr-empty", null, `and ${count(some.length - MOST_ROWS, "more call")}`),
     );
   /** @param {string} title @param {Action[]} some */

@@ -8,7 +8,7 @@ const STATUS = { finished: null, in_progress: "not finished", skipped: "skipped"
 /** @param {Author[]} reviews */
 const namesOf = (reviews) => reviews.map(({ name }) => name).join(", ");
 
-/** @param {Desk} desk */
+/** @param {PageState} page */
 function differences({ proposals, codebook }) {
   const finished = proposals.people.filter(({ source, status }) => source === "human" && status === "finished");
   /** @param {string} head @param {number | string} colour @param {string[]} sides */
@@ -56,9 +56,9 @@ const isBefore = (a, b) => a.end_turn < b.start_turn || (a.end_turn === b.start_
 
 /**
  * What else each review says, and whom imported labels are credited to.
- * @param {Desk} desk
+ * @param {PageState} page
  */
-export function remarks(desk) {
+export function remarks(page) {
   const element = h("div.mr-comparison");
   /**
    * @param {string} name @param {string} said
@@ -68,38 +68,38 @@ export function remarks(desk) {
   /** @param {Author} author */
   const state = ({ status, labels, memo }) => [STATUS[status] ?? (!labels.length && "no labels"), memo && `“${memo}”`];
   const draw = () => {
-    const people = desk.comparing ? desk.proposals.people : [];
+    const people = page.comparing ? page.proposals.people : [];
     fill(
       element,
       people.map((review) => line(review.name, state(review).filter(Boolean).join(". "))),
       [...Map.groupBy(people, ({ credit }) => credit)].map(([credit, reviews]) => line(namesOf(reviews), credit)),
     );
   };
-  desk.on("proposals", draw);
+  page.on("proposals", draw);
   draw();
   return element;
 }
 
-/** @param {Desk} desk @param {Acts} acts */
-export function comparison(desk, { deciding }) {
+/** @param {PageState} page @param {Acts} acts */
+export function comparison(page, { deciding }) {
   const element = h("div.mr-comparison");
   const draw = () => {
-    const { people } = desk.proposals;
+    const { people } = page.proposals;
     const show = button(["Show others' labels", kbd("c")], () => deciding.toggleComparing());
-    if (desk.comparing) {
+    if (page.comparing) {
       const hide =
-        !desk.adjudicating && button("Hide others' labels", () => deciding.toggleComparing(), null, "button.mr-link");
+        !page.adjudicating && button("Hide others' labels", () => deciding.toggleComparing(), null, "button.mr-link");
       const shared = deciding.unanimous.length;
       const adopt =
         shared > 0 && button([`Adopt the ${shared} that all made`, kbd("A")], () => deciding.adoptUnanimous());
       fill(
         element,
         people.length
-          ? [differences(desk), adopt, hide]
+          ? [differences(page), adopt, hide]
           : h("p.mr-empty", null, "Nobody else has reviewed this trace."),
       );
-    } else if (desk.revealed) fill(element, show);
-    else if (desk.view.may_compare)
+    } else if (page.revealed) fill(element, show);
+    else if (page.view.may_compare)
       fill(
         element,
         h("p.mr-empty", null, "Looking is recorded. Agreement uses your verdicts from before you looked."),
@@ -107,7 +107,7 @@ export function comparison(desk, { deciding }) {
       );
     else fill(element, h("p.mr-empty", null, "Others' labels stay hidden until you finish this trace."));
   };
-  desk.on(desk.adjudicating ? "proposals review" : "proposals", draw);
+  page.on(page.adjudicating ? ["proposals", "review"] : "proposals", draw);
   draw();
   return element;
 }

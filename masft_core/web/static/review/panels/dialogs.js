@@ -29,7 +29,7 @@ function open(root, title, ...content) {
   return body;
 }
 
-/** @param {Desk} desk */
+/** @param {PageState} page */
 export const taskOf = ({ trace }) =>
   h("p.mr-long", null, trace.facts.task || "The file does not say what the task was.");
 
@@ -52,15 +52,15 @@ function fetched(texts) {
   return element;
 }
 
-/** @param {HTMLElement} root @param {Desk} desk */
+/** @param {HTMLElement} root @param {PageState} page */
 export function showLeftovers(root, { trace, call }) {
   const texts = call("review/leftovers", { trace_id: trace.id }).then(({ leftovers }) => leftovers);
   open(root, "Left out of the transcript", fetched(texts));
 }
 
-/** @param {HTMLElement} root @param {Desk} desk */
-export function showTask(root, desk) {
-  const { name, trace_id, system, outcome, meta } = desk.trace.facts;
+/** @param {HTMLElement} root @param {PageState} page */
+export function showTask(root, page) {
+  const { name, trace_id, system, outcome, meta } = page.trace.facts;
   const rows = [
     ["Name", name],
     ["Id", trace_id],
@@ -75,7 +75,7 @@ export function showTask(root, desk) {
   );
   const href = `interaction?trace=${encodeURIComponent(trace_id)}`;
   const graph = h("a.mr-link", { href, target: "_blank" }, "See who talks to whom in this trace");
-  open(root, "Task", taskOf(desk), table, graph);
+  open(root, "Task", taskOf(page), table, graph);
 }
 
 /**

@@ -16,54 +16,54 @@ function code(text) {
   return h("p.mr-long.mr-code", null, lines);
 }
 
-/** @param {Desk} desk @param {string} title @param {number | null} turn */
-function heading(desk, title, turn) {
+/** @param {PageState} page @param {string} title @param {number | null} turn */
+function heading(page, title, turn) {
   const goTo =
     turn !== null &&
-    button(`turn ${turn}`, () => desk.emit("show", { turn, open: true, top: true }), null, "button.mr-link");
+    button(`turn ${turn}`, () => page.emit("show", { turn, open: true, top: true }), null, "button.mr-link");
   return h("div.mr-row", null, h("h3", null, title), goTo);
 }
 
-/** @param {Desk} desk @param {Counterpart} counterpart */
-function sideBySide(desk, { title, expected, actual_title, actual, turn }) {
+/** @param {PageState} page @param {Counterpart} counterpart */
+function sideBySide(page, { title, expected, actual_title, actual, turn }) {
   const given = actual && (title === "Gold patch" ? code(actual) : h("p.mr-long", null, actual));
   return h(
     "section.mr-counterpart",
     { "data-long": title === "Gold patch" || expected.length > SHORT || (actual ?? "").length > SHORT },
     h("div", null, h("h3", null, title), code(expected)),
-    h("div", null, heading(desk, actual_title, turn), given || h("p.mr-empty", null, "None was found in the run.")),
+    h("div", null, heading(page, actual_title, turn), given || h("p.mr-empty", null, "None was found in the run.")),
   );
 }
 
-/** @param {Desk} desk @param {Reference} reference */
-function parts(desk, { actions, counterparts, ending, texts }) {
+/** @param {PageState} page @param {Reference} reference */
+function parts(page, { actions, counterparts, ending, texts }) {
   const compares = !!actions || counterparts.length > 0;
   return {
     compared: [
       compares && h("small", null, "An aid, not a verdict: a run may rightly take another way."),
-      actions && checklist(desk, actions),
-      counterparts.map((pair) => sideBySide(desk, pair)),
+      actions && checklist(page, actions),
+      counterparts.map((pair) => sideBySide(page, pair)),
       ending &&
         h(
           "section.mr-counterpart",
           null,
-          h("div", null, heading(desk, "Last message", ending[0]), h("p.mr-long", null, ending[1])),
+          h("div", null, heading(page, "Last message", ending[0]), h("p.mr-long", null, ending[1])),
         ),
     ],
-    others: Object.entries(texts).map(([title, text], place) =>
-      h("details", { open: text.length <= SHORT || !(compares || place) }, h("summary", null, title), code(text)),
+    others: Object.entries(texts).map(([title, text], index) =>
+      h("details", { open: text.length <= SHORT || !(compares || index) }, h("summary", null, title), code(text)),
     ),
   };
 }
 
 /**
  * Fills the pane once it is first open, so that the reference is fetched only for somebody who looks at it.
- * @param {Desk} desk @param {Pane} pane
+ * @param {PageState} page @param {Pane} pane
  */
-export function dock(desk, pane) {
-  const { id: trace_id, facts } = desk.trace;
+export function dock(page, pane) {
+  const { id: trace_id, facts } = page.trace;
   const element = h("aside.mr-dock", { tabindex: 0, "aria-label": "Task and reference" });
-  const task = h("section", null, h("h3", null, "Task"), taskOf(desk));
+  const task = h("section", null, h("h3", null, "Task"), taskOf(page));
   let asked = false;
   const draw = async () => {
     if (!pane.isOpen || asked) return;
@@ -71,20 +71,20 @@ export function dock(desk, pane) {
     fill(element, task, facts.why_hidden && h("p.mr-empty", null, facts.why_hidden));
     if (!facts.has_reference) return;
     try {
-      const reference = await desk.call("review/reference", { trace_id });
-      const { compared, others } = parts(desk, reference);
+      const reference = await page.call("review/reference", { trace_id });
+      const { compared, others } = parts(page, reference);
       fill(element, compared, task, others);
       for (const action of reference.actions ?? []) {
         if (action.turn !== null && !(action.reads && action.status === "unexpected"))
-          desk.checked.set(action.turn, action.status);
+          page.checked.set(action.turn, action.status);
       }
-      desk.emit("styles");
+      page.emit("styles");
     } catch (error) {
       asked = false;
       fill(element, h("p.mr-warning", null, asApiError(error).message), button("Try again", draw), task);
     }
   };
   fill(pane.body, element);
-  desk.on("layout", draw);
+  page.on("layout", draw);
   draw();
 }

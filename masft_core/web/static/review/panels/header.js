@@ -1,13 +1,13 @@
 // The top of the page: which trace this is, its task and outcome, and whether the work is saved.
 
 import { showLeftovers, showTask, showUnsaved } from "./dialogs.js";
-import { outcomeFact, siblingChips } from "../beside/siblings.js";
+import { outcomeFact, siblingChips } from "../side-by-side/siblings.js";
 import { button, count, h, signButton } from "../dom.js";
 
 const LEFTOVERS =
   "Text of the file that is in no turn. It may hold labels, so opening it counts as seeing other people's.";
 
-/** @param {HTMLElement} root @param {Desk} desk */
+/** @param {HTMLElement} root @param {PageState} page */
 function saveState(root, { outbox, signal }) {
   const element = button("", () => showUnsaved(root, outbox), { "aria-live": "polite" }, "button.mr-save");
   const draw = () => {
@@ -23,34 +23,34 @@ function saveState(root, { outbox, signal }) {
   return element;
 }
 
-/** @param {Desk} desk @param {Acts} acts */
-export function header(desk, { root, go, leaveList, help, panes, pairing }) {
-  const { name, system, outcome, task, has_leftovers } = desk.trace.facts;
-  const { round, source } = desk.review.address;
-  const place = h("span.mr-position");
+/** @param {PageState} page @param {Acts} acts */
+export function header(page, { root, go, leaveList, help, panes, pairing }) {
+  const { name, system, outcome, task, has_leftovers } = page.trace.facts;
+  const { round, source } = page.review.address;
+  const position = h("span.mr-position");
   const done = h("small.mr-gap");
   const origin = h("a", { title: "Back to where this list came from" });
   const list = h("span.mr-list", { hidden: true }, origin, signButton("✕", "Leave the list", leaveList));
   const previous = signButton("‹", "Previous trace (p)", () => go("previous"));
   const next = signButton("›", "Next trace (n)", () => go("next"));
-  const undo = signButton("↶", "Undo (z)", () => desk.review.undo());
-  const redo = signButton("↷", "Redo (Z)", () => desk.review.redo());
+  const undo = signButton("↶", "Undo (z)", () => page.review.undo());
+  const redo = signButton("↷", "Redo (Z)", () => page.review.redo());
   const draw = () => {
-    undo.disabled = !desk.review.canUndo;
-    redo.disabled = !desk.review.canRedo;
+    undo.disabled = !page.review.canUndo;
+    redo.disabled = !page.review.canRedo;
   };
-  desk.on("review", draw);
-  desk.on("queue", (queue) => {
+  page.on("review", draw);
+  page.on("queue", (queue) => {
     previous.disabled = !queue.previous;
     next.disabled = !queue.next;
-    place.textContent = queue.position
+    position.textContent = queue.position
       ? `${queue.position.toLocaleString("en")} of ${queue.total.toLocaleString("en")}`
       : "";
     done.textContent = queue.all_done ? "Nothing else is waiting for you." : "";
     list.hidden = !queue.origin;
     origin.textContent = queue.title;
     origin.setAttribute("href", queue.origin ?? "");
-    place.title = queue.title;
+    position.title = queue.title;
   });
   draw();
   /** @param {string | false} text @param {Attributes} [attributes] */
@@ -61,15 +61,15 @@ export function header(desk, { root, go, leaveList, help, panes, pairing }) {
     h(
       "div.mr-row",
       null,
-      h("div.mr-row.mr-stepper", null, previous, next, place),
+      h("div.mr-row.mr-stepper", null, previous, next, position),
       list,
-      h("h1", { title: name }, name || desk.trace.id),
+      h("h1", { title: name }, name || page.trace.id),
       fact(system),
       outcomeFact(outcome),
       fact(round && `Round: ${round}`),
       fact(source === "adjudicated" && "Adjudicating", { "data-emphasis": true }),
       done,
-      saveState(root, desk),
+      saveState(root, page),
       undo,
       redo,
       signButton("?", "Keys (?)", help),
@@ -79,12 +79,12 @@ export function header(desk, { root, go, leaveList, help, panes, pairing }) {
       null,
       button(
         [h("b", null, "Task "), task.slice(0, 400) || "not given"],
-        () => showTask(root, desk),
+        () => showTask(root, page),
         { title: "The whole task and the metadata (q)" },
         "button.mr-task",
       ),
-      has_leftovers && button("Left out", () => showLeftovers(root, desk), { title: LEFTOVERS }, "button.mr-link"),
-      siblingChips(desk, pairing),
+      has_leftovers && button("Left out", () => showLeftovers(root, page), { title: LEFTOVERS }, "button.mr-link"),
+      siblingChips(page, pairing),
       h(
         "div.mr-switches",
         { role: "group", "aria-label": "Panes" },

@@ -3,7 +3,7 @@
 import { titleOf } from "../state/codebook.js";
 import { button, fill, h, kbd } from "../dom.js";
 import { chooseMode } from "../actions/tagging.js";
-import { placeOf } from "../state/trace.js";
+import { titleOfSpan } from "../state/trace.js";
 
 const HOVER_MS = 500;
 const PROMPTS = { tag: "Tag as", change: "Change the tag to", unsure: "Unsure about", define: "Define", flag: "Flag" };
@@ -17,7 +17,7 @@ export const promptOf = ({ verb, digit }) => [
 ];
 
 export class ModePanel {
-  #desk;
+  #page;
   #acts;
   #list = h("div.mr-mode-list");
   #openCodes = h("div.mr-open-codes", { role: "group", "aria-label": "Open codes" });
@@ -30,10 +30,10 @@ export class ModePanel {
 
   /**
    * `acts` has tagging, deciding, selecting, transcript and leave.
-   * @param {Desk} desk @param {Acts} acts
+   * @param {PageState} page @param {Acts} acts
    */
-  constructor(desk, acts) {
-    this.#desk = desk;
+  constructor(page, acts) {
+    this.#page = page;
     this.#acts = acts;
     const newCode = h("input", {
       type: "text",
@@ -49,8 +49,8 @@ export class ModePanel {
       },
     });
     const scopes = [
-      button(["This turn", kbd("x")], () => acts.transcript.selectTurns(desk.cursor)),
-      button(["Whole trace", kbd("w")], () => desk.aim({ span: null })),
+      button(["This turn", kbd("x")], () => acts.transcript.selectTurns(page.cursor)),
+      button(["Whole trace", kbd("w")], () => page.aim({ span: null })),
     ];
     const aim = h("div.mr-aim", null, this.#aim, h("div.mr-row", null, scopes));
     this.element = h(
@@ -63,30 +63,30 @@ export class ModePanel {
       this.#card,
     );
 
-    desk.on("review proposals", () => this.#update());
-    desk.on("target active cursor review prefix", () => this.#describeAim());
-    desk.on("define", (mode) => this.#define(mode));
-    desk.on("target active cursor", () => this.#define(null));
-    desk.on("focus", (name) => name === "open code" && newCode.focus());
-    addEventListener("pointerdown", () => this.#define(null), { signal: desk.signal });
+    page.on(["review", "proposals"], () => this.#update());
+    page.on(["target", "active", "cursor", "review", "prefix"], () => this.#describeAim());
+    page.on("define", (mode) => this.#define(mode));
+    page.on(["target", "active", "cursor"], () => this.#define(null));
+    page.on("focus", (name) => name === "open code" && newCode.focus());
+    addEventListener("pointerdown", () => this.#define(null), { signal: page.signal });
     this.#update();
     this.#describeAim();
   }
 
   #describeAim() {
-    const { prefix, target, stackable, trace } = this.#desk;
+    const { prefix, target, stackable, trace } = this.#page;
     for (const { mode, element } of this.#rows.values()) {
       element.classList.toggle("is-ruled-out", !!prefix?.digit && mode.key?.[0] !== prefix.digit);
     }
     this.element.classList.toggle("is-aimed", !!(target || prefix));
     const quote = target?.span && !target.turns && trace.quote(target.span, 80).text;
     if (prefix) fill(this.#aim, promptOf(prefix));
-    else if (target) fill(this.#aim, h("b", null, `Tag ${placeOf(target.span)}`), quote && ` “${quote}”`);
+    else if (target) fill(this.#aim, h("b", null, `Tag ${titleOfSpan(target.span)}`), quote && ` “${quote}”`);
     else fill(this.#aim, stackable ? "Another mode stacks on the same span" : "Select text, then a mode or its digits");
   }
 
   #update() {
-    const { codebook, review, proposals, comparing } = this.#desk;
+    const { codebook, review, proposals, comparing } = this.#page;
     const signature = JSON.stringify([codebook.categories, codebook.modes, codebook.openCodes]);
     if (signature !== this.#drawn) this.#build();
     this.#drawn = signature;
@@ -109,7 +109,7 @@ export class ModePanel {
   }
 
   #build() {
-    const { codebook } = this.#desk;
+    const { codebook } = this.#page;
     this.#rows.clear();
     /** @param {string} title @param {Mode[]} modes */
     const group = (title, modes) =>
@@ -139,7 +139,7 @@ export class ModePanel {
     const votes = h("span.mr-votes");
     const pick = () => {
       selecting.sync();
-      chooseMode(this.#desk, this.#acts, mode);
+      chooseMode(this.#page, this.#acts, mode);
     };
     const hints = {
       onpointerenter: () => {

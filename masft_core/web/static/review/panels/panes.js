@@ -15,18 +15,18 @@ function remembered() {
 }
 
 export class Pane {
-  #desk;
+  #page;
   #name;
   #width;
   #open;
 
   /**
    * `edge` is the side of the transcript that it stands on. `hint` names it, with its key.
-   * @param {Desk} desk @param {string} name
+   * @param {PageState} page @param {string} name
    * @param {{ edge: "left" | "right", width: number, open: boolean, hint: string, label?: string }} atFirst
    */
-  constructor(desk, name, { edge, width, open, hint, label = name }) {
-    this.#desk = desk;
+  constructor(page, name, { edge, width, open, hint, label = name }) {
+    this.#page = page;
     this.#name = name;
     this.#width = remembered()[name]?.width ?? width;
     this.#open = remembered()[name]?.open ?? open;
@@ -69,7 +69,7 @@ export class Pane {
     if (open === this.#open) return;
     this.#open = open;
     this.#remember(forNow ? {} : { open });
-    this.#desk.emit("layout");
+    this.#page.emit("layout");
   }
 
   /** @param {number} width */

@@ -5,7 +5,7 @@ import { askForFlag } from "./dialogs.js";
 import { button, h, kbd, KeyedList, sync } from "../dom.js";
 import { excerptOf, noteField } from "./fields.js";
 import { authorsOf } from "../state/proposals.js";
-import { placeOf } from "../state/trace.js";
+import { titleOfSpan } from "../state/trace.js";
 
 const SUPPORT = {
   unsupported: "Unsupported: this quote is not in the transcript.",
@@ -13,10 +13,10 @@ const SUPPORT = {
 };
 const MOST_RELATED = 12;
 
-/** @param {Desk} desk @param {Acts} acts @param {boolean} machine */
-export function proposalList(desk, { root, deciding, leave }, machine) {
+/** @param {PageState} page @param {Acts} acts @param {boolean} machine */
+export function proposalList(page, { root, deciding, leave }, machine) {
   const list = new KeyedList(h("ul", { "aria-label": machine ? "Suggestions" : "Others' labels" }));
-  const accept = desk.adjudicating ? "Adopt" : "Accept";
+  const accept = page.adjudicating ? "Adopt" : "Accept";
   /** @type {Record<string, string>} */
   const stateNames = { accepted: `✓ ${accept}ed`, rejected: "✕ Rejected" };
 
@@ -25,7 +25,7 @@ export function proposalList(desk, { root, deciding, leave }, machine) {
     const { label, mode, members } = proposal;
     const related = label?.related_turns ?? [];
     /** @param {number} turn */
-    const goTo = (turn) => button(String(turn), () => desk.emit("show", { turn, open: true }), null, "button.mr-link");
+    const goTo = (turn) => button(String(turn), () => page.emit("show", { turn, open: true }), null, "button.mr-link");
     const next = () => {
       leave();
       deciding.step(1);
@@ -54,7 +54,7 @@ export function proposalList(desk, { root, deciding, leave }, machine) {
         ),
       state !== "open" &&
         noteField("Reason for the decision", "", (reason) => deciding.giveReason(proposal, reason), next),
-      desk.adjudicating &&
+      page.adjudicating &&
         mode &&
         button("Flag this mode's definition", () => askForFlag(root, mode, deciding), null, "button.mr-link"),
     );
@@ -72,16 +72,16 @@ export function proposalList(desk, { root, deciding, leave }, machine) {
         : cause?.rank === 1
           ? "◆ decisive"
           : "◇ contributing";
-    const place = unsupported ? "no place" : cause && !span ? "no turn" : placeOf(span);
+    const spanTitle = unsupported ? "no place" : cause && !span ? "no turn" : titleOfSpan(span);
     const text = cause
       ? `${machine ? "Decisive turn? " : ""}${cause.agent ?? "No agent"}`
-      : (label && excerptOf(label, desk.trace)) || mode?.name;
+      : (label && excerptOf(label, page.trace)) || mode?.name;
     const summary = [
       h(
         "span.mr-line",
         null,
         h(`span.mr-chip${machine ? ".is-suggested" : ""}`, null, badge),
-        h("span.mr-place", null, place),
+        h("span.mr-span-title", null, spanTitle),
         h("span.mr-state", null, stateNames[state]),
       ),
       h("span.mr-excerpt", null, text),
@@ -90,7 +90,7 @@ export function proposalList(desk, { root, deciding, leave }, machine) {
     ];
     const visit = button(
       summary,
-      () => desk.visit(id, span),
+      () => page.visit(id, span),
       { title: mode && titleOf(mode), tabindex: -1 },
       "button.mr-summary",
     );
@@ -103,26 +103,26 @@ export function proposalList(desk, { root, deciding, leave }, machine) {
   }
 
   function draw() {
-    const shown = desk.proposals.all.filter((proposal) =>
-      machine ? proposal.machine : !proposal.machine && desk.comparing,
+    const shown = page.proposals.all.filter((proposal) =>
+      machine ? proposal.machine : !proposal.machine && page.comparing,
     );
     list.show(
       shown.map((proposal) => {
-        const state = desk.proposals.stateOf(proposal);
-        const inHand = proposal.id === desk.active;
+        const state = page.proposals.stateOf(proposal);
+        const inHand = proposal.id === page.active;
         const signature = [state, inHand, proposal.mode?.id, proposal.span?.start_turn, authorsOf(proposal)].join();
         return { key: proposal.id, signature, build: () => item(proposal, state, inHand) };
       }),
     );
-    if (desk.activeProposal) sync(reason(), desk.proposals.decisionOn(desk.activeProposal)?.reason ?? "");
+    if (page.activeProposal) sync(reason(), page.proposals.decisionOn(page.activeProposal)?.reason ?? "");
   }
 
-  const reason = () => list.elementOf(desk.active)?.querySelector("textarea");
-  desk.on("review proposals active", draw);
-  desk.on("active review", () =>
-    requestAnimationFrame(() => list.elementOf(desk.active)?.scrollIntoView({ block: "nearest" })),
+  const reason = () => list.elementOf(page.active)?.querySelector("textarea");
+  page.on(["review", "proposals", "active"], draw);
+  page.on(["active", "review"], () =>
+    requestAnimationFrame(() => list.elementOf(page.active)?.scrollIntoView({ block: "nearest" })),
   );
-  desk.on("focus", (name) => name === "decision" && reason()?.focus());
+  page.on("focus", (name) => name === "decision" && reason()?.focus());
   draw();
   return list.element;
 }

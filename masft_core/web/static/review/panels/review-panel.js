@@ -6,8 +6,8 @@ import { proposalList } from "./proposal-list.js";
 import { tagList } from "./tag-list.js";
 import { finishBar, outcomeAndMemo } from "./verdict.js";
 
-/** @param {Desk} desk @param {Acts} acts */
-function nameForm(desk, { giveName }) {
+/** @param {PageState} page @param {Acts} acts */
+function nameForm(page, { giveName }) {
   const input = h("input", {
     type: "text",
     required: true,
@@ -21,7 +21,7 @@ function nameForm(desk, { giveName }) {
     event.preventDefault();
     if (input.value.trim()) giveName(input.value.trim());
   };
-  desk.on("focus", (name) => name === "name" && input.focus());
+  page.on("focus", (name) => name === "name" && input.focus());
   return h(
     "form.mr-name",
     { onsubmit },
@@ -31,11 +31,11 @@ function nameForm(desk, { giveName }) {
   );
 }
 
-/** @param {Desk} desk @param {Acts} acts */
-export function reviewLists(desk, acts) {
+/** @param {PageState} page @param {Acts} acts */
+export function reviewLists(page, acts) {
   const element = h("section.mr-lists", { "aria-label": "Tags" });
   // An empty list takes no more room than its tab.
-  const fit = () => (element.dataset.shows = chosen === "tags" && !desk.review.labels.size ? "nothing" : chosen);
+  const fit = () => (element.dataset.shows = chosen === "tags" && !page.review.labels.size ? "nothing" : chosen);
   let chosen = "";
   /** @param {string} name */
   const choose = (name) => {
@@ -47,11 +47,11 @@ export function reviewLists(desk, acts) {
     }
   };
   // The tabs listen before their lists do, since a hidden field cannot take the focus.
-  desk.on(
+  page.on(
     "active",
-    () => desk.active && choose(desk.activeTag ? "tags" : desk.activeProposal?.machine ? "suggestions" : "others"),
+    () => page.active && choose(page.activeTag ? "tags" : page.activeProposal?.machine ? "suggestions" : "others"),
   );
-  desk.on("focus", (name) => (name === "note" ? choose("tags") : name in parts && choose(name)));
+  page.on("focus", (name) => (name === "note" ? choose("tags") : name in parts && choose(name)));
   /** @param {string} name @param {...Child} content */
   const part = (name, ...content) => ({
     tab: button("", () => choose(name), { role: "tab", id: `mr-tab-${name}` }, "button.mr-tab"),
@@ -63,9 +63,9 @@ export function reviewLists(desk, acts) {
   });
   /** @type {Record<string, ReturnType<typeof part>>} */
   const parts = {
-    tags: part("tags", tagList(desk, acts)),
-    suggestions: part("suggestions", proposalList(desk, acts, true)),
-    others: part("others", comparison(desk, acts), proposalList(desk, acts, false), remarks(desk)),
+    tags: part("tags", tagList(page, acts)),
+    suggestions: part("suggestions", proposalList(page, acts, true)),
+    others: part("others", comparison(page, acts), proposalList(page, acts, false), remarks(page)),
   };
 
   const draw = () => {
@@ -73,15 +73,15 @@ export function reviewLists(desk, acts) {
     const waiting = (machine) => acts.deciding.undecided.filter((proposal) => !!proposal.machine === machine).length;
     /** @param {string} name @param {number} n */
     const title = (name, n) => (n ? `${name} ${n}` : name);
-    parts.tags.tab.textContent = title("Tags", desk.review.labels.size);
+    parts.tags.tab.textContent = title("Tags", page.review.labels.size);
     parts.suggestions.tab.textContent = title("Suggested", waiting(true));
-    parts.suggestions.tab.hidden = !desk.proposals.all.some((proposal) => proposal.machine);
-    parts.others.tab.textContent = desk.adjudicating ? title("To decide", waiting(false)) : "Others";
+    parts.suggestions.tab.hidden = !page.proposals.all.some((proposal) => proposal.machine);
+    parts.others.tab.textContent = page.adjudicating ? title("To decide", waiting(false)) : "Others";
     if (parts[chosen].tab.hidden) choose("tags");
     fit();
   };
-  desk.on("review proposals", draw);
-  choose(desk.comparing ? "others" : "tags");
+  page.on(["review", "proposals"], draw);
+  choose(page.comparing ? "others" : "tags");
   draw();
   const all = Object.values(parts);
   fill(
@@ -96,10 +96,10 @@ export function reviewLists(desk, acts) {
   return element;
 }
 
-/** @param {Desk} desk @param {Acts} acts */
-export function conclusion(desk, acts) {
-  const parts = desk.annotator
-    ? [h("div.mr-verdict", null, outcomeAndMemo(desk, acts)), finishBar(desk, acts)]
-    : nameForm(desk, acts);
+/** @param {PageState} page @param {Acts} acts */
+export function conclusion(page, acts) {
+  const parts = page.annotator
+    ? [h("div.mr-verdict", null, outcomeAndMemo(page, acts)), finishBar(page, acts)]
+    : nameForm(page, acts);
   return h("section.mr-review", { "aria-label": "Your review" }, parts);
 }

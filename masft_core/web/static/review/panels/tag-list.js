@@ -3,14 +3,14 @@
 import { badgeOf, titleOf } from "../state/codebook.js";
 import { afterPaint, button, choice, h, KeyedList, sync } from "../dom.js";
 import { agentChoice, excerptOf, noteField } from "./fields.js";
-import { placeOf, spanKey } from "../state/trace.js";
+import { titleOfSpan, spanKey } from "../state/trace.js";
 
 /** Only the tags in sight are drawn, which needs their height. */
 const ROW_PIXELS = 48;
 const ROWS_ABOVE = 8;
 
-/** @param {Desk} desk @param {Acts} acts */
-export function tagList(desk, { tagging, selecting, leave }) {
+/** @param {PageState} page @param {Acts} acts */
+export function tagList(page, { tagging, selecting, leave }) {
   const list = new KeyedList(h("ul", { "aria-label": "Your tags" }));
 
   const element = h("div.mr-tags", { tabindex: 0, onscroll: () => scrolled() }, list.element);
@@ -19,7 +19,7 @@ export function tagList(desk, { tagging, selecting, leave }) {
   /** @param {Label} label @param {Mode} mode */
   function editor(label, mode) {
     const id = label.label_id;
-    const { codebook, trace } = desk;
+    const { codebook, trace } = page;
     const modes = new Map([...codebook.modes, ...codebook.openCodes, mode].map((one) => [one.id, titleOf(one)]));
     const move = () => {
       selecting.sync();
@@ -57,13 +57,13 @@ export function tagList(desk, { tagging, selecting, leave }) {
         "span.mr-line",
         null,
         h("span.mr-chip", null, badgeOf(mode)),
-        h("span.mr-place", null, placeOf(span), agent && ` · ${agent}`),
+        h("span.mr-span-title", null, titleOfSpan(span), agent && ` · ${agent}`),
       ),
-      h("span.mr-excerpt", null, !inHand && note ? `✎ ${note}` : span ? excerptOf(label, desk.trace) : mode.name),
+      h("span.mr-excerpt", null, !inHand && note ? `✎ ${note}` : span ? excerptOf(label, page.trace) : mode.name),
     ];
     const visit = button(
       summary,
-      () => desk.visit(label_id, span),
+      () => page.visit(label_id, span),
       { title: titleOf(mode), tabindex: -1 },
       "button.mr-summary",
     );
@@ -76,7 +76,7 @@ export function tagList(desk, { tagging, selecting, leave }) {
   }
 
   function draw() {
-    const { tags, active } = desk;
+    const { tags, active } = page;
     const focused = list.element.contains(document.activeElement) && document.activeElement?.getAttribute("aria-label");
     const last = first + ROWS_ABOVE + screen.height / ROW_PIXELS;
     const drawn = [...tags.entries()].filter(
@@ -84,7 +84,7 @@ export function tagList(desk, { tagging, selecting, leave }) {
     );
     list.show(
       drawn.map(([, label]) => {
-        const mode = desk.codebook.get(label.mode_id);
+        const mode = page.codebook.get(label.mode_id);
         const inHand = label.label_id === active;
         const signature = [mode.id, mode.name, spanKey(label.span), label.agent, inHand ? "" : `/${label.note}`].join();
         return { key: label.label_id, signature, build: () => item(label, mode, inHand) };
@@ -96,7 +96,7 @@ export function tagList(desk, { tagging, selecting, leave }) {
       next = index + 1;
     }
     list.element.style.paddingBottom = `${(tags.length - next) * ROW_PIXELS}px`;
-    sync(list.elementOf(active)?.querySelector("textarea"), desk.activeTag?.note ?? "");
+    sync(list.elementOf(active)?.querySelector("textarea"), page.activeTag?.note ?? "");
     if (focused) field(focused)?.focus();
   }
 
@@ -106,16 +106,16 @@ export function tagList(desk, { tagging, selecting, leave }) {
   }
 
   /** @param {string} name @returns {HTMLElement | null | undefined} */
-  const field = (name) => list.elementOf(desk.active)?.querySelector(`[aria-label="${name}"]`);
+  const field = (name) => list.elementOf(page.active)?.querySelector(`[aria-label="${name}"]`);
   let follow = false;
   const catchUp = () => {
     draw();
-    if (follow) list.elementOf(desk.active)?.scrollIntoView({ block: "nearest" });
+    if (follow) list.elementOf(page.active)?.scrollIntoView({ block: "nearest" });
     follow = false;
   };
-  desk.on("review active", afterPaint(catchUp));
-  desk.on("active", () => (follow = true));
-  desk.on("focus", (name) => {
+  page.on(["review", "active"], afterPaint(catchUp));
+  page.on("active", () => (follow = true));
+  page.on("focus", (name) => {
     if (name !== "note") return;
     catchUp();
     field("Note")?.focus();

@@ -13,14 +13,14 @@ function adjudicationAddress(traceId) {
   return url;
 }
 
-const OUTCOMES = [
+const OUTCOMES = /** @type {const} */ ([
   ["failure", "Failure"],
   ["success", "Success"],
   ["unknown", "Can't tell"],
-];
+]);
 
-/** @param {Desk} desk @param {Acts} acts */
-export function causeList(desk, { tagging, leave }) {
+/** @param {PageState} page @param {Acts} acts */
+export function causeList(page, { tagging, leave }) {
   const list = new KeyedList(h("div.mr-causes"));
   const mark = button(
     "",
@@ -37,17 +37,17 @@ export function causeList(desk, { tagging, leave }) {
 
   /** @param {Cause} cause @param {number} index */
   function item({ agent, turn }, index) {
-    const speaker = desk.trace.turns[turn ?? -1]?.speaker;
-    const place = `${index ? "◇" : "◆"} ${turn == null ? "no turn" : `turn ${turn}`}`;
-    const goTo = () => turn != null && desk.emit("show", { turn, open: true });
+    const speaker = page.trace.turns[turn ?? -1]?.speaker;
+    const turnTitle = `${index ? "◇" : "◆"} ${turn == null ? "no turn" : `turn ${turn}`}`;
+    const goTo = () => turn != null && page.emit("show", { turn, open: true });
     return h(
       "div.mr-editor",
       null,
       h(
         "div.mr-row",
         null,
-        button(place, goTo, { title: index ? "A contributing turn" : "The decisive turn" }, "button.mr-link"),
-        agentChoice("Responsible agent", desk.trace, agent, (agent) => tagging.changeCause(index, { agent })),
+        button(turnTitle, goTo, { title: index ? "A contributing turn" : "The decisive turn" }, "button.mr-link"),
+        agentChoice("Responsible agent", page.trace, agent, (agent) => tagging.changeCause(index, { agent })),
         signButton("×", "Remove this cause", () => tagging.changeCause(index, null)),
       ),
       agent &&
@@ -61,12 +61,12 @@ export function causeList(desk, { tagging, leave }) {
   /** @template {"select" | "textarea"} Tag @param {number} index @param {Tag} tag */
   const field = (index, tag) => list.elementOf(index)?.querySelector(tag);
   function draw() {
-    const { attributions } = desk.review;
+    const { attributions } = page.review;
     const choosing = attributions.findIndex((_, index) => field(index, "select") === document.activeElement);
     list.show(
       attributions.map((cause, index) => ({
         key: index,
-        signature: [cause.agent, cause.turn, !desk.trace.turns[cause.turn ?? -1]].join(),
+        signature: [cause.agent, cause.turn, !page.trace.turns[cause.turn ?? -1]].join(),
         build: () => item(cause, index),
       })),
     );
@@ -74,38 +74,38 @@ export function causeList(desk, { tagging, leave }) {
     field(choosing, "select")?.focus();
   }
   const offer = () => {
-    const turn = desk.cursor;
-    const [primary] = desk.review.attributions;
+    const turn = page.cursor;
+    const [primary] = page.review.attributions;
     mark.hidden = primary?.turn === turn;
-    add.hidden = !primary || desk.review.attributions.some((cause) => cause.turn === turn);
+    add.hidden = !primary || page.review.attributions.some((cause) => cause.turn === turn);
     fill(mark, primary ? `Move to ${turn}` : `Mark turn ${turn} as decisive`, kbd("b"));
   };
-  desk.on("review turns", draw);
-  desk.on("review cursor", offer);
-  desk.on("focus", (name) => name.startsWith("reason ") && field(Number(name.slice(7)), "textarea")?.focus());
+  page.on(["review", "turns"], draw);
+  page.on(["review", "cursor"], offer);
+  page.on("focus", (name) => name.startsWith("reason ") && field(Number(name.slice(7)), "textarea")?.focus());
   draw();
   offer();
   return h(
     "section.mr-verdict.mr-blame",
     { "aria-label": "Causes" },
-    h("div.mr-row.mr-heading", null, h("h2", null, "Cause"), desk.trace.length > 0 && mark, add),
+    h("div.mr-row.mr-heading", null, h("h2", null, "Cause"), page.trace.length > 0 && mark, add),
     list.element,
   );
 }
 
-/** @param {Desk} desk @param {Acts} acts */
-export function outcomeAndMemo(desk, { tagging, leave }) {
+/** @param {PageState} page @param {Acts} acts */
+export function outcomeAndMemo(page, { tagging, leave }) {
   const options = OUTCOMES.map(([outcome, name]) =>
-    button(name, () => tagging.judge(desk.review.outcome === outcome ? null : outcome)),
+    button(name, () => tagging.judge(page.review.outcome === outcome ? null : outcome)),
   );
   const memo = noteField("Memo", "", (text) => tagging.writeMemo(text), leave);
   const draw = () => {
     for (const [index, option] of options.entries())
-      option.setAttribute("aria-pressed", String(desk.review.outcome === OUTCOMES[index][0]));
-    sync(memo, desk.review.memo);
+      option.setAttribute("aria-pressed", String(page.review.outcome === OUTCOMES[index][0]));
+    sync(memo, page.review.memo);
   };
-  desk.on("review", draw);
-  desk.on("focus", (name) => name === "memo" && memo.focus());
+  page.on("review", draw);
+  page.on("focus", (name) => name === "memo" && memo.focus());
   draw();
   const group = h(
     "div.mr-segments",
@@ -115,21 +115,21 @@ export function outcomeAndMemo(desk, { tagging, leave }) {
   return [h("div.mr-row.mr-heading", null, h("h2", null, "Outcome"), group), memo];
 }
 
-/** @param {Desk} desk @param {Acts} acts */
-export function finishBar(desk, { tagging, deciding, go }) {
+/** @param {PageState} page @param {Acts} acts */
+export function finishBar(page, { tagging, deciding, go }) {
   const bar = new KeyedList(h("div.mr-finish"));
-  const adjudicate = button("Adjudicate", () => location.assign(adjudicationAddress(desk.trace.id)), {
+  const adjudicate = button("Adjudicate", () => location.assign(adjudicationAddress(page.trace.id)), {
     title: "Settle these reviews. Finishing here would add one more of your own.",
   });
   /** @param {Child} label @param {(event: MouseEvent) => unknown} onclick */
   const primary = (label, onclick) => button(label, onclick, null, "button.mr-button.is-primary");
   /** @param {string} label */
-  const finish = (label) => primary([label, kbd("f")], () => finishOrRecheck(desk, { tagging, go }));
+  const finish = (label) => primary([label, kbd("f")], () => finishOrRecheck(page, { tagging, go }));
 
   /** @param {string} status @param {boolean} tagged @param {boolean} stale @param {number} undecided @param {string} recheck */
   function build(status, tagged, stale, undecided, recheck) {
     if (recheck)
-      return [h("p.mr-status", null, `Recheck: ${recheckedMode(desk)?.name}`), h("div.mr-row", null, finish(recheck))];
+      return [h("p.mr-status", null, `Recheck: ${recheckedMode(page)?.name}`), h("div.mr-row", null, finish(recheck))];
     const reopen = button(["Reopen", kbd("F")], () => tagging.setStatus("in_progress"));
     if (status === "finished" && stale) {
       return [
@@ -158,24 +158,24 @@ export function finishBar(desk, { tagging, deciding, go }) {
 
   const draw = () => {
     const undecided = deciding.undecided.filter(({ machine }) => !machine).length;
-    const others = desk.proposals.people.filter(({ source, status }) => source === "human" && status === "finished");
-    adjudicate.hidden = !(desk.comparing && desk.view.may_adjudicate && !desk.adjudicating && others.length);
-    adjudicate.classList.toggle("is-primary", !desk.review.status);
-    const mode = recheckedMode(desk);
-    const isThere = mode && desk.tags.some((tag) => desk.codebook.get(tag.mode_id).id === mode.id);
+    const others = page.proposals.people.filter(({ source, status }) => source === "human" && status === "finished");
+    adjudicate.hidden = !(page.comparing && page.view.may_adjudicate && !page.adjudicating && others.length);
+    adjudicate.classList.toggle("is-primary", !page.review.status);
+    const mode = recheckedMode(page);
+    const isThere = mode && page.tags.some((tag) => page.codebook.get(tag.mode_id).id === mode.id);
     const recheck = mode ? `${isThere ? "It is" : "Not"} there: next trace` : "";
     /** @type {Parameters<typeof build>} */
     const facts = [
-      desk.review.status ?? "in_progress",
-      desk.review.labels.size > 0,
-      desk.view.stale,
+      page.review.status ?? "in_progress",
+      page.review.labels.size > 0,
+      page.view.stale,
       undecided,
       recheck,
     ];
     bar.element.dataset.status = facts[0];
     bar.show([{ key: "bar", signature: facts.join(), build: () => h("div", null, build(...facts)) }]);
   };
-  desk.on("review proposals", draw);
+  page.on(["review", "proposals"], draw);
   draw();
   return h("div.mr-ending", null, adjudicate, bar.element);
 }

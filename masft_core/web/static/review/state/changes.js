@@ -30,7 +30,7 @@ export const setAttributions = (causes) => ({ action: "set_attributions", attrib
 
 /**
  * A verdict vouches only for the modes, and an adjudication only for the reviews, that the page shows.
- * @param {Desk} desk @param {Status} status @returns {Change}
+ * @param {PageState} page @param {Status} status @returns {Change}
  */
 export const setStatus = ({ codebook, view }, status) => ({
   action: "set_status",

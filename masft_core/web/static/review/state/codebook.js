@@ -22,7 +22,7 @@ export class Codebook {
   /** @param {View["codebook"]} codebook */
   constructor({ categories, entries }) {
     this.categories = categories;
-    const colours = new Map(categories.map((category, place) => [category.code, place % CATEGORY_COLOURS]));
+    const colours = new Map(categories.map((category, index) => [category.code, index % CATEGORY_COLOURS]));
     this.#byId = new Map(entries.map((mode) => [mode.id, { ...mode, colour: colours.get(mode.category) ?? "open" }]));
   }
 

@@ -16,12 +16,12 @@ export class Review {
   unsure = new Set();
   /** @type {Status | null} */
   status = null;
-  /** @type {string | null} */
+  /** @type {StoredReview["outcome"]} */
   outcome = null;
   memo = "";
   /** @type {Map<string, Decision>} */
   decisions = new Map();
-  #desk;
+  #page;
   #outbox;
   #undo = new Undo();
   /** @type {WeakMap<Label, Label>} With these, a step tells the tags that it left alone at a glance. */
@@ -29,10 +29,10 @@ export class Review {
 
   /**
    * `address` is the { trace_id, cut, round, source } that every change carries.
-   * @param {Desk} desk @param {Outbox} outbox @param {Address} address
+   * @param {PageState} page @param {Outbox} outbox @param {Address} address
    */
-  constructor(desk, outbox, address) {
-    this.#desk = desk;
+  constructor(page, outbox, address) {
+    this.#page = page;
     this.#outbox = outbox;
     this.address = address;
   }
@@ -45,7 +45,7 @@ export class Review {
     this.#asParts = new WeakMap();
     this.labels = new Map((review?.labels ?? []).map((label) => [label.label_id, label]));
     this.attributions = review?.attributions ?? [];
-    this.unsure = new Set(review?.unsure.map((id) => this.#desk.codebook.get(id).id));
+    this.unsure = new Set(review?.unsure.map((id) => this.#page.codebook.get(id).id));
     this.status = review?.status ?? null;
     this.outcome = review?.outcome ?? null;
     this.memo = review?.memo ?? "";
@@ -68,7 +68,7 @@ export class Review {
   hear(change) {
     if (!this.owns(change)) return;
     this.#apply(change);
-    this.#desk.emit("review");
+    this.#page.emit("review");
   }
 
   /**
@@ -76,7 +76,7 @@ export class Review {
    * @param {string} modeId @param {Span | null} span
    */
   twinOf(modeId, span) {
-    const { codebook } = this.#desk;
+    const { codebook } = this.#page;
     const [key, { id }] = [spanKey(span), codebook.get(modeId)];
     return [...this.labels.values()].find((tag) => spanKey(tag.span) === key && codebook.get(tag.mode_id).id === id);
   }
@@ -86,11 +86,11 @@ export class Review {
    * @param {string} name @param {Change[]} changes @param {string} [field]
    */
   commit(name, changes, field) {
-    if (!this.#desk.mayWrite()) return false;
+    if (!this.#page.mayWrite()) return false;
     const before = this.#parts();
     this.#run(changes, field);
     if (changes.some(({ action }) => !FOR_GOOD.has(action))) this.#undo.record(name, before, this.#parts(), field);
-    this.#desk.emit("review");
+    this.#page.emit("review");
     return true;
   }
 
@@ -116,14 +116,14 @@ export class Review {
     if (!step) return;
     const { name, parts } = step;
     if (parts) this.#restore(parts);
-    this.#desk.emit("review");
+    this.#page.emit("review");
     const [done, not] = back ? ["Undone", "Not undone"] : ["Redone", "Not redone"];
-    this.#desk.say(parts ? `${done}: ${name}.` : `${not}: ${name}. It was changed elsewhere since.`);
+    this.#page.say(parts ? `${done}: ${name}.` : `${not}: ${name}. It was changed elsewhere since.`);
   }
 
   /** Each thing that a step can change, in a form that is the same before and after the server has stored it. */
   #parts() {
-    const { codebook } = this.#desk;
+    const { codebook } = this.#page;
     /** @type {import("./undo.js").Parts} */
     const parts = new Map();
     for (const [id, tag] of this.labels) {
@@ -142,7 +142,7 @@ export class Review {
 
   /** @param {import("./undo.js").Parts} parts */
   #restore(parts) {
-    const { trace } = this.#desk;
+    const { trace } = this.#page;
     /** @type {Record<string, (value: any, id: string) => Change>} */
     const changeOf = {
       label: (label, label_id) => (label ? putLabel(trace, label) : { action: "delete_label", label_id }),
@@ -156,7 +156,7 @@ export class Review {
       const [kind] = part.split(" ", 1);
       return changeOf[kind]?.(value, part.slice(kind.length + 1)) ?? [];
     });
-    if (parts.has("status")) changes.push(setStatus(this.#desk, parts.get("status") ?? "in_progress"));
+    if (parts.has("status")) changes.push(setStatus(this.#page, parts.get("status") ?? "in_progress"));
     if (parts.has("status") && !parts.get("status")) changes.push({ action: "withdraw" });
     this.#run(changes);
   }
@@ -186,7 +186,7 @@ export class Review {
         this.attributions = change.attributions;
         break;
       case "set_review":
-        if (change.outcome !== undefined) this.outcome = change.outcome;
+        if (change.outcome !== undefined) this.outcome = change.outcome || null;
         this.memo = change.memo ?? this.memo;
         break;
       case "set_unsure":
@@ -199,7 +199,7 @@ export class Review {
         this.decisions.set(change.suggestion_id, { decision: change.decision, reason: change.reason });
         break;
       case "add_open_code":
-        this.#desk.codebook.addOpenCode(change.name);
+        this.#page.codebook.addOpenCode(change.name);
         break;
       case "withdraw":
         // With nothing left but its status, the review is as good as never begun.

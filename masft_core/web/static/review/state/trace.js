@@ -175,7 +175,7 @@ export function bySpan({ span: a }, { span: b }) {
 }
 
 /** @param {Span | null} span */
-export function placeOf(span) {
+export function titleOfSpan(span) {
   if (!span) return "whole trace";
   return span.start_turn === span.end_turn ? `turn ${span.start_turn}` : `turns ${span.start_turn}–${span.end_turn}`;
 }

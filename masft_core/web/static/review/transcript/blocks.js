@@ -18,9 +18,9 @@ export function blocksOf({ text, kind }, { from, to, seen }, styled, plain, isOp
   source.push({ from: source.at(-1)?.to ?? 0, to: text.length, kind: plain });
   /** @type {Block[]} */
   const blocks = from ? [{ from: 0, to: from, kind: "hidden" }] : [];
-  for (let [at, place, next] = [from, 0, 0]; at < to; at = blocks[blocks.length - 1].to) {
-    while (source[place].to <= at) place += 1;
-    const [block, fold] = [source[place], seen[next]];
+  for (let [at, index, next] = [from, 0, 0]; at < to; at = blocks[blocks.length - 1].to) {
+    while (source[index].to <= at) index += 1;
+    const [block, fold] = [source[index], seen[next]];
     if (fold?.start <= at) {
       blocks.push({ from: at, to: Math.min(fold.end, to), kind: "seen", seen: seen[next++] });
       continue;
@@ -40,9 +40,9 @@ function withBracketsClosed(styled, lines, isOpen) {
   /** @type {Block[]} */
   const blocks = [];
   let deepest = 0;
-  for (const [place, [from, to, kind, size, closes]] of styled.entries()) {
+  for (const [index, [from, to, kind, size, closes]] of styled.entries()) {
     if (from < (blocks.at(-1)?.to ?? 0)) continue;
-    if (closes && !size) deepest = deepestThatFits(styled, place, lines);
+    if (closes && !size) deepest = deepestThatFits(styled, index, lines);
     const closed = !!closes && !isOpen(from, closes, size < deepest);
     blocks.push({ from, to: closed ? closes : to, kind, size, closes, closed });
   }

@@ -6,7 +6,7 @@ import { firstWhere } from "../state/sorted.js";
 
 const MOST_HITS_A_TURN = 1500;
 
-/** @param {Desk} desk @param {Transcript} transcript */
+/** @param {PageState} page @param {Transcript} transcript */
 export function decorate({ cursor, target, hits, hit, active, trace }, { rows, listing }) {
   /** @type {Record<string, Range[]>} */
   const painted = { "mr-hit": [], "mr-current-hit": [], "mr-target": [] };

@@ -8,18 +8,18 @@ const BAR = { height: 17, indent: 3 };
 
 /**
  * The names over the lanes.
- * @param {Desk} desk
+ * @param {PageState} page
  */
-export function laneHeads(desk) {
+export function laneHeads(page) {
   const element = h("div.mr-lane-heads");
   const draw = () => {
-    const people = desk.comparing ? desk.proposals.people : [];
+    const people = page.comparing ? page.proposals.people : [];
     element.hidden = !people.length;
     const heads = people.map(({ name }, lane) => h("span", { title: name }, h("b", null, laneLetter(lane))));
     const legend = people.map(({ name }, lane) => h("span", null, h("b", null, laneLetter(lane)), ` ${name}`));
     fill(element, h("div.mr-lane-legend", null, legend), h("div.mr-lane-letters", { "aria-hidden": "true" }, heads));
   };
-  desk.on("proposals", draw);
+  page.on("proposals", draw);
   draw();
   return element;
 }
@@ -27,23 +27,23 @@ export function laneHeads(desk) {
 /** @param {number} lane */
 const laneLetter = (lane) => (lane < 26 ? String.fromCharCode(65 + lane) : String(lane + 1));
 
-/** @param {TurnRow} row @param {number} n @param {Proposal[]} proposals @param {Desk} desk */
-export function drawLanes(row, n, proposals, desk) {
+/** @param {TurnRow} row @param {number} n @param {Proposal[]} proposals @param {PageState} page */
+export function drawLanes(row, n, proposals, page) {
   const here = row.text ? proposals.filter(({ machine, span }) => !machine && touches(span, n)) : [];
   if (!here.length && !row.lanes.firstChild) return;
   const frame = row.element.getBoundingClientRect();
   const placed = here
-    .map((proposal) => ({ proposal, ...levelOf(proposal, row, n, frame, desk.trace) }))
+    .map((proposal) => ({ proposal, ...levelOf(proposal, row, n, frame, page.trace) }))
     .sort((a, b) => a.top - b.top);
-  const states = here.map((proposal) => [proposal.id, desk.proposals.stateOf(proposal), proposal.id === desk.active]);
+  const states = here.map((proposal) => [proposal.id, page.proposals.stateOf(proposal), proposal.id === page.active]);
   const signature = JSON.stringify([
     states,
     placed.map(({ top, bottom }) => [top, bottom]),
-    desk.proposals.people.length,
+    page.proposals.people.length,
   ]);
   if (signature === row.lanesDrawn) return;
   row.lanesDrawn = signature;
-  const lanes = desk.proposals.people.map((review) => {
+  const lanes = page.proposals.people.map((review) => {
     const own = placed.filter(({ proposal }) => proposal.members.some((member) => member.review === review));
     let free = 0;
     const bars = own.map(({ proposal, top, bottom }, index) => {
@@ -54,7 +54,7 @@ export function drawLanes(row, n, proposals, desk) {
       return bar(
         proposal,
         review,
-        desk,
+        page,
         `top:${start}px;height:${Math.max(BAR.height, bottom - start)}px;left:${Math.min(depth, 3) * BAR.indent}px`,
       );
     });
@@ -83,8 +83,8 @@ function levelOf({ span, cause }, row, n, frame, trace) {
   };
 }
 
-/** @param {Proposal} proposal @param {Author} review @param {Desk} desk @param {string} style */
-function bar(proposal, review, desk, style) {
+/** @param {Proposal} proposal @param {Author} review @param {PageState} page @param {string} style */
+function bar(proposal, review, page, style) {
   const { id, mode, cause, span } = proposal;
   const what = cause
     ? `${cause.rank === 1 ? "decisive turn" : "contributing turn"}, ${cause.agent ?? "no agent"}`
@@ -94,9 +94,9 @@ function bar(proposal, review, desk, style) {
     tabindex: -1,
     title: `${review.name}: ${what}`,
     "data-colour": mode?.colour ?? "cause",
-    "data-state": desk.proposals.stateOf(proposal),
-    "aria-current": id === desk.active ? "true" : null,
+    "data-state": page.proposals.stateOf(proposal),
+    "aria-current": id === page.active ? "true" : null,
   };
   const sign = cause ? (cause.rank === 1 ? "◆" : "◇") : mode && shortCodeOf(mode);
-  return button(h("span", null, sign), () => desk.visit(id, span), attributes, "button.mr-bar");
+  return button(h("span", null, sign), () => page.visit(id, span), attributes, "button.mr-bar");
 }

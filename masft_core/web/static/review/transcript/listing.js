@@ -10,20 +10,20 @@ export class Listing {
   filtered = 0;
   /** @type {Set<number>} */
   #grouped = new Set();
-  #desk;
+  #page;
   #folds;
 
-  /** @param {Desk} desk @param {import("./folds.js").Folds} folds */
-  constructor(desk, folds) {
-    this.#desk = desk;
+  /** @param {PageState} page @param {import("./folds.js").Folds} folds */
+  constructor(page, folds) {
+    this.#page = page;
     this.#folds = folds;
   }
 
   /** The turns at which a tag, a cause, a proposal or a detour of the run beside begins. None may vanish into a shared row. */
   get #marked() {
-    const { review, shownProposals, beside } = this.#desk;
+    const { review, shownProposals, sideBySide } = this.#page;
     const starts = [...review.labels.values(), ...shownProposals].map(({ span }) => span?.start_turn);
-    return [...starts, ...review.attributions.map(({ turn }) => turn), ...(beside?.rowsWithExtra ?? [])];
+    return [...starts, ...review.attributions.map(({ turn }) => turn), ...(sideBySide?.rowsWithExtra ?? [])];
   }
 
   get isOutdated() {
@@ -37,7 +37,7 @@ export class Listing {
 
   /** @param {number} n */
   passes(n) {
-    const { trace, hiddenAgents, hiddenKinds } = this.#desk;
+    const { trace, hiddenAgents, hiddenKinds } = this.#page;
     const turn = trace.turns[n];
     return !turn || this.exceptions.has(n) || !(hiddenAgents.has(turn.speaker) || hiddenKinds.has(turn.kind));
   }
@@ -48,7 +48,7 @@ export class Listing {
     const rows = [];
     let joins = false;
     this.filtered = 0;
-    for (let n = 0; n < this.#desk.trace.length; n++) {
+    for (let n = 0; n < this.#page.trace.length; n++) {
       if (!this.passes(n)) {
         this.filtered += 1;
         continue;

@@ -6,9 +6,9 @@ import { asApiError } from "../state/api.js";
 const [NEAR, AHEAD] = [6, 16];
 const RETRY_MS = 2000;
 
-/** @param {Desk} desk @param {Transcript} transcript */
-export function fetchStyles(desk, transcript) {
-  const { trace } = desk;
+/** @param {PageState} page @param {Transcript} transcript */
+export function fetchStyles(page, transcript) {
+  const { trace } = page;
   let busy = false;
   /** @param {number} margin */
   const lacking = (margin) =>
@@ -17,13 +17,13 @@ export function fetchStyles(desk, transcript) {
       .filter((n) => trace.turns[n] && !trace.styles.has(n) && transcript.folds.shown(n).state !== "folded");
 
   async function catchUp() {
-    if (busy || desk.raw || desk.signal.aborted || !lacking(NEAR).length) return;
+    if (busy || page.raw || page.signal.aborted || !lacking(NEAR).length) return;
     busy = true;
     const turns = lacking(AHEAD);
     try {
-      trace.addStyles(await desk.call("review/styles", { trace_id: trace.id, turns }));
+      trace.addStyles(await page.call("review/styles", { trace_id: trace.id, turns }));
       busy = false;
-      desk.emit("styles");
+      page.emit("styles");
     } catch (error) {
       if (!asApiError(error).passing) return;
       await new Promise((resolve) => setTimeout(resolve, RETRY_MS));
@@ -31,5 +31,5 @@ export function fetchStyles(desk, transcript) {
       catchUp();
     }
   }
-  desk.on("drawn", catchUp);
+  page.on("drawn", catchUp);
 }

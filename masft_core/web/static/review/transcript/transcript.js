@@ -13,7 +13,7 @@ import { Windowing } from "./windowing.js";
 const PIXELS = { waiting: 140, folded: 25, frame: 40, line: 20, sticky: 34 };
 
 export class Transcript {
-  #desk;
+  #page;
   #window;
   /** The turn from which Shift extends a range of turns. */
   #rangeStart = 0;
@@ -27,24 +27,24 @@ export class Transcript {
   #proposals = [];
   #drawnAt = -1;
 
-  /** @param {Desk} desk */
-  constructor(desk) {
-    this.#desk = desk;
-    this.folds = new Folds(desk.trace);
-    this.listing = new Listing(desk, this.folds);
+  /** @param {PageState} page */
+  constructor(page) {
+    this.#page = page;
+    this.folds = new Folds(page.trace);
+    this.listing = new Listing(page, this.folds);
     /** @type {ConstructorParameters<typeof Windowing>[1]} */
     const source = {
       estimate: (n) => this.#estimate(n),
       build: (n) => this.#build(n),
       pinned: () => this.#selectedTurns(),
     };
-    this.#window = new Windowing(desk.trace.length, source, (this.end = h("p.mr-end")));
+    this.#window = new Windowing(page.trace.length, source, (this.end = h("p.mr-end")));
     this.element = this.#window.element;
     this.element.addEventListener("scroll", () => this.#scrolled());
     this.element.addEventListener("click", (event) => this.#clicked(event));
     const resizing = new ResizeObserver(() => this.restore());
     resizing.observe(this.element);
-    desk.signal.addEventListener("abort", () => resizing.disconnect());
+    page.signal.addEventListener("abort", () => resizing.disconnect());
 
     // Measuring waits for the frame, so that all that a new tag changes is laid out once.
     const measure = oncePerFrame(() => this.element.isConnected && this.#draw());
@@ -53,30 +53,30 @@ export class Transcript {
       this.#updateRows();
       measure();
     };
-    desk.on("review proposals", catchUp);
-    desk.on("active", () => (desk.proposals.all.length ? catchUp() : decorate(desk, this)));
-    desk.on("cursor target hits", () => decorate(desk, this));
-    desk.on("show", (request) => this.show(request));
-    desk.on("turns", () => this.#turnsArrived());
-    desk.on("filter", () => {
+    page.on(["review", "proposals"], catchUp);
+    page.on("active", () => (page.proposals.all.length ? catchUp() : decorate(page, this)));
+    page.on(["cursor", "target", "hits"], () => decorate(page, this));
+    page.on("show", (request) => this.show(request));
+    page.on("turns", () => this.#turnsArrived());
+    page.on("filter", () => {
       this.listing.exceptions.clear();
       this.relist();
     });
-    desk.on("styles", () => {
+    page.on("styles", () => {
       this.redraw();
-      if (this.#request?.turn === desk.cursor && selected().isCollapsed) this.#scrollTo(this.#request);
+      if (this.#request?.turn === page.cursor && selected().isCollapsed) this.#scrollTo(this.#request);
     });
     const { startsFolded } = this.folds;
-    desk.on("beside", () => {
-      const { beside } = desk;
-      this.folds.startsFolded = beside ? (n) => beside.isQuiet(n) : startsFolded;
+    page.on("sideBySide", () => {
+      const { sideBySide } = page;
+      this.folds.startsFolded = sideBySide ? (n) => sideBySide.isQuiet(n) : startsFolded;
       this.folds.reset();
       this.rows.clear();
       this.#unfoldTags();
-      this.folds.separate(desk.cursor || -1);
-      this.relist({ turn: desk.cursor, offset: 0 });
+      this.folds.separate(page.cursor || -1);
+      this.relist({ turn: page.cursor, offset: 0 });
     });
-    fetchStyles(desk, this);
+    fetchStyles(page, this);
     this.#unfoldTags();
   }
 
@@ -109,8 +109,8 @@ export class Transcript {
   start(turn, open) {
     if (open) this.folds.open(turn);
     else if (turn && this.folds.isUntouched(turn - 1)) this.folds.separate(turn);
-    if (!this.#desk.trace.turns[turn] && turn < this.#desk.trace.length) this.#request = { turn, top: true };
-    this.#desk.moveCursor(turn);
+    if (!this.#page.trace.turns[turn] && turn < this.#page.trace.length) this.#request = { turn, top: true };
+    this.#page.moveCursor(turn);
     this.relist({ turn, offset: 0 });
   }
 
@@ -118,7 +118,7 @@ export class Transcript {
   relist(anchor = this.#window.anchor) {
     this.listing.update();
     const { turns, filtered } = this.listing;
-    this.end.textContent = !this.#desk.trace.length
+    this.end.textContent = !this.#page.trace.length
       ? "This run has no turns."
       : `End of the trace${filtered ? `. The filter hides ${filtered} of its turns.` : ""}`;
     this.#window.list(turns);
@@ -132,15 +132,15 @@ export class Transcript {
   }
 
   #updateRows() {
-    this.#tags = [...this.#desk.review.labels.values()];
-    this.#proposals = this.#desk.shownProposals;
+    this.#tags = [...this.#page.review.labels.values()];
+    this.#proposals = this.#page.shownProposals;
     for (const row of this.rows.values()) row.update(this.#tags, this.#proposals);
   }
 
   /** @param {Showing} request */
   show(request) {
     const { turn, hit, open, top } = request;
-    const { trace } = this.#desk;
+    const { trace } = this.#page;
     this.#request = request;
     const extent = this.#extentOf(request);
     if (extent) this.folds.reveal(turn, ...extent);
@@ -154,14 +154,14 @@ export class Transcript {
     this.redraw(!top && this.rows.has(turn) ? undefined : { turn, offset: 0 });
     this.#scrollTo(request);
     // Going somewhere leaves the selection behind, and a hit that is gone to is selected.
-    if (turn !== this.#desk.cursor) this.#desk.aim(null);
-    if (hit && extent) this.#desk.aim({ span: trace.span(turn, hit.start, turn, hit.end), hit: true });
-    this.#desk.moveCursor(turn);
+    if (turn !== this.#page.cursor) this.#page.aim(null);
+    if (hit && extent) this.#page.aim({ span: trace.span(turn, hit.start, turn, hit.end), hit: true });
+    this.#page.moveCursor(turn);
   }
 
   /** @param {Showing} request @returns {Extent | undefined} */
   #extentOf({ turn, span, hit }) {
-    const { trace } = this.#desk;
+    const { trace } = this.#page;
     if (trace.turns[turn]) return hit ? [hit.start, hit.end] : span && trace.extent(span, turn);
   }
 
@@ -189,22 +189,22 @@ export class Transcript {
    */
   step(step, extend) {
     const { turns } = this.#window;
-    const from = this.#desk.cursor;
+    const from = this.#page.cursor;
     const turn = turns[this.#window.indexOf(from) + step];
     if (turn === undefined) return;
-    if (extend && !this.#desk.target?.turns) this.#rangeStart = from;
+    if (extend && !this.#page.target?.turns) this.#rangeStart = from;
     this.show({ turn });
     if (extend) this.#aimAtTurns(turn);
   }
 
   /** @param {number} turn @param {boolean} [extend] */
   selectTurns(turn, extend) {
-    const desk = this.#desk;
-    const { span, turns } = desk.target ?? {};
+    const page = this.#page;
+    const { span, turns } = page.target ?? {};
     if (!extend && turns && span?.start_turn === turn && span.end_turn === this.listing.lastWith(turn))
-      return desk.aim(null);
-    if (!extend || !turns) this.#rangeStart = extend ? desk.cursor : turn;
-    desk.moveCursor(turn);
+      return page.aim(null);
+    if (!extend || !turns) this.#rangeStart = extend ? page.cursor : turn;
+    page.moveCursor(turn);
     this.#aimAtTurns(turn);
   }
 
@@ -213,7 +213,7 @@ export class Transcript {
    * @param {number} turn @param {boolean} [shut]
    */
   toggle(turn, shut) {
-    if (!this.#desk.trace.turns[turn]) return;
+    if (!this.#page.trace.turns[turn]) return;
     const group = this.listing.groups.get(turn);
     if (group) for (const n of group) this.folds.separate(n);
     else if (shut) this.folds.fold(turn);
@@ -224,12 +224,12 @@ export class Transcript {
   toggleAll() {
     this.folds.toggleAll();
     this.relist();
-    this.show({ turn: this.#desk.cursor });
+    this.show({ turn: this.#page.cursor });
   }
 
   /** @param {number} turn @param {number} step */
   turnPage(turn, step) {
-    if (!this.#desk.trace.turns[turn]) return;
+    if (!this.#page.trace.turns[turn]) return;
     this.folds.turnPage(turn, step);
     this.show({ turn, top: true });
   }
@@ -241,19 +241,19 @@ export class Transcript {
   centre(turn, above = this.element.clientHeight / 3) {
     this.#request = null;
     this.#draw({ turn, offset: -above });
-    this.#desk.moveCursor(this.#window.turns[this.#window.indexOf(turn)] ?? 0);
+    this.#page.moveCursor(this.#window.turns[this.#window.indexOf(turn)] ?? 0);
   }
 
   /** @param {number} turn */
   #aimAtTurns(turn) {
-    const { trace } = this.#desk;
+    const { trace } = this.#page;
     const [first, last] = [Math.min(turn, this.#rangeStart), this.listing.lastWith(Math.max(turn, this.#rangeStart))];
-    if (trace.turns[first] && trace.turns[last]) this.#desk.aim({ span: trace.wholeTurns(first, last), turns: true });
+    if (trace.turns[first] && trace.turns[last]) this.#page.aim({ span: trace.wholeTurns(first, last), turns: true });
   }
 
   /** A passage that the annotator tagged is not hidden from them when they come back. */
   #unfoldTags() {
-    const { trace, review } = this.#desk;
+    const { trace, review } = this.#page;
     for (const { span } of review.labels.values()) {
       if (!span || trace.isWholeTurns(span)) continue;
       for (const n of [span.end_turn, span.start_turn]) {
@@ -273,7 +273,7 @@ export class Transcript {
 
   /** @param {number} n */
   #estimate(n) {
-    if (!this.#desk.trace.turns[n]) return PIXELS.waiting;
+    if (!this.#page.trace.turns[n]) return PIXELS.waiting;
     const { state, from, to, seen } = this.folds.shown(n);
     if (state === "folded") return PIXELS.folded;
     const units = seen.reduce((left, { start, end }) => left - (end - start), to - from);
@@ -282,7 +282,7 @@ export class Transcript {
 
   /** @param {number} n */
   #build(n) {
-    const row = new TurnRow(n, this.#desk, this);
+    const row = new TurnRow(n, this.#page, this);
     row.update(this.#tags, this.#proposals);
     return row;
   }
@@ -300,9 +300,9 @@ export class Transcript {
     this.#window.draw(anchor);
     if (this.element.clientHeight) this.#anchor = this.#window.anchor;
     this.#drawnAt = this.element.scrollTop;
-    for (const [n, row] of this.rows) drawLanes(row, n, this.#proposals, this.#desk);
-    decorate(this.#desk, this);
-    this.#desk.emit("drawn");
+    for (const [n, row] of this.rows) drawLanes(row, n, this.#proposals, this.#page);
+    decorate(this.#page, this);
+    this.#page.emit("drawn");
   }
 
   #scrolled() {
@@ -310,8 +310,8 @@ export class Transcript {
     this.#request = null;
     this.#draw();
     const [first, last] = this.inSight;
-    const { cursor } = this.#desk;
-    if (cursor < first || cursor > last) this.#desk.moveCursor(first);
+    const { cursor } = this.#page;
+    if (cursor < first || cursor > last) this.#page.moveCursor(first);
   }
 
   /**
@@ -319,16 +319,16 @@ export class Transcript {
    * @param {MouseEvent} event
    */
   #clicked({ target }) {
-    const desk = this.#desk;
+    const page = this.#page;
     const row = around(target, "[data-row]");
     if (!row || around(target, "button, .mr-chip")) return;
     const turn = Number(row.dataset.row);
-    desk.moveCursor(turn);
+    page.moveCursor(turn);
     if (!selected().isCollapsed) return;
     const mark = around(target, "mark");
     const ids = mark ? [...highlightsOf(mark).keys()].reverse() : [];
-    desk.aim(null);
-    desk.activate(ids[(ids.indexOf(desk.active) + 1) % ids.length] ?? null);
+    page.aim(null);
+    page.activate(ids[(ids.indexOf(page.active) + 1) % ids.length] ?? null);
     if (this.listing.groups.has(turn) || (row.dataset.state === "folded" && around(target, "[data-turn]")))
       this.toggle(turn);
   }

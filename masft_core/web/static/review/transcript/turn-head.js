@@ -27,10 +27,10 @@ const chip = (text, attributes, variant = "") => h(`span.mr-chip${variant}`, att
 
 /**
  * Scrolls to where folded lines first appeared, and opens them there.
- * @param {Desk} desk @param {[turn: number, offset: number]} source
+ * @param {PageState} page @param {[turn: number, offset: number]} source
  */
-export function goToSource(desk, [turn, offset]) {
-  desk.emit("show", { turn, span: { start_turn: turn, start_offset: offset, end_turn: turn, end_offset: offset + 1 } });
+export function goToSource(page, [turn, offset]) {
+  page.emit("show", { turn, span: { start_turn: turn, start_offset: offset, end_turn: turn, end_offset: offset + 1 } });
 }
 
 /** @param {Transcript} transcript @param {number} n @param {boolean} open @param {Child} rest */
@@ -54,12 +54,12 @@ function head(transcript, n, open, rest) {
 
 /**
  * The head of folded turns that share a row. Only the first one's text is drawn.
- * @param {Desk} desk @param {Transcript} transcript @param {number[]} group
+ * @param {PageState} page @param {Transcript} transcript @param {number[]} group
  */
-export function groupHead(desk, transcript, group) {
-  const turns = group.map((n) => desk.trace.turns[n]);
-  const same = group.filter((n) => desk.beside?.equal.has(n)).map((n) => desk.trace.turns[n]);
-  const rest = group.filter((n) => !desk.beside?.equal.has(n)).map((n) => desk.trace.turns[n]);
+export function groupHead(page, transcript, group) {
+  const turns = group.map((n) => page.trace.turns[n]);
+  const same = group.filter((n) => page.sideBySide?.equal.has(n)).map((n) => page.trace.turns[n]);
+  const rest = group.filter((n) => !page.sideBySide?.equal.has(n)).map((n) => page.trace.turns[n]);
   const tools = new Set(same.flatMap(({ answers }) => answers?.[1] ?? []));
   const inBoth = same.length > 0 && [`${count(same.length, "turn")} the same in both runs`, ...tools].join(" · ");
   const repeats = rest.filter(({ folded }) => folded === "repeat");
@@ -73,30 +73,30 @@ export function groupHead(desk, transcript, group) {
   const errors = turns.filter(({ failed }) => failed).length;
   return head(transcript, group[0], false, [
     h("span.mr-recipient", null, said),
-    repeats.length > 0 && sourceLinks(desk, repeats),
+    repeats.length > 0 && sourceLinks(page, repeats),
     errors > 0 && h("span.mr-failed", null, `✕ ${count(errors, "error")}`),
   ]);
 }
 
-/** @param {Desk} desk @param {Turn[]} turns */
-function sourceLinks(desk, turns) {
+/** @param {PageState} page @param {Turn[]} turns */
+function sourceLinks(page, turns) {
   const sources = [...new Map(turns.flatMap(({ seen }) => seen[0].sources))];
   return h(
     "span.mr-repeat",
     null,
     sources.length > 1 ? "as in turns" : "as in turn",
-    sources.slice(0, MOST_SOURCES).map((source) => link(String(source[0]), () => goToSource(desk, source))),
+    sources.slice(0, MOST_SOURCES).map((source) => link(String(source[0]), () => goToSource(page, source))),
     sources.length > MOST_SOURCES && "…",
   );
 }
 
-/** @param {Desk} desk @param {Transcript} transcript @param {TurnRow} row @param {Chips} chips */
-export function turnHead(desk, transcript, row, { hidden, checked, causes, guesses }) {
+/** @param {PageState} page @param {Transcript} transcript @param {TurnRow} row @param {Chips} chips */
+export function turnHead(page, transcript, row, { hidden, checked, causes, guesses }) {
   const { n } = row;
-  const turn = desk.trace.turns[n];
+  const turn = page.trace.turns[n];
   const { speaker, recipient, kind, time, repeat, result, answers } = turn;
   /** @param {string} label @param {number} to */
-  const goTo = (label, to) => link(label, () => desk.emit("show", { turn: to, open: true }), `Go to turn ${to}`);
+  const goTo = (label, to) => link(label, () => page.emit("show", { turn: to, open: true }), `Go to turn ${to}`);
   const ofTool = kind === "tool_call" || !!answers;
   return head(transcript, n, ["open", "paged"].includes(row.shown.state), [
     !(answers && speaker === "tool") && h("span.mr-speaker", null, speaker),
@@ -106,7 +106,7 @@ export function turnHead(desk, transcript, row, { hidden, checked, causes, guess
     result !== undefined && result !== n + 1 && goTo(`result in turn ${result}`, result),
     turn.failed && h("span.mr-failed", null, "✕ error"),
     checked && chip(`${STATUSES[checked].sign} ${STATUSES[checked].chip}`, { "data-status": checked }),
-    desk.beside?.equal.has(n) && h("span.mr-kind", null, "= in both runs"),
+    page.sideBySide?.equal.has(n) && h("span.mr-kind", null, "= in both runs"),
     repeat
       ? h(
           "span.mr-repeat",
@@ -114,10 +114,10 @@ export function turnHead(desk, transcript, row, { hidden, checked, causes, guess
           goTo(`${repeat[1] < 1 ? "nearly repeats" : "repeats"} turn ${repeat[0]}`, repeat[0]),
           repeat[1] < 1 && link(row.diff ? "hide diff" : "diff", () => row.toggleDiff()),
         )
-      : turn.folded === "repeat" && sourceLinks(desk, [turn]),
+      : turn.folded === "repeat" && sourceLinks(page, [turn]),
     causes.map((rank) => chip(rank === 1 ? "◆ decisive turn" : "◇ contributing", null, ".mr-cause")),
     guesses.map(({ id, rank }) =>
-      chip(`decisive? guess ${rank}`, { onclick: () => desk.activate(id) }, ".mr-cause.is-suggested"),
+      chip(`decisive? guess ${rank}`, { onclick: () => page.activate(id) }, ".mr-cause.is-suggested"),
     ),
     hidden
       .slice(0, MOST_CHIPS)

@@ -1,6 +1,6 @@
 // One row of the transcript: a turn with its head, its text and the controls of its fold, or folded turns together.
 
-import { PairRow } from "../beside/pair-row.js";
+import { PairRow } from "../side-by-side/pair-row.js";
 import { count, fill, h, KeyedList, selected } from "../dom.js";
 import { asApiError } from "../state/api.js";
 import { badgeOf, titleOf } from "../state/codebook.js";
@@ -18,18 +18,18 @@ export class TurnRow {
   /** @type {Shown} */
   shown = { state: "open", from: 0, to: 0, seen: [] };
   lanesDrawn = "";
-  #desk;
+  #page;
   #transcript;
   #parts;
   /** @type {Style | undefined} */
   #style;
 
-  /** @param {number} n @param {Desk} desk @param {Transcript} transcript */
-  constructor(n, desk, transcript) {
+  /** @param {number} n @param {PageState} page @param {Transcript} transcript */
+  constructor(n, page, transcript) {
     this.n = n;
-    this.#desk = desk;
+    this.#page = page;
     this.#transcript = transcript;
-    const turn = desk.trace.turns[n];
+    const turn = page.trace.turns[n];
     this.#parts = new KeyedList(h("div.mr-turn-body"));
     this.lanes = h("div.mr-lanes");
     this.text =
@@ -39,11 +39,11 @@ export class TurnRow {
           transcript.folds.setInside(n, start, end, open);
           transcript.redraw();
         },
-        goTo: (source) => goToSource(desk, source),
+        goTo: (source) => goToSource(page, source),
       });
     const attributes = {
       "data-row": n,
-      "data-agent": turn && desk.trace.colourOf(turn.answers ? (turn.recipient ?? "") : turn.speaker),
+      "data-agent": turn && page.trace.colourOf(turn.answers ? (turn.recipient ?? "") : turn.speaker),
       "data-kind": turn?.kind,
       "data-failed": turn?.failed,
     };
@@ -55,7 +55,7 @@ export class TurnRow {
     );
     if (!turn) fill(this.#parts.element, h("p.mr-waiting", null, `Loading turn ${n}…`));
     /** @type {PairRow | null} */
-    this.pair = desk.beside && new PairRow(this, desk, desk.beside, transcript);
+    this.pair = page.sideBySide && new PairRow(this, page, page.sideBySide, transcript);
     /** All that the row takes up in the list. */
     this.frame = this.pair?.element ?? this.element;
   }
@@ -67,12 +67,12 @@ export class TurnRow {
   update(tags, proposals) {
     if (!this.text) return;
     const { n, diff } = this;
-    const [desk, transcript] = [this.#desk, this.#transcript];
+    const [page, transcript] = [this.#page, this.#transcript];
     const shown = (this.shown = transcript.folds.shown(n));
     const group = transcript.listing.groups.get(n);
     this.element.dataset.state = shown.state;
     this.element.classList.toggle("is-shared", !!group);
-    this.element.dataset.card = group ? "" : this.#placeInCard();
+    this.element.dataset.card = group ? "" : this.#positionInCard();
 
     const here = proposals.filter(({ span }) => touches(span, n));
     const highlights = this.#highlights(
@@ -90,8 +90,8 @@ export class TurnRow {
       hidden: [
         ...new Map(highlights.filter((one) => one.badge && outOfSight(one)).map((one) => [one.badge, one])).values(),
       ],
-      checked: desk.checked.get(n),
-      causes: desk.review.attributions.filter(({ turn }) => turn === n).map(({ rank }) => rank),
+      checked: page.checked.get(n),
+      causes: page.review.attributions.filter(({ turn }) => turn === n).map(({ rank }) => rank),
       guesses: here
         .filter(({ cause, machine }) => cause && machine)
         .map(({ id, cause }) => ({ id, rank: cause?.rank })),
@@ -101,7 +101,7 @@ export class TurnRow {
       {
         key: "head",
         signature: JSON.stringify([shown.state, chips, !diff, group]),
-        build: () => (group ? groupHead(desk, transcript, group) : turnHead(desk, transcript, this, chips)),
+        build: () => (group ? groupHead(page, transcript, group) : turnHead(page, transcript, this, chips)),
       },
       diff && { key: "diff", build: () => diff },
       shown.from > 0 && { key: "earlier", signature, build: () => this.#pager() },
@@ -110,14 +110,14 @@ export class TurnRow {
       shown.state === "paged" && { key: "later", signature, build: () => this.#pager() },
     ]);
     this.element.classList.toggle("has-diff", !!diff);
-    this.text.markActive(desk.active);
+    this.text.markActive(page.active);
     this.pair?.update();
   }
 
   /** @param {Marking[]} highlights */
   #showText(highlights) {
     const { n, shown, text } = this;
-    const { trace, raw } = this.#desk;
+    const { trace, raw } = this.#page;
     const turn = trace.turns[n];
     const folded = shown.state === "folded";
     // A style that comes late would take the reader's selection away, so it waits.
@@ -132,9 +132,9 @@ export class TurnRow {
   }
 
   /** A call and its result share a card, as do calls that were made at once and their results. */
-  #placeInCard() {
+  #positionInCard() {
     const { n } = this;
-    const { turns } = this.#desk.trace;
+    const { turns } = this.#page.trace;
     const { listing } = this.#transcript;
     /** @param {number} at */
     const inCard = (at) => !!turns[at]?.kind.startsWith("tool_") && listing.passes(at) && !listing.isGrouped(at);
@@ -146,7 +146,7 @@ export class TurnRow {
 
   /** @param {Label[]} tags @param {Proposal[]} proposals */
   #highlights(tags, proposals) {
-    const { trace, codebook } = this.#desk;
+    const { trace, codebook } = this.#page;
     /**
      * @param {string} id
      * @param {Span} span
@@ -173,7 +173,7 @@ export class TurnRow {
   }
 
   #more() {
-    const { text } = this.#desk.trace.turns[this.n];
+    const { text } = this.#page.trace.turns[this.n];
     const size = count(text.length - this.shown.to, "more character");
     return h(
       "div.mr-more",
@@ -184,7 +184,7 @@ export class TurnRow {
 
   #pager() {
     const { from, to } = this.shown;
-    const { length } = this.#desk.trace.turns[this.n].text;
+    const { length } = this.#page.trace.turns[this.n].text;
     /** @param {number} at */
     const percent = (at) => Math.round((100 * at) / length);
     return h(
@@ -197,17 +197,17 @@ export class TurnRow {
   }
 
   async toggleDiff() {
-    const desk = this.#desk;
-    const [earlier, similarity] = desk.trace.turns[this.n]?.repeat ?? [];
-    if (earlier === undefined) return desk.say(`Turn ${this.n} repeats no earlier turn.`);
-    if (similarity === 1) return desk.say(`Turn ${this.n} is exactly the same as turn ${earlier}.`);
+    const page = this.#page;
+    const [earlier, similarity] = page.trace.turns[this.n]?.repeat ?? [];
+    if (earlier === undefined) return page.say(`Turn ${this.n} repeats no earlier turn.`);
+    if (similarity === 1) return page.say(`Turn ${this.n} is exactly the same as turn ${earlier}.`);
     try {
-      const asked = { trace_id: desk.trace.id, earlier, later: this.n };
-      this.diff = this.diff ? null : drawDiff(earlier, (await desk.call("review/diff", asked)).pieces);
+      const asked = { trace_id: page.trace.id, earlier, later: this.n };
+      this.diff = this.diff ? null : drawDiff(earlier, (await page.call("review/diff", asked)).pieces);
       this.#transcript.folds.separate(this.n);
       this.#transcript.relist();
     } catch (error) {
-      desk.say(asApiError(error).message);
+      page.say(asApiError(error).message);
     }
   }
 }

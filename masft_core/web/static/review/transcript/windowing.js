@@ -42,7 +42,7 @@ export class Windowing {
   }
 
   /**
-   * The place in `turns` of this turn, or of the next one that is there.
+   * The index in `turns` of this turn, or of the next one that is there.
    * @param {number} turn
    */
   indexOf(turn) {
@@ -72,7 +72,7 @@ export class Windowing {
       this.#fill(this.#indexAt(reachable - OVERSCAN), this.#indexAt(top + clientHeight + OVERSCAN));
       if (!clientHeight || !this.#measure()) break;
     }
-    this.#place();
+    this.#positionRows();
     if (Math.abs(top - scrollTop) >= 1) this.element.scrollTop = top;
   }
 
@@ -111,7 +111,7 @@ export class Windowing {
   }
 
   // Rows stay in the flow, so that dragging a selection across them behaves as in any page.
-  #place() {
+  #positionRows() {
     let bottom = 0;
     for (const [turn, row] of this.rows) {
       const index = this.indexOf(turn);

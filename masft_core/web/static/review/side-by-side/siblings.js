@@ -10,12 +10,12 @@ const OUTCOMES = { success: "✓ success", failure: "✕ failure", unknown: "out
 export const outcomeFact = (outcome) =>
   h("span.mr-fact", { "data-outcome": outcome, title: "The outcome that the file records" }, OUTCOMES[outcome]);
 
-/** @param {Desk} desk @param {Acts["pairing"]} pairing */
-export function siblingChips(desk, pairing) {
+/** @param {PageState} page @param {Acts["pairing"]} pairing */
+export function siblingChips(page, pairing) {
   const element = h("div.mr-row.mr-siblings", { role: "group", "aria-label": "Runs of this task" });
   /** @param {Siblings} siblings */
   const draw = ({ runs, total, contrast }) => {
-    const [own, open] = [desk.trace.id, desk.beside?.trace.id];
+    const [own, open] = [page.trace.id, page.sideBySide?.trace.id];
     const wanted = new Set([own, open ?? contrast, ...runs.map((run) => run.trace_id)]);
     const chosen = [...wanted].slice(0, runs.length > MOST_CHIPS ? MOST_CHIPS - 1 : MOST_CHIPS);
     const chips = runs
@@ -42,7 +42,7 @@ export function siblingChips(desk, pairing) {
   };
   pairing.siblings.then((siblings) => {
     if (!siblings) return;
-    desk.on("beside", () => draw(siblings));
+    page.on("sideBySide", () => draw(siblings));
     draw(siblings);
   });
   return element;

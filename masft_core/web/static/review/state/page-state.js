@@ -1,5 +1,5 @@
-// One open trace and everything that the parts of the page share about it. The parts talk only through its events.
-// `DeskEvents` in types.d.ts lists them.
+// One open trace and everything that the parts of the page share about it. They change it through its methods
+// and hear of changes through its events, which `PageEvents` in types.d.ts lists.
 
 import { asApiError } from "./api.js";
 import { Codebook } from "./codebook.js";
@@ -10,7 +10,25 @@ import { bySpan, touches, Trace } from "./trace.js";
 const AFTER_FIRST_PAINT_MS = 120;
 const RETRY_MS = 2000;
 
-export class Desk {
+export class PageState {
+  /** @readonly @type {Call} Asks the server. An answer that the trace was read again emits "reread". */
+  call;
+  /** @readonly @type {Outbox} */
+  outbox;
+  /** @readonly @type {string} Empty until they have given their name. */
+  annotator;
+  /** @readonly @type {boolean} */
+  adjudicating;
+  /** @readonly @type {Trace} */
+  trace;
+  /** @readonly @type {Review} */
+  review;
+  /** @type {View} The server's latest answer, which the codebook and the proposals come from. */
+  view;
+  /** @type {Codebook} */
+  codebook;
+  /** @type {Proposals} */
+  proposals;
   /** The turn that the keys act on. */
   cursor = 0;
   /** @type {Target | null} */
@@ -27,18 +45,19 @@ export class Desk {
   hiddenAgents = new Set();
   /** @type {Set<string>} */
   hiddenKinds = new Set();
-  /** @type {Beside | null} Another run, while it is side by side with this one. */
-  beside = null;
+  /** @type {SideBySide | null} Another run, while it is side by side with this one. */
+  sideBySide = null;
   /** @type {Map<number, Action["status"]>} By turn, how a call stands to the expected actions, once they were shown. */
   checked = new Map();
+  /** Whether other people's labels are drawn. */
   comparing = false;
   /** @type {string | null} The id of the mode that finished reviews are being looked over for. */
-  recheck = null;
+  recheck;
   /** Whether text is drawn as it is stored, with no styles. */
-  raw = false;
+  raw;
   /** What to say in place of going on, once it is known that no other trace of the queue needs this annotator. */
   atEnd = "";
-  /** @type {Map<string, ((detail: any) => unknown)[]>} */
+  /** @type {Map<keyof PageEvents, ((detail: any) => unknown)[]>} */
   #listeners = new Map();
   #closing = new AbortController();
   #loadedAt;
@@ -48,15 +67,17 @@ export class Desk {
   /**
    * `view` is the server's answer, asked for at `time`.
    * @param {View} view @param {number} time @param {Identity} identity
+   * @param {{ raw: boolean, recheck: string | null }} kept from the trace before
    */
-  constructor(view, time, { call, outbox, annotator }) {
+  constructor(view, time, { call, outbox, annotator }, { raw, recheck }) {
     const { cut } = view;
-    /** @type {Call} */
     this.call = (route, body) =>
       call(route, "trace_id" in body && body.trace_id === this.trace.id ? { ...body, cut } : body).catch((error) => {
         if (asApiError(error).status === 409 && !this.signal.aborted) this.emit("reread");
         throw error;
       });
+    this.raw = raw;
+    this.recheck = recheck;
     this.outbox = outbox;
     this.annotator = annotator;
     this.adjudicating = view.source === "adjudicated";
@@ -91,21 +112,20 @@ export class Desk {
   }
 
   /**
-   * @template {string} Name
-   * @param {Name} events
-   * @param {(detail: Name extends keyof DeskEvents ? DeskEvents[Name] : unknown) => unknown} listener
+   * @template {keyof PageEvents} Name
+   * @param {Name | Name[]} events @param {(detail: PageEvents[Name]) => unknown} listener
    */
   on(events, listener) {
-    for (const event of events.split(" "))
+    for (const event of Array.isArray(events) ? events : [events])
       this.#listeners.set(event, [...(this.#listeners.get(event) ?? []), listener]);
   }
 
   /**
-   * @template {keyof DeskEvents} Name
-   * @param {Name} event @param {DeskEvents[Name]} [detail]
+   * @template {keyof PageEvents} Name
+   * @param {Name} event @param {PageEvents[Name] extends undefined ? [] : [PageEvents[Name]]} detail
    */
-  emit(event, detail) {
-    for (const listener of this.#listeners.get(event) ?? []) listener(detail);
+  emit(event, ...detail) {
+    for (const listener of this.#listeners.get(event) ?? []) listener(detail[0]);
   }
 
   /** @param {string} message */
@@ -164,6 +184,36 @@ export class Desk {
     this.target = target;
     this.expect(null);
     this.emit("target");
+  }
+
+  /** @param {boolean} comparing */
+  setComparing(comparing) {
+    this.comparing = comparing;
+  }
+
+  /** @param {Hit | null} hit @param {Hit[]} [hits] */
+  setHit(hit, hits = this.hits) {
+    this.hit = hit;
+    this.hits = hits;
+  }
+
+  /** @param {SideBySide | null} sideBySide */
+  setSideBySide(sideBySide) {
+    this.sideBySide = sideBySide;
+    this.emit("sideBySide");
+  }
+
+  /** @param {Queue} queue */
+  setQueue(queue) {
+    const end = queue.origin ? "This is the last trace of the list." : "No other trace is waiting for you.";
+    this.atEnd = !queue.next || queue.all_done ? end : "";
+    this.emit("queue", queue);
+  }
+
+  endRecheck() {
+    if (!this.recheck) return;
+    this.recheck = null;
+    this.emit("review");
   }
 
   toggleRaw() {

@@ -4,25 +4,25 @@ import { arrange, button, count, h, KeyedList } from "../dom.js";
 import { blocksOf } from "../transcript/blocks.js";
 import { KIND_NAMES, link } from "../transcript/turn-head.js";
 import { TurnText } from "../transcript/turn-text.js";
-import { PAGE_TURNS } from "./beside.js";
+import { PAGE_TURNS } from "./side-by-side.js";
 
 class OtherTurn {
-  #desk;
-  #beside;
+  #page;
+  #sideBySide;
   #redraw;
   #parts = new KeyedList(h("div.mr-turn-body"));
 
-  /** @param {number} n @param {Desk} desk @param {Beside} beside @param {() => void} redraw */
-  constructor(n, desk, beside, redraw) {
+  /** @param {number} n @param {PageState} page @param {SideBySide} sideBySide @param {() => void} redraw */
+  constructor(n, page, sideBySide, redraw) {
     this.n = n;
-    this.#desk = desk;
-    this.#beside = beside;
+    this.#page = page;
+    this.#sideBySide = sideBySide;
     this.#redraw = redraw;
-    const { trace, folds } = beside;
+    const { trace, folds } = sideBySide;
     const turn = trace.turns[n];
     this.text = new TurnText(n, turn, {
       setOpen: (start, end, open) => this.#change(() => folds.setInside(n, start, end, open)),
-      goTo: ([source, start]) => desk.emit("showBeside", { turn: source, start, end: start + 1 }),
+      goTo: ([source, start]) => page.emit("showInOtherRun", { turn: source, start, end: start + 1 }),
     });
     // `data-turn` stands for a turn of the run under review.
     this.text.element.removeAttribute("data-turn");
@@ -31,7 +31,7 @@ class OtherTurn {
     const attributes = {
       role: "group",
       "aria-label": `Turn ${n} of the other run`,
-      "data-agent": desk.trace.colourOf(turn.answers ? (turn.recipient ?? "") : turn.speaker),
+      "data-agent": page.trace.colourOf(turn.answers ? (turn.recipient ?? "") : turn.speaker),
       "data-failed": turn.failed,
       "data-card": turn.kind.startsWith("tool_") && `card${edges}`,
     };
@@ -46,10 +46,10 @@ class OtherTurn {
 
   update() {
     const { n } = this;
-    const { trace, folds } = this.#beside;
+    const { trace, folds } = this.#sideBySide;
     const turn = trace.turns[n];
     const shown = folds.shown(n);
-    const [folded, { raw }] = [shown.state === "folded", this.#desk];
+    const [folded, { raw }] = [shown.state === "folded", this.#page];
     const style = raw || folded ? undefined : trace.styles.get(n);
     const plain = folded ? "preview" : raw || /^(tool_|log)/.test(turn.kind) ? "code" : "prose";
     this.element.dataset.state = shown.state;
@@ -75,7 +75,7 @@ class OtherTurn {
   /** @param {boolean} open */
   #head(open) {
     const { n } = this;
-    const { trace, folds } = this.#beside;
+    const { trace, folds } = this.#sideBySide;
     const { speaker, recipient, kind, answers, failed } = trace.turns[n];
     const fold = { tabindex: -1, "aria-label": open ? "Fold" : "Unfold", "aria-expanded": String(open) };
     return h(
@@ -96,43 +96,43 @@ export class PairRow {
   others = new Map();
   element = h("div.mr-pair");
   #row;
-  #desk;
-  #beside;
+  #page;
+  #sideBySide;
   #transcript;
   #cells = { above: h("div.mr-other.is-extra"), level: h("div.mr-other"), below: h("div.mr-other.is-extra") };
 
-  /** @param {TurnRow} row @param {Desk} desk @param {Beside} beside @param {Transcript} transcript */
-  constructor(row, desk, beside, transcript) {
+  /** @param {TurnRow} row @param {PageState} page @param {SideBySide} sideBySide @param {Transcript} transcript */
+  constructor(row, page, sideBySide, transcript) {
     this.#row = row;
-    this.#desk = desk;
-    this.#beside = beside;
+    this.#page = page;
+    this.#sideBySide = sideBySide;
     this.#transcript = transcript;
     this.element.append(this.#cells.above, row.element, this.#cells.level, this.#cells.below);
   }
 
   update() {
     const { n } = this.#row;
-    const beside = this.#beside;
+    const sideBySide = this.#sideBySide;
     const before = this.others;
     this.others = new Map();
     /** @param {number} turn */
     const drawn = (turn) => {
-      const other = before.get(turn) ?? new OtherTurn(turn, this.#desk, beside, () => this.#transcript.redraw());
+      const other = before.get(turn) ?? new OtherTurn(turn, this.#page, sideBySide, () => this.#transcript.redraw());
       this.others.set(turn, other);
       other.update();
       return other.element;
     };
-    const isShared = beside.equal.has(n) || this.#transcript.listing.groups.has(n);
-    const partner = isShared ? undefined : beside.partner.get(n);
+    const isShared = sideBySide.equal.has(n) || this.#transcript.listing.groups.has(n);
+    const partner = isShared ? undefined : sideBySide.partner.get(n);
     this.element.dataset.pair = isShared ? "same" : partner === undefined ? "alone" : "differs";
     arrange(this.#cells.above, this.#stretch(n, drawn));
     arrange(this.#cells.level, partner === undefined ? [] : [drawn(partner)]);
-    arrange(this.#cells.below, n + 1 === this.#desk.trace.length ? this.#stretch(n + 1, drawn) : []);
+    arrange(this.#cells.below, n + 1 === this.#page.trace.length ? this.#stretch(n + 1, drawn) : []);
   }
 
   /** @param {number} row @param {(turn: number) => HTMLElement} drawn */
   #stretch(row, drawn) {
-    const extra = this.#beside.extra.get(row);
+    const extra = this.#sideBySide.extra.get(row);
     if (!extra) return [];
     const { first, last, from } = extra;
     const to = Math.min(last, from + PAGE_TURNS - 1);
@@ -141,11 +141,11 @@ export class PairRow {
       h(
         "div.mr-more",
         null,
-        link(label, () => this.#desk.emit("showBeside", { turn, start: 0, end: 0 })),
+        link(label, () => this.#page.emit("showInOtherRun", { turn, start: 0, end: 0 })),
       );
     return [
       ...(from > first ? [pager(`‹ ${count(from - first, "earlier turn")}`, from - PAGE_TURNS)] : []),
-      ...Array.from({ length: to - from + 1 }, (_, place) => drawn(from + place)),
+      ...Array.from({ length: to - from + 1 }, (_, index) => drawn(from + index)),
       ...(to < last ? [pager(`${count(last - to, "later turn")} ›`, to + 1)] : []),
     ];
   }

@@ -9,7 +9,7 @@ export const PAGE_TURNS = 12;
 /** Folds open to show what differs, unless that is more places than this. */
 const FEW_DIFFERENCES = 8;
 
-export class Beside {
+export class SideBySide {
   /** @type {Map<number, number>} By row, the other run's turn that stands level with it. */
   partner = new Map();
   /** @type {Set<number>} The rows that are the same in both runs. */
@@ -25,23 +25,22 @@ export class Beside {
   hits = [];
   /** @type {Hit | null} */
   hit = null;
-  #desk;
+  #page;
 
-  /** @param {Desk} desk @param {string} beside */
-  static async load(desk, beside) {
-    const { trace: facts, pairs } = await desk.call("review/align", { trace_id: desk.trace.id, beside });
+  /** @param {PageState} page @param {string} id */
+  static async load(page, id) {
+    const { trace: facts, pairs } = await page.call("review/align", { trace_id: page.trace.id, beside: id });
     const trace = new Trace(facts, { start: 0, turns: [], styles: {} });
-    while (!trace.complete)
-      trace.add(await desk.call("review/turns", { trace_id: beside, start: trace.firstMissing() }));
-    return new Beside(desk, trace, pairs);
+    while (!trace.complete) trace.add(await page.call("review/turns", { trace_id: id, start: trace.firstMissing() }));
+    return new SideBySide(page, trace, pairs);
   }
 
-  /** @param {Desk} desk @param {Trace} trace @param {Answers["review/align"]["pairs"]} pairs */
-  constructor(desk, trace, pairs) {
-    this.#desk = desk;
+  /** @param {PageState} page @param {Trace} trace @param {Answers["review/align"]["pairs"]} pairs */
+  constructor(page, trace, pairs) {
+    this.#page = page;
     this.trace = trace;
     this.folds = new Folds(trace);
-    const rows = desk.trace.length;
+    const rows = page.trace.length;
     /** @param {number} row @param {number} end */
     const precede = (row, end) => {
       const first = this.rowOf.length;
@@ -63,7 +62,7 @@ export class Beside {
    * @param {number} row
    */
   isQuiet(row) {
-    const turn = this.#desk.trace.turns[row];
+    const turn = this.#page.trace.turns[row];
     return this.equal.has(row) || (turn?.kind === "log" && !!turn.folded);
   }
 
@@ -75,7 +74,7 @@ export class Beside {
   /** The rows at which the runs differ, in order. */
   get differing() {
     const extra = new Set(this.rowsWithExtra);
-    return [...Array(this.#desk.trace.length).keys()].filter((row) => extra.has(row) || !this.isQuiet(row));
+    return [...Array(this.#page.trace.length).keys()].filter((row) => extra.has(row) || !this.isQuiet(row));
   }
 
   /**
@@ -83,7 +82,7 @@ export class Beside {
    * @param {number[]} rows @param {Folds} ownFolds
    */
   async fetchWords(rows, ownFolds) {
-    const { trace: own, call } = this.#desk;
+    const { trace: own, call } = this.#page;
     /** @type {[number, number][]} */
     const pairs = [];
     for (const row of rows) {
@@ -93,7 +92,7 @@ export class Beside {
     }
     if (!pairs.length) return false;
     const found = await call("review/words", { trace_id: own.id, beside: this.trace.id, pairs });
-    for (const [place, [row, other]] of pairs.entries()) {
+    for (const [index, [row, other]] of pairs.entries()) {
       /** @param {Trace} trace @param {Folds} folds @param {number} n @param {Extent[]} points */
       const take = (trace, folds, n, points) => {
         /** @type {Extent[]} */
@@ -102,7 +101,7 @@ export class Beside {
           for (const extent of [...extents].reverse()) folds.reveal(n, ...extent);
         return extents;
       };
-      const [inOwn, inOther] = found[place];
+      const [inOwn, inOther] = found[index];
       this.words.set(row, [take(own, ownFolds, row, inOwn), take(this.trace, this.folds, other, inOther)]);
     }
     return true;
@@ -130,8 +129,8 @@ export class Beside {
     this.hit = null;
     this.hits = other.filter(isDrawn).map((hit) => ({ ...hit, row: this.rowOf[hit.turn] }));
     /** @param {Hit} hit */
-    const place = ({ turn, row }) =>
+    const readingOrder = ({ turn, row }) =>
       row === undefined ? turn : row + (turn < (this.partner.get(row) ?? 0) ? -0.25 : 0.25);
-    return [...own, ...this.hits].sort((a, b) => place(a) - place(b));
+    return [...own, ...this.hits].sort((a, b) => readingOrder(a) - readingOrder(b));
   }
 }
