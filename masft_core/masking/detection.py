@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 from urllib.parse import unquote
 
+import numpy as np
 import regex
 
 if TYPE_CHECKING:
@@ -24,11 +25,8 @@ class Detected(NamedTuple):
 
 
 # The catalogue's rules want white space or a quotation mark after a key, which prose does not give them.
-_TO_SPACE = b"\0,()<>[]{}&*!?|" + bytes(range(128, 256))
+_TO_SPACE = b"\0,()<>[]{}&*!?|\\" + bytes(range(128, 256))
 _SPACED = bytes.maketrans(_TO_SPACE, b" " * len(_TO_SPACE))
-_ESCAPE = re.compile(rb"\\[nrt\"]")
-_UNESCAPED = {b"\\n": b" \n", b"\\r": b"  ", b"\\t": b"  ", b'\\"': b' "'}
-_FULL_STOP = re.compile(rb"\.(?=[\s\"'])")
 _READ_HERE = ("betterleaks.private-key", "betterleaks.generic-credential-uri")
 _SECRET_HELPER = re.compile(r"secret-access-key|api-secret$|security-token|passphrase")
 """The catalogue also finds what goes with a secret, such as a host or a client id. Of those, these are secret."""
@@ -41,16 +39,20 @@ _PASSWORD_NAME = re.compile(r"(?i)(password|passwd|pwd|passphrase|[_-]pass)$")
 _NO_SECRET_NAME = re.compile(
     r"(?i)^(old)?pwd$|(page|next|continuation|sync|cursor|cancel\w*|idempotency|[be]os|pad|unk)[_-]?token$"
 )
-_KEY_NAME = re.compile(r"(?i:api|access|account|secret|private|auth|subscription|encryption|signing|master|license)|_KEY")
+_KEY_NAME = re.compile(
+    r"(?i:api|access|account|secret|private|auth|subscription|encryption|signing|master|license)|_KEY"
+)
 _PUBLIC_KEY_NAME = re.compile(r"(?i)public|publishable|cache|idempotency|partition|primary|foreign|object|order")
 _PLACEHOLDER = re.compile(
-    r"(?i)^[$%<{\[(/~.]\w*[{(<]?[a-z_ ./-]*[})>\]%]*s?$|^\$?\{|^<.*>$|\*\*\*|xxxx|\.\.\.|…|^MASKED-|^\*\w+\*+$|://"
+    r"(?i)^\$(?-i:[A-Z_]+\d?|[a-z_]+)$|^%[(\w]+[)%]s?$|^\$?[{(]\W*[a-z_]+\W*[}),.\[]|^\$\{|^\{\{|^[<\[][\w -]+[>\]]?$"
+    r"|^[~.]*/[a-z_.-]+(/|$)|\*\*\*|xxxx|\.\.\.|…|^MASKED-|^\*\w+\*+$|://"
     r"|your[_ -]|[_ -]here$|redacted|placeholder"
     r"|^(pass(word|wd)?|secret|token|none|null|true|false|string|text|required|optional|hidden|incorrect|invalid)$"
 )
 _CODE = re.compile(r"^[\w.]+[(\[]|^[A-Za-z_]\w*(\.[A-Za-z_]\w*)+$|^[A-Za-z]*(_[A-Za-z]+)+\d?$|^(?i:password|pwd)\d$")
 _HEADER = re.compile(
-    rb"(?i)(?:authorization[\"'\\ ]*[:=,][\"'\\ ]*(?:(?:bearer|basic|token|apikey|bot|key) +)?|bearer +)([\w.~+/=-]{8,})"
+    rb"(?i)(?:authorization[\"'\\ ]*[:=,][\"'\\ ]*(?:(?:bearer|basic|token|apikey|bot|key) +)?"
+    rb"|bearer +)([\w.~+/=-]{8,})"
 )
 _COOKIES = re.compile(rb"(?i)cookie[\"'\\ ]*:[\"'\\ ]*([^\n\"']{1,8192})")
 _COOKIE = re.compile(rb"(?i)(?:sess|sid|auth|token|jwt)[\w.-]{0,40}=([^\s;]{12,})")
@@ -79,10 +81,24 @@ def scanner() -> "Scanner":
         return _load()
 
 
+def _prepared(data: bytes) -> tuple[bytes, bytes]:
+    """The text with JSON's escapes of white space undone, and that without punctuation. Offsets stay as they are."""
+    text = np.frombuffer(bytearray(data + b" \n"), np.uint8)
+    escapes = np.flatnonzero(text == ord("\\"))
+    escapes = escapes[np.isin(text[escapes + 1], list(b"nrt"))]
+    text[escapes + 1] = np.where(text[escapes + 1] == ord("n"), ord("\n"), ord(" "))
+    text[escapes] = ord(" ")
+    unescaped = text.tobytes()
+    spaced = np.frombuffer(bytearray(unescaped).translate(_SPACED), np.uint8)
+    stops = np.flatnonzero(spaced == ord("."))
+    spaced[stops[np.isin(spaced[stops + 1], list(b" \r\n\"'"))]] = ord(" ")
+    return unescaped, spaced.tobytes()
+
+
 def detect(data: bytes) -> Iterator[Detected]:
     """In UTF-8 text, which may be JSON."""
-    text = _ESCAPE.sub(lambda escape: _UNESCAPED[escape[0]], data) + b"\n"
-    for finding in scanner().scan(_FULL_STOP.sub(b" ", text.translate(_SPACED))):
+    text, spaced = _prepared(data)
+    for finding in scanner().scan(spaced):
         rule, start, end = finding.rule_id, finding.location["start_offset"], finding.location["end_offset"]
         if rule in _READERS:
             yield from _READERS[rule](text, start)
@@ -102,7 +118,7 @@ def _looks_random(value: str) -> bool:
 
 
 def _password(value: str, before: str) -> Detected:
-    is_common = value.isdecimal() or (value.isalpha() and len(value) < 9)
+    is_common = value.isdecimal() or bool(re.fullmatch("[A-Z]?[a-z]{1,8}", value))
     return Detected("password", value, before if is_common else "")
 
 
@@ -120,8 +136,6 @@ def _assignment(text: bytes, at: int) -> Iterator[Detected]:
         ends_line = match["sign"] == b":" and text[match.end() : match.end() + 2].lstrip(b" \r").startswith(b"\n")
         if _is_password(value, is_quoted, is_setting or (ends_line and value.islower() and len(value) > 5)):
             yield _password(value, text[at : match.start("value")].decode())
-            # As it stands in JSON inside JSON.
-            yield _password(value, text[at : match.start("value")].decode().replace(' "', '\\"'))
     elif len(value) >= 10 and _looks_random(value) and _names_a_key(name, in_query) and not _is_code(value):
         yield Detected("key or token", value)
 

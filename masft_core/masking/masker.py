@@ -117,7 +117,12 @@ class Masker:
             return trace
         mask, built = self.apply, trace.structure
         turns = [
-            replace(turn, speaker=mask(turn.speaker), text=mask(turn.text), recipient=turn.recipient and mask(turn.recipient))
+            replace(
+                turn,
+                speaker=mask(turn.speaker),
+                text=mask(turn.text),
+                recipient=turn.recipient and mask(turn.recipient),
+            )
             for turn in trace.turns
         ]
         calls = [
@@ -186,7 +191,8 @@ class Masker:
         return self._stand_ins[value]
 
     def _remaining_emails(self) -> list[str]:
-        return sorted(email for email in self._emails if email not in self._masked and not any(self._hits(email)))
+        left = self._emails - self._masked.keys()
+        return sorted(email for email in left if not any(pattern.search(email) for pattern in self._patterns))
 
     def summary(self) -> str:
         """What has been masked so far, and how many emails remain. Each distinct value counts once."""

@@ -28,8 +28,8 @@ rules:
   - id: masft.key
     name: key
     pattern: |-
-      \b(sk-|tvly-|gsk_|hf_|xai-|pplx-|r8_|AIza|gh[pousr]_|github_pat_|glpat-|xox[abprs]-|[sr]k_live_|AKIA|ASIA)[A-Za-z0-9_-]{16}
+      \b(sk-|tvly-|lsv2_|gsk_|hf_|xai-|pplx-|r8_|AIza|gh[pousr]_|github_pat_|glpat-|xox[abprs]-|[sr]k_live_|AKIA|ASIA)[A-Za-z0-9_-]{16}
   - id: masft.email
     name: email
     pattern: |-
-      (@)[A-Za-z0-9-]+\.[A-Za-z0-9]
+      (@[A-Za-z0-9-]+\.)[A-Za-z0-9]

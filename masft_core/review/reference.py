@@ -33,8 +33,6 @@ class ArgumentDifference(TypedDict):
 
 
 class Action(TypedDict):
-    """`static/review/state/server.d.ts` declares the same shapes."""
-
     status: expected.ActionStatus | Literal["unexpected"]
     tool: str
     arguments: str

@@ -1,4 +1,4 @@
-"""What the review page is sent. `static/review/state/server.d.ts` declares the same shapes."""
+"""What the review page is sent."""
 
 from dataclasses import replace
 from typing import NotRequired, TypedDict, cast

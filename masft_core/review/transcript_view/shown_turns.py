@@ -29,7 +29,7 @@ MOST_HITS = 20_000
 
 
 class ShownTurn(TypedDict):
-    """`static/review/state/server.d.ts` declares the same shape. A field that would be empty is left out."""
+    """A field that would be empty is left out."""
 
     speaker: str
     recipient: str | None

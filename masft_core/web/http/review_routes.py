@@ -1,8 +1,7 @@
 """The routes that the review page calls."""
 
 from collections.abc import Callable
-from pathlib import Path
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any, TypedDict, get_type_hints
 
 from pydantic import Field
 from starlette.responses import HTMLResponse, Response
@@ -11,18 +10,24 @@ from starlette.staticfiles import StaticFiles
 
 from masft_core.model import stable_id
 from masft_core.review import side_by_side
+from masft_core.review.changes import ChangeResult
 from masft_core.review.editing import apply_changes
 from masft_core.review.opening import Request, review_view
 from masft_core.review.queue import QueuePosition, position_in_queue
-from masft_core.review.reference import leftovers_of, reference_of
+from masft_core.review.reference import Reference, leftovers_of, reference_of
 from masft_core.review.transcript_view import shown_turns
+from masft_core.review.transcript_view.outline import Node
+from masft_core.review.transcript_view.styles import Style
 from masft_core.review.turns_version import require_turns_version
+from masft_core.review.view import ReviewView
 from masft_core.runtime.messages import BrowserMessage
 from masft_core.runtime.operations import Session
+from masft_core.text.repeats import Extent, Piece
 from masft_core.web import compat
+from masft_core.web.assets import STATIC
 from masft_core.web.http.routes import json_route
 
-FILES = Path(__file__).parents[1] / "static" / "review"
+FILES = STATIC / "review"
 MODULES = sorted(path.relative_to(FILES).as_posix() for path in FILES.rglob("*.js"))
 MODULES_PATH = f"/masft-review/{stable_id(*((FILES / name).read_bytes() for name in MODULES))}"
 """Changes with the code, so that a browser may keep the modules and need not ask about each on every load."""
@@ -48,9 +53,6 @@ class OfTrace(BrowserMessage):
     trace_id: str
     cut: str | None = None
     """Of the turns that the page has."""
-
-
-T = TypeVar("T", bound=OfTrace)
 
 
 class InList(OfTrace):
@@ -83,11 +85,27 @@ class PairsOfTurns(TwoRuns):
     pairs: Annotated[list[Annotated[tuple[TurnNumber, TurnNumber], Field(strict=False)]], Field(max_length=500)]
 
 
-def _changes(session: Session, body: ChangesRequest) -> object:
+class ChangeResults(TypedDict):
+    results: list[ChangeResult]
+
+
+class TurnDiff(TypedDict):
+    pieces: list[Piece]
+
+
+class FoundHits(TypedDict):
+    hits: list[tuple[int, int, int]]
+
+
+class Leftovers(TypedDict):
+    leftovers: dict[str, str]
+
+
+def _changes(session: Session, body: ChangesRequest) -> ChangeResults:
     return {"results": session.call(apply_changes, body.changes)}
 
 
-def _view(session: Session, body: Request) -> object:
+def _view(session: Session, body: Request) -> ReviewView:
     return session.call(review_view, body)
 
 
@@ -95,56 +113,56 @@ def _queue(session: Session, body: InList) -> QueuePosition:
     return session.call(position_in_queue, body.trace_id, body.list, body.round)
 
 
-def _turns(session: Session, body: FromTurn) -> object:
+def _turns(session: Session, body: FromTurn) -> shown_turns.Window:
     return session.call(shown_turns.later_window, body.trace_id, body.start)
 
 
-def _outline(session: Session, body: OfTrace) -> object:
+def _outline(session: Session, body: OfTrace) -> list[Node]:
     return session.call(shown_turns.outline, body.trace_id)
 
 
-def _styles(session: Session, body: SomeTurns) -> object:
+def _styles(session: Session, body: SomeTurns) -> dict[int, Style]:
     return session.call(shown_turns.styles_of, body.trace_id, body.turns)
 
 
-def _diff(session: Session, body: TwoTurns) -> object:
+def _diff(session: Session, body: TwoTurns) -> TurnDiff:
     return {"pieces": session.call(shown_turns.diff_turns, body.trace_id, body.earlier, body.later)}
 
 
-def _find(session: Session, body: FindRequest) -> object:
+def _find(session: Session, body: FindRequest) -> FoundHits:
     return {"hits": session.call(shown_turns.find_with_typos, body.trace_id, body.query)}
 
 
-def _reference(session: Session, body: OfTrace) -> object:
+def _reference(session: Session, body: OfTrace) -> Reference:
     return session.call(reference_of, body.trace_id)
 
 
-def _siblings(session: Session, body: OfTrace) -> object:
+def _siblings(session: Session, body: OfTrace) -> side_by_side.Siblings:
     return session.call(side_by_side.siblings_of, body.trace_id)
 
 
-def _align(session: Session, body: TwoRuns) -> object:
+def _align(session: Session, body: TwoRuns) -> side_by_side.Alignment:
     return session.call(side_by_side.align_runs, body.trace_id, body.beside)
 
 
-def _words(session: Session, body: PairsOfTurns) -> object:
+def _words(session: Session, body: PairsOfTurns) -> list[tuple[list[Extent], list[Extent]]]:
     return session.call(side_by_side.differences_beside, body.trace_id, body.beside, body.pairs)
 
 
-def _leftovers(session: Session, body: OfTrace) -> object:
+def _leftovers(session: Session, body: OfTrace) -> Leftovers:
     return {"leftovers": session.call(leftovers_of, body.trace_id)}
 
 
-def _of_trace(name: str, kind: type[T], handle: Callable[[Session, T], object]) -> Route:
-    def in_its_turns_version(session: Session, body: T) -> object:
+def _route(name: str, handle: Callable[[Session, Any], object]) -> Route:
+    def in_its_turns_version(session: Session, body: BrowserMessage) -> object:
         try:
             return handle(session, body)
         finally:
             # Afterwards, so that a re-read cannot come between the check and the answer.
-            if body.cut is not None:
+            if isinstance(body, OfTrace) and body.cut is not None:
                 session.call(require_turns_version, body.trace_id, body.cut)
 
-    return json_route(f"review/{name}", kind, in_its_turns_version)
+    return json_route(name, get_type_hints(handle)["body"], in_its_turns_version)
 
 
 async def _page(_: object) -> Response:
@@ -152,20 +170,24 @@ async def _page(_: object) -> Response:
 
 
 _DOCUMENT = compat.document(f"{MODULES_PATH}/{name}" for name in MODULES)
+CALLS: dict[str, Callable[[Session, Any], object]] = {
+    "changes": _changes,
+    "review": _view,
+    "review/queue": _queue,
+    "review/turns": _turns,
+    "review/outline": _outline,
+    "review/styles": _styles,
+    "review/diff": _diff,
+    "review/find": _find,
+    "review/reference": _reference,
+    "review/siblings": _siblings,
+    "review/align": _align,
+    "review/words": _words,
+    "review/leftovers": _leftovers,
+}
+"""By route. `scripts/write_server_types.py` declares their answers for the page's type checker."""
 ROUTES = [
     Route("/review", _page),
     Mount(MODULES_PATH, _Modules(directory=FILES)),
-    json_route("changes", ChangesRequest, _changes),
-    json_route("review", Request, _view),
-    _of_trace("queue", InList, _queue),
-    _of_trace("turns", FromTurn, _turns),
-    _of_trace("outline", OfTrace, _outline),
-    _of_trace("styles", SomeTurns, _styles),
-    _of_trace("diff", TwoTurns, _diff),
-    _of_trace("find", FindRequest, _find),
-    _of_trace("reference", OfTrace, _reference),
-    _of_trace("siblings", OfTrace, _siblings),
-    _of_trace("align", TwoRuns, _align),
-    _of_trace("words", PairsOfTurns, _words),
-    _of_trace("leftovers", OfTrace, _leftovers),
+    *(_route(name, handle) for name, handle in CALLS.items()),
 ]
