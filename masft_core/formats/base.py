@@ -28,6 +28,8 @@ class Document:
     """Set for a spreadsheet: the line on which each record starts. Its values are all text."""
     whole_text: str | None = None
     """Set when `data` was found after other text: all of that text, in case the data is no trace."""
+    read_embedded: "ReadEmbedded | None" = None
+    """Set when a reader gets it: reads a transcript of any format that the document holds as text or as data."""
 
 
 @dataclass(slots=True)
@@ -47,6 +49,9 @@ class Run:
     """The payloads of those pieces of the run that, read apart or by earlier readers, are traces of their own."""
     ties: Collection[str] = ()
     """For a run from `MultiFile.read`: it came from the files with one of these ties. If empty, from all of them."""
+
+
+ReadEmbedded = Callable[[Document, Any], list[Run]]
 
 
 @dataclass(frozen=True, slots=True)

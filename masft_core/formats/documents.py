@@ -10,13 +10,13 @@ from masft_core.formats import readers
 from masft_core.formats.base import Document, NotATraceError
 from masft_core.formats.files import containers, limits, sheets
 from masft_core.formats.files.containers import Entry, read_whole
-from masft_core.formats.files.decoding import clean_text, decode_text
+from masft_core.formats.files.decoding import Decoder, clean_text
 from masft_core.formats.files.json_text import BrokenJsonError, json_values, looks_like_json, strict_json
 from masft_core.formats.files.parquet import is_parquet, parquet_records
 from masft_core.formats.files.unpacking import File, is_workbook
 from masft_core.formats.messages.values import mapping, parsed
+from masft_core.formats.readers.generic import text_log
 from masft_core.formats.readers.generic.turn_table import is_header
-from masft_core.formats.readers.papers import LOG_FORMATS
 from masft_core.formats.readers.tracing import otlp_protobuf
 
 _JSON_NAME = re.compile(r"\.(json|jsonl|ndjson|traj)(\.\w{2,3})?$", re.IGNORECASE)
@@ -25,42 +25,50 @@ _JSON_LINE = re.compile(r'^(?:\{\s*"|\[\s*[{\[])', re.MULTILINE)
 _PREAMBLE_CHARACTERS = 20_000
 
 
-def document_of(file: File, encoding: str | None = None) -> Document:
+def document_of(file: File, decoder: Decoder) -> Document:
     if not containers.is_zip(file.raw):
-        return _plain_document(file.entry.path, file.raw, encoding)
+        return _plain_document(file.entry.path, file.raw, decoder)
     with zipfile.ZipFile(io.BytesIO(file.raw)) as archive:
         if is_workbook(archive.namelist()):
             return sheet_document(Document(file.entry.path), sheets.workbook_sheet(file.raw, is_header))
         return _inspect_document(file.entry, containers.zip_members(file.entry, archive))
 
 
-def log_of(file: File, encoding: str | None) -> Document:
+def log_of(file: File, decoder: Decoder) -> Document:
     """The file as a text log, whatever else it looks like."""
     log = Document(file.entry.path)
-    log.text = clean_text(decode_text(file.raw, log.warnings, encoding))
+    log.text = clean_text(_text_of(file.raw, log.warnings, decoder))
     return log
 
 
-def is_false_json(file: File) -> bool:
+def is_false_json(file: File, decoder: Decoder) -> bool:
     """Whether its name says JSON, and its content is none."""
     if not _JSON_NAME.search(file.entry.path):
         return False
     try:
-        return not json_values(decode_text(file.raw, [], "cp1252"), [])
+        return not json_values(decoder.text(file.raw, []), [])
     except MasftError:
         return True
 
 
-def _plain_document(path: str, raw: bytes, encoding: str | None) -> Document:
+def _plain_document(path: str, raw: bytes, decoder: Decoder) -> Document:
     limits.check_json_values(raw)
-    document = Document(path, data=strict_json(raw))
+    # Well-formed JSON is UTF-8 by its standard, and is parsed from its bytes like Parquet and protobuf.
+    document = Document(path, data=None if decoder.encoding else strict_json(raw))
     if document.data is None and is_parquet(raw):
         document.data = parquet_records(raw)
     if document.data is None:
         document.data = otlp_protobuf.decoded(raw)
     if document.data is not None:
         return document
-    return text_document(document, decode_text(raw, document.warnings, encoding))
+    return text_document(document, _text_of(raw, document.warnings, decoder))
+
+
+def _text_of(raw: bytes, warnings: list[str], decoder: Decoder) -> str:
+    text = decoder.text(raw, warnings)
+    if containers.is_binary(text):
+        raise NotATraceError("It is a binary file of a kind that holds no traces. If it is text, name its encoding.")
+    return text
 
 
 def text_document(document: Document, text: str) -> Document:
@@ -92,7 +100,7 @@ def _is_named_as_table(document: Document, text: str) -> bool:
 
 def is_known_log(document: Document, text: str) -> bool:
     log = Document(document.path, text)
-    return any(known.detect(log) for known in (*LOG_FORMATS, *readers.FORMATS, *readers.NEWER_FORMATS))
+    return any(known.detect(log) for known in readers.FORMATS if known is not text_log.FORMAT)
 
 
 def _with_json(document: Document, text: str, first_line: int = 1) -> Document:
@@ -133,12 +141,13 @@ def _fill_with_late_json(document: Document, text: str) -> bool:
 
 def sheet_document(document: Document, sheet: sheets.Sheet) -> Document:
     # Of two columns with one name, the first counts.
-    columns = {name: place for place, name in reversed(list(enumerate(sheet.header))) if name}
+    columns = {name: index for index, name in reversed(list(enumerate(sheet.header))) if name}
     ordered = sorted(columns.items(), key=lambda column: column[1])
-    document.data = [{name: row.cells[place] for name, place in ordered} for row in sheet.rows]
-    document.lines = [row.line for row in sheet.rows]
+    rows = list(sheet.rows)
+    document.data = [{name: row.cells[index] for name, index in ordered} for row in rows]
+    document.lines = [row.line for row in rows]
     document.warnings += sheet.warnings
-    if not sheet.rows:
+    if not rows:
         raise NotATraceError("It is a table with a header and no rows.")
     return document
 
@@ -153,7 +162,7 @@ def _inspect_document(entry: Entry, members: list[Entry]) -> Document:
     def value(name: str) -> Any:
         with by_name[name].open() as stream:
             try:
-                return _plain_document(name, read_whole(stream), None).data
+                return _plain_document(name, read_whole(stream), Decoder()).data
             except MasftError as error:
                 raise MasftError(f"{name}: {error}") from error
 

@@ -8,7 +8,7 @@ from masft_core.errors import MasftError
 from masft_core.formats import registry
 from masft_core.formats.base import Document, Format, Run
 from masft_core.formats.files import limits
-from masft_core.formats.files.decoding import clean_text, decode_text
+from masft_core.formats.files.decoding import Decoder, clean_text
 from masft_core.formats.files.json_text import json_values, looks_like_json, strict_json
 from masft_core.formats.unread_text import find_unread_text
 
@@ -24,22 +24,24 @@ class FileChunk:
 
 
 def jsonl_chunks(
-    path: str, head: bytes, rest: IO[bytes], chosen: Format | None, encoding: str | None
+    path: str, head: bytes, rest: IO[bytes], chosen: Format | None, decoder: Decoder
 ) -> Iterator[FileChunk] | None:
     """None if the file's first lines are not each a run, as when a line is one span or one message."""
-    lines = [line for line in head.split(b"\n", _PROBED_LINES)[:-1] if line.strip()]
+    if b"\0" in head[:1000]:  # in UTF-16 and UTF-32, lines cannot be told apart as bytes
+        return None
+    lines = [line for line in decoder.text(head, []).split("\n", _PROBED_LINES)[:-1] if line.strip()]
     try:
-        if len(lines) < 2 or b"\0" in lines[0] or not looks_like_json(decode_text(lines[0], [], encoding)):
+        if len(lines) < 2 or not looks_like_json(lines[0]):
             return None
-        records = [record for line in lines for record in _values(line, 1, [], encoding)]
+        records = [record for line in lines for record in _values(line, 1, [])]
         found_as, runs = registry.read_document(Document(path, data=records), chosen)
     except MasftError:
         return None
-    return _parts(path, head, rest, found_as, chosen, encoding) if len(runs) > 0.9 * len(records) else None
+    return _parts(path, head, rest, found_as, chosen, decoder) if len(runs) > 0.9 * len(records) else None
 
 
 def _parts(
-    path: str, raw: bytes, rest: IO[bytes], found_as: Format, chosen: Format | None, encoding: str | None
+    path: str, raw: bytes, rest: IO[bytes], found_as: Format, chosen: Format | None, decoder: Decoder
 ) -> Iterator[FileChunk]:
     line_number, record_number = 1, 1
     while raw:
@@ -47,9 +49,9 @@ def _parts(
             raw += rest.readline(limits.FILE_BYTES)
             limits.check_file_size(len(raw))
         document = Document(path, data=[])
-        for line in raw.removesuffix(b"\n").split(b"\n"):
+        for line in decoder.text(raw, document.warnings).removesuffix("\n").split("\n"):
             try:
-                document.data += _values(line, line_number, document.warnings, encoding)
+                document.data += _values(line, line_number, document.warnings)
             except MasftError as error:
                 # Earlier parts are already handed over, so the file cannot be refused as a whole.
                 document.warnings.append(f"Line {line_number} was left out. {error}")
@@ -66,7 +68,7 @@ def _parts(
         raw = rest.read(limits.PART_BYTES)
 
 
-def _values(line: bytes, number: int, warnings: list[str], encoding: str | None) -> list[Any]:
-    if (value := strict_json(line)) is not None:
+def _values(line: str, number: int, warnings: list[str]) -> list[Any]:
+    if (value := strict_json(line.encode(errors="surrogatepass"))) is not None:
         return [value]
-    return json_values(clean_text(decode_text(line, warnings, encoding)), warnings, number)
+    return json_values(clean_text(line), warnings, number)

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterable, Iterator
-from datetime import datetime
 from itertools import groupby, pairwise
 from typing import Any
 
@@ -59,14 +58,6 @@ def merge_noise(turns: Iterable[Turn]) -> list[Turn]:
             time = next((turn.time for turn in filled if turn.time), None)
             merged.append(noise("\n".join(turn.text for turn in filled), time))
     return merged
-
-
-def log_time(text: str | None) -> str | None:
-    """A logged date and time as ISO 8601 text, or None if there is no such date."""
-    try:
-        return datetime.fromisoformat(text.replace(",", ".")).isoformat() if text else None
-    except ValueError:
-        return None
 
 
 def joined(value: Any) -> str:

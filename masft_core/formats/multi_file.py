@@ -53,18 +53,18 @@ class MultiFileRuns:
     def groups(self) -> Iterator[Group]:
         """The files that are tied to each other, directly or through others, in the order of the import."""
         tied: dict[tuple[str, str], list[int]] = defaultdict(list)
-        for place, file in enumerate(self._waiting):
+        for index, file in enumerate(self._waiting):
             for tie in file.ties:
-                tied[file.format.name, tie].append(place)
+                tied[file.format.name, tie].append(index)
         seen: set[int] = set()
-        for start in (place for place in range(len(self._waiting)) if place not in seen):
+        for start in (index for index in range(len(self._waiting)) if index not in seen):
             seen.add(start)
-            places = [start]
-            for file in (self._waiting[place] for place in places):
-                found = {place for tie in file.ties for place in tied.pop((file.format.name, tie), ())} - seen
+            indexes = [start]
+            for file in (self._waiting[index] for index in indexes):
+                found = {index for tie in file.ties for index in tied.pop((file.format.name, tie), ())} - seen
                 seen |= found
-                places += found
-            members = [self._waiting[place] for place in sorted(places)]
+                indexes += found
+            members = [self._waiting[index] for index in sorted(indexes)]
             yield Group(members[0].format, list(map(self._file, members)), [member.ties for member in members])
 
     def _file(self, waiting: _Waiting) -> File:

@@ -19,7 +19,7 @@ from masft_core.formats import documents, registry
 from masft_core.formats.base import Document, Format, NotATraceError, Run
 from masft_core.formats.files import containers, limits
 from masft_core.formats.files.containers import Entry
-from masft_core.formats.files.decoding import clean_text, encoding_named
+from masft_core.formats.files.decoding import Decoder, clean_text, encoding_named
 from masft_core.formats.files.json_text import BrokenJsonError
 from masft_core.formats.files.unpacking import File, unpacked
 from masft_core.formats.labels.misplaced import TRACES_TABLE, TracesTableError
@@ -29,6 +29,7 @@ from masft_core.formats.multi_file import Group, MultiFileRuns
 from masft_core.formats.normalise import normalised
 from masft_core.formats.readers.generic import text_log
 from masft_core.formats.readers.generic.mapped import JsonMapping, mapping_from, with_mapping
+from masft_core.formats.released.decoding import FileEnd, ReleasedDecoder
 from masft_core.model import ParsedTrace
 
 
@@ -41,20 +42,27 @@ class ReadOptions:
     run_key: str = ""
     """Enters the trace id, to keep identical transcripts from separate runs apart."""
     encoding: str | None = None
-    """Of the files that are not Unicode."""
+    """Of every file that is text. Without it, each file's is detected."""
     mapping: JsonMapping | None = None
+    released_end: FileEnd | None = None
+    """Set for a file that a release before 1.3 stored, which is decoded as it was then."""
+
+    def decoder(self) -> Decoder:
+        encoding = encoding_named(self.encoding)
+        return ReleasedDecoder(None, encoding, self.released_end) if self.released_end else Decoder(encoding)
 
     def saved(self) -> str:
         """As JSON for a trace's provenance, which has the run key apart."""
         chosen = {"format": self.format, "turn_pattern": self.turn_pattern, "encoding": self.encoding}
-        chosen_all = chosen | {"mapping": self.mapping and self.mapping.stated()}
+        chosen_all = chosen | {"mapping": self.mapping and self.mapping.stated(), "decoding": "chardet"}
         return json.dumps({name: value for name, value in chosen_all.items() if value})
 
     @classmethod
     def from_saved(cls, saved: str | None, run_key: str) -> Self:
         chosen = json.loads(saved or "{}")
         mapping = chosen.pop("mapping", None)
-        return cls(**chosen, run_key=run_key, mapping=mapping and mapping_from(mapping))
+        end: FileEnd | None = None if chosen.pop("decoding", None) else "dropped"
+        return cls(**chosen, run_key=run_key, mapping=mapping and mapping_from(mapping), released_end=end)
 
 
 @dataclass(slots=True)
@@ -94,7 +102,7 @@ def read_entries(entries: Iterable[Entry], options: ReadOptions) -> Iterator[Fil
 
 class Pipeline:
     def __init__(self, options: ReadOptions) -> None:
-        self._run_key, self._encoding = options.run_key, encoding_named(options.encoding)
+        self._run_key, self._decoder = options.run_key, options.decoder()
         self._labels = RepeatedLabels()
         self.ties: set[str] = set()
         """What may tie the files that were read to others. It is known once all results are taken."""
@@ -114,11 +122,11 @@ class Pipeline:
 
     def read_alone(self, file: File) -> FileResult | None:
         """For a whole file, in any process. None if it may belong with others."""
-        return next(_or_failure(file, self._file(file, MultiFileRuns(self._formats, io.BytesIO()))), None)
+        return next(self._or_failure(file, self._file(file, MultiFileRuns(self._formats, io.BytesIO()))), None)
 
     def _in_order(self, files: Iterable[File | FileResult], multi_file_runs: MultiFileRuns) -> Iterator[FileResult]:
         for file in files:
-            yield from _or_failure(file, self._file(file, multi_file_runs)) if isinstance(file, File) else [file]
+            yield from self._or_failure(file, self._file(file, multi_file_runs)) if isinstance(file, File) else [file]
         self.ties |= multi_file_runs.ties()
         for group in multi_file_runs.groups():
             for result in self._group(group):
@@ -130,7 +138,7 @@ class Pipeline:
             raise file.error
         if file.rest:
             if parts := jsonl_chunks(
-                file.entry.path, file.raw, file.rest, self._mapping or self._format, self._encoding
+                file.entry.path, file.raw, file.rest, self._mapping or self._format, self._decoder
             ):
                 done, count, entry = 0, 0, file.entry
                 for part in parts:
@@ -146,7 +154,7 @@ class Pipeline:
 
     def _whole(self, file: File, multi_file_runs: MultiFileRuns | None) -> FileResult | None:
         try:
-            document = documents.document_of(file, self._encoding)
+            document = documents.document_of(file, self._decoder)
             if self._mapping and self._mapping.detect(document):
                 return self._read(file, document, self._mapping)
             return None if multi_file_runs and multi_file_runs.takes(file, document) else self._alone(file, document)
@@ -156,7 +164,7 @@ class Pipeline:
             # The user says that it is a log, although it looked like a table or like JSON.
             if self._pattern or self._format is text_log.FORMAT:
                 with suppress(NotATraceError):
-                    return self._read(file, documents.log_of(file, self._encoding), self._pattern or self._format)
+                    return self._read(file, documents.log_of(file, self._decoder), self._pattern or self._format)
             raise
 
     def _alone(self, file: File, document: Document) -> FileResult:
@@ -184,21 +192,21 @@ class Pipeline:
             except Exception as error:  # one odd file must not cost the others
                 fault = f"It could not be read together with the other files of its run. {_reason(error)}"
         for file in group.files:
-            for result in _or_failure(file, self._file(file, None)):
+            for result in self._or_failure(file, self._file(file, None)):
                 result.warnings += filter(None, [clean_text(fault)])
                 yield result
 
     def _together(self, group: Group) -> list[FileResult]:
         """A result for each set of files that some runs came from. The first also keeps the files that gave none."""
-        read = [documents.document_of(file, self._encoding) for file in group.files]
+        read = [documents.document_of(file, self._decoder) for file in group.files]
         by_files: dict[tuple[int, ...], list[Run]] = defaultdict(list)
         for run in registry.read_together(read, group.format):
-            tied = tuple(place for place, ties in enumerate(group.ties) if not ties.isdisjoint(run.ties))
+            tied = tuple(index for index, ties in enumerate(group.ties) if not ties.isdisjoint(run.ties))
             by_files[tied or tuple(range(len(read)))].append(run)
         unused = sorted(set(range(len(read))).difference(*by_files))
         results: list[FileResult] = []
-        for places, runs in by_files.items():
-            first, *others = (group.files[place] for place in (*places, *unused))
+        for indexes, runs in by_files.items():
+            first, *others = (group.files[index] for index in (*indexes, *unused))
             warnings = [] if results else [warning for document in read for warning in document.warnings]
             results.append(result := self._traces(first, group.format, runs, warnings))
             result.companions, unused = [(clean_text(other.entry.path), other.raw) for other in others], []
@@ -212,22 +220,21 @@ class Pipeline:
         path = clean_text(file.entry.path)
         return FileResult(path, "read", "", found_as.name, file.raw, readings, notes, file.entry.end)
 
-
-def _or_failure(file: File, results: Iterator[FileResult]) -> Iterator[FileResult]:
-    entry = file.entry
-    try:
-        with containers.clear_failures():
-            yield from results
-    except Exception as error:  # one odd file must not end the import of thousands
-        reason, skipped = _reason(error), isinstance(error, NotATraceError) and not entry.named
-        if skipped and not file.error and documents.is_false_json(file):
-            reason, skipped = f"It is named as JSON, but is not valid JSON. {reason}", False
-        if not (entry.depth and entry.allowance.exhausted):  # else the outermost file is refused
-            status: Literal["skipped", "refused"] = "skipped" if skipped else "refused"
-            result = FileResult(clean_text(entry.path), status, clean_text(reason), progress=entry.end)
-            result.is_unreachable = isinstance(error, containers.UnreachableError)
-            yield result
-    file.raw = b""  # let go of it before the next file is read
+    def _or_failure(self, file: File, results: Iterator[FileResult]) -> Iterator[FileResult]:
+        entry = file.entry
+        try:
+            with containers.clear_failures():
+                yield from results
+        except Exception as error:  # one odd file must not end the import of thousands
+            reason, skipped = _reason(error), isinstance(error, NotATraceError) and not entry.named
+            if skipped and not file.error and documents.is_false_json(file, self._decoder):
+                reason, skipped = f"It is named as JSON, but is not valid JSON. {reason}", False
+            if not (entry.depth and entry.allowance.exhausted):  # else the outermost file is refused
+                status: Literal["skipped", "refused"] = "skipped" if skipped else "refused"
+                result = FileResult(clean_text(entry.path), status, clean_text(reason), progress=entry.end)
+                result.is_unreachable = isinstance(error, containers.UnreachableError)
+                yield result
+        file.raw = b""  # let go of it before the next file is read
 
 
 def _reason(error: Exception) -> str:

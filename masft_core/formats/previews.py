@@ -9,6 +9,7 @@ from typing import Any
 from masft_core.errors import MasftError
 from masft_core.formats.documents import document_of
 from masft_core.formats.files.containers import Entry, is_hidden
+from masft_core.formats.files.decoding import Decoder, encoding_named
 from masft_core.formats.files.unpacking import File, is_stray, unpacked
 from masft_core.formats.pipeline import FileResult, Pipeline, ReadOptions
 
@@ -31,7 +32,7 @@ def first_data(entries: Iterable[Entry], encoding: str | None) -> Any:
     """The content of the first file that holds JSON or records, if any does."""
     for file in _first_files(entries):
         with suppress(MasftError, zipfile.BadZipFile):
-            if data := document_of(file, encoding).data:
+            if data := document_of(file, Decoder(encoding_named(encoding))).data:
                 return data
     return None
 

@@ -1,4 +1,4 @@
-"""Every format, and how a document finds its reader."""
+"""How a document finds its reader."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -9,15 +9,22 @@ from masft_core.formats import readers
 from masft_core.formats.base import Document, Format, NotATraceError, Run
 from masft_core.formats.documents import text_document
 from masft_core.formats.files import limits
-from masft_core.formats.first_ids import keeping_ids
 from masft_core.formats.labels.misplaced import refuse_labels
 from masft_core.formats.messages import is_message
 from masft_core.formats.messages.values import first, parsed
-from masft_core.formats.readers import papers
-from masft_core.formats.readers.generic import own, text_log, turn_table
+from masft_core.formats.readers.chats import openai_chat
+from masft_core.formats.readers.generic import own, turn_table
+from masft_core.formats.released.first_ids import with_first_ids
 from masft_core.formats.unread_text import find_unread_text
 
-_ANY_MESSAGES = readers.FORMATS[-1]
+FORMATS = readers.FORMATS
+
+_ANY_MESSAGES = openai_chat.FORMAT
+_ENVELOPE_KEYS = ("traces", "runs", "trajectories", "records", "results", "rows", "data")
+_SAMPLE = 20
+_LISTED = 5
+
+FormatAndRuns = tuple[Format, list[Run]]
 
 
 def _read_embedded(outer: Document, content: Any) -> list[Run]:
@@ -28,22 +35,9 @@ def _read_embedded(outer: Document, content: Any) -> list[Run]:
     return read_document(replace(document, data=content))[1]
 
 
-def _read_as_at_first(document: Document) -> list[Run]:
-    return _read(document, None, (*_OURS_AND_THE_STUDY, *_GENERAL))[1]
-
-
-_OURS_AND_THE_STUDY = (own.FORMAT, *papers.formats(_read_embedded))
-_NEWER = (keeping_ids(known, _read_as_at_first) for known in (*papers.NEWER_FORMATS, *readers.NEWER_FORMATS))
-_GENERAL = (*readers.FORMATS[:-1], turn_table.FORMAT, _ANY_MESSAGES, text_log.FORMAT)
-
-FORMATS: tuple[Format, ...] = (*_OURS_AND_THE_STUDY, *_NEWER, *_GENERAL)
-"""In the order of detection: the specific ones, then tables of turns, lists of messages and any text."""
-
-_ENVELOPE_KEYS = ("traces", "runs", "trajectories", "records", "results", "rows", "data")
-_SAMPLE = 20
-_LISTED = 5
-
-FormatAndRuns = tuple[Format, list[Run]]
+def _runs_of(document: Document, known: Format) -> list[Run]:
+    document.read_embedded = _read_embedded
+    return with_first_ids(list(known.read(document)), document, known)
 
 
 def format_named(name: str) -> Format:
@@ -84,23 +78,32 @@ def _read(document: Document, chosen: Format | None, formats: tuple[Format, ...]
     if found is None and document.whole_text:
         document.warnings.pop()
         return _read(Document(document.path, document.whole_text, warnings=document.warnings), chosen, formats)
-    if found is None and document.data is not None:
-        for data in _unwrapped(document):
-            if found := _read_as_any(replace(document, data=data, lines=None), formats):
-                break
-    if found is None and chosen in (own.FORMAT, turn_table.FORMAT) and chosen and document.text is None:
+    if found is None:
+        found = _read_unwrapped(document, formats)
+    if found is None and chosen and chosen in (own.FORMAT, turn_table.FORMAT) and document.text is None:
         # These two can say what is missing.
-        found = chosen, list(chosen.read(document))
+        found = chosen, _runs_of(document, chosen)
     if found and any(run.reading.trace.turns for run in found[1]):
         return found
+    raise _refusal(document, chosen, found)
+
+
+def _read_unwrapped(document: Document, formats: tuple[Format, ...]) -> FormatAndRuns | None:
+    for data in _unwrapped(document):
+        if found := _read_as_any(replace(document, data=data, lines=None), formats):
+            return found
+    return None
+
+
+def _refusal(document: Document, chosen: Format | None, found: FormatAndRuns | None) -> NotATraceError:
     if chosen:
-        raise NotATraceError(f"It holds no trace in the format “{chosen.name}”. Try without naming a format.")
+        return NotATraceError(f"It holds no trace in the format “{chosen.name}”. Try without naming a format.")
     if found:
-        raise NotATraceError(f"It looks like the format “{found[0].name}”, but holds no turns.")
+        return NotATraceError(f"It looks like the format “{found[0].name}”, but holds no turns.")
     refuse_labels(document)
     if column := turn_table.missing_column(document):
-        raise NotATraceError(f"As a table of turns it needs a “{column}” column{_described(document.data)}.")
-    raise NotATraceError(
+        return NotATraceError(f"As a table of turns it needs a “{column}” column{_described(document.data)}.")
+    return NotATraceError(
         f"It is in no known trace format{_described(document.data)}. "
         "`masft formats` lists them, and a mapping (`--mapping`) reads any other JSON."
     )
@@ -137,7 +140,7 @@ def _read_as_any(document: Document, formats: tuple[Format, ...]) -> FormatAndRu
     if known := _detected(document, formats):
         if known is _ANY_MESSAGES and records and is_message(records[0]):
             limits.check_turns(len(records))  # before the work of reading them
-        return known, list(known.read(document))
+        return known, _runs_of(document, known)
     if document.lines is None and any(_detected(record, formats) for record in sample):
         return read_records(document, formats)
     return None
@@ -154,7 +157,7 @@ def read_records(
         part = Document(document.path, data=record, warnings=document.warnings)
         try:
             known = _detected(part, formats) if isinstance(record, dict | list) else None
-            found = [run for run in known.read(part) if run.reading.trace.turns] if known else []
+            found = [run for run in _runs_of(part, known) if run.reading.trace.turns] if known else []
             if not found:
                 raise MasftError("It holds no turns." if known else "It is in no known trace format.")
         except MasftError as error:

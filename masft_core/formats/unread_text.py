@@ -40,7 +40,7 @@ _SHARED_CHARACTERS = 2_000_000
 _PHRASE = re.compile(r"(?<![\w\\])(?:[^\W\d_]+ ){2}[^\W\d_]+(?: [^\W_]+){0,28}|[\u0e00-\u0eff\u3040-\u9fff]{6,60}")
 
 JsonPath = tuple[Any, str] | None
-"""The place of the enclosing value, and a key."""
+"""The path of the enclosing value, and a key."""
 
 
 def find_unread_text(documents: Sequence[Document], known: Format, runs: Sequence[Run]) -> "UnreadText":
@@ -64,21 +64,21 @@ def find_unread_text(documents: Sequence[Document], known: Format, runs: Sequenc
 
 @dataclass(slots=True)
 class UnreadText:
-    places: Counter[str] = field(default_factory=Counter)
+    paths: Counter[str] = field(default_factory=Counter)
     """How many different texts are left over under each path of keys."""
     is_most: bool = False
     """More is left than was read, both in texts and in characters."""
 
     @property
     def where(self) -> str:
-        named = [f"“{path[-80:]}”" if path else _NO_KEY.lower() for path, _ in self.places.most_common(_LISTED)]
-        return ", ".join(named) + (", …" if len(self.places) > _LISTED else "")
+        named = [f"“{path[-80:]}”" if path else _NO_KEY.lower() for path, _ in self.paths.most_common(_LISTED)]
+        return ", ".join(named) + (", …" if len(self.paths) > _LISTED else "")
 
     @property
     def warnings(self) -> list[str]:
-        if not self.places:
+        if not self.paths:
             return []
-        said = agree("{n} {text was|texts were} left out of the turns", self.places.total())
+        said = agree("{n} {text was|texts were} left out of the turns", self.paths.total())
         return [f"{said}, and kept with the trace as “Left out”: {self.where}."]
 
 
@@ -167,7 +167,7 @@ class _Audit:
     met: list[int] = field(default_factory=list)
     """The run of each text that was found whole, in the order of the source."""
 
-    def walk(self, value: Any, place: JsonPath) -> None:
+    def walk(self, value: Any, json_path: JsonPath) -> None:
         first_left, first_met, owners = len(self.left), len(self.met), self.kept.owners
         if isinstance(value, list):
             items: Iterable[tuple[str, Any]] = zip(repeat(""), value)
@@ -184,18 +184,18 @@ class _Audit:
                 if item in owners:
                     self.met.append(owners[item])
                 else:
-                    self._text(item, (place, key))
+                    self._text(item, (json_path, key))
             elif item and type(item) in (dict, list):
-                self.walk(item, (place, key))
+                self.walk(item, (json_path, key))
         if len(self.left) > first_left and (runs := sorted(set(self.met[first_met:]))):
             for leftover in self.left[first_left:]:
                 leftover.runs = leftover.runs or runs
 
-    def _text(self, text: str, place: JsonPath) -> None:
-        if _is_ignored(path := _path(place), self.ignored):
+    def _text(self, text: str, json_path: JsonPath) -> None:
+        if _is_ignored(path := _dotted(json_path), self.ignored):
             return
         if (inner := parsed(text)) is not text and isinstance(inner, dict | list):
-            self.walk(inner, place)
+            self.walk(inner, json_path)
         else:
             if text not in self.seen:
                 self.seen[text] = self.kept.lacks(inner)
@@ -203,10 +203,10 @@ class _Audit:
                 self.left.append(_Leftover(path, self.seen[text], []))
 
 
-def _path(place: JsonPath) -> str:
+def _dotted(json_path: JsonPath) -> str:
     keys = []
-    while place:
-        place, key = place
+    while json_path:
+        json_path, key = json_path
         keys.append(str(key))
     return ".".join(filter(None, reversed(keys)))
 

@@ -30,6 +30,7 @@ def _zstandard(stream: IO[bytes]) -> IO[bytes]:
     return zstandard.ZstdDecompressor().stream_reader(stream, read_across_frames=True)
 
 
+_CONTROL_CODE = re.compile(r"[\x00-\x06\x0e-\x1a\x1c-\x1f]")
 _ZIP_ZSTANDARD = 93
 _NAME_LENGTH_OFFSET = 26
 _DAMAGE = (zipfile.BadZipFile, tarfile.TarError, zlib.error, lzma.LZMAError, zstandard.ZstdError, struct.error)
@@ -179,6 +180,13 @@ def is_zip(head: bytes) -> bool:
     return head.startswith((b"PK\x03\x04", b"PK\x05\x06"))
 
 
+def is_binary(text: str) -> bool:
+    """Whether it is strewn with control codes. A log may have many, but then has no undecodable bytes."""
+    head = text[:4096].rstrip("\0")
+    share = len(_CONTROL_CODE.findall(head)) / max(len(head), 100)
+    return share > (0.03 if "\ufffd" in head else 0.3)
+
+
 def is_tar(head: bytes) -> bool:
     return head[257:263] in (b"ustar\0", b"ustar ")
 
@@ -234,9 +242,9 @@ def zip_members(entry: Entry, archive: zipfile.ZipFile) -> list[Entry]:
     entry.allowance.spend(sum(info.file_size for info in members))
     share = (entry.end - entry.start) / max(len(members), 1)
     entries = []
-    for place, info in enumerate(members):
+    for index, info in enumerate(members):
         member = _member(entry, info.filename, partial(_open_member, archive, info), info.file_size)
-        member.start, member.end = entry.start + place * share, min(entry.start + (place + 1) * share, entry.end)
+        member.start, member.end = entry.start + index * share, min(entry.start + (index + 1) * share, entry.end)
         entries.append(member)
     return entries
 

@@ -9,7 +9,7 @@ import orjson
 from masft_core.errors import MasftError
 from masft_core.formats.files import limits
 
-_OPENING = re.compile(r'\s*(?:\[\s*){0,999}(?:\{\s*(?:["}]|\Z)|\[\s*(?:[\]\[]|"[^\n]*",?\n|\Z))')
+_OPENING = re.compile(r'[\s\ufeff]*(?:\[\s*){0,999}(?:\{\s*(?:["}]|\Z)|\[\s*(?:[\]\[]|"[^\n]*",?\n|\Z))')
 _GAP = re.compile(r"[\s,\ufeff\x1e\x1a\0]*")
 _LAST_TOKEN = re.compile(r"[\w.+\\-]{0,12}[\s\0]*")
 _DIGITS_AS_ZERO = bytes.maketrans(b"123456789", b"0" * 9)

@@ -37,19 +37,19 @@ class Located(NamedTuple):
             raise OSError(str(error)) from error
 
 
-def is_url(place: str) -> bool:
-    return "://" in place
+def is_url(location: str) -> bool:
+    return "://" in location
 
 
-def file_system(place: str) -> tuple[Any, str]:
+def file_system(location: str) -> tuple[Any, str]:
     """With the path in it."""
-    with reaching(place):
-        options = {"use_listings_cache": False} if is_url(place) else {}
-        return fsspec.core.url_to_fs(place, **options)
+    with reaching(location):
+        options = {"use_listings_cache": False} if is_url(location) else {}
+        return fsspec.core.url_to_fs(location, **options)
 
 
 @contextmanager
-def reaching(place: str) -> Iterator[None]:
+def reaching(location: str) -> Iterator[None]:
     """Each file system has errors of its own."""
     try:
         yield
@@ -57,13 +57,13 @@ def reaching(place: str) -> Iterator[None]:
         raise
     except Exception as error:
         cause = "there is no such file or folder" if isinstance(error, FileNotFoundError) else error
-        raise MasftError(f"{place} cannot be reached: {cause}".rstrip(".") + ".") from error
+        raise MasftError(f"{location} cannot be reached: {cause}".rstrip(".") + ".") from error
 
 
-def located(places: Iterable[str]) -> Iterator[Located]:
+def located(locations: Iterable[str]) -> Iterator[Located]:
     """In a stable order. Only one folder's names are in memory at a time."""
-    for place in places:
-        yield from _remote(place) if is_url(place) else _local(Path(place).expanduser())
+    for location in locations:
+        yield from _remote(location) if is_url(location) else _local(Path(location).expanduser())
 
 
 def _local(given: Path) -> Iterator[Located]:

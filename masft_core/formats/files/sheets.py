@@ -8,14 +8,13 @@ import warnings as python_warnings
 import zipfile
 from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import date, datetime, time
 from itertools import chain, islice
 from typing import Any, NamedTuple
 
 from masft_core.errors import MasftError
 from masft_core.formats.files import limits
-from masft_core.formats.files.decoding import decode_text
 
 _SEPARATORS = "\t;|,"
 _SEP_LINE = re.compile(r'"?sep=(.)"?[,;\t]*(?:\r\n|\r|\n)', re.IGNORECASE)
@@ -25,7 +24,18 @@ _HEAD_ROWS = 40
 _HEAD_CHARACTERS = 200_000
 _HEADER_CHARACTERS = 4_000
 _NOT_IN_NAMES = re.compile(r"[:={}\[\]]")
-_OLD_EXCEL = b"\xd0\xcf\x11\xe0"
+_CONTINUED = re.compile(r"(.+) \(\d+\)")
+_LONG_COLUMNS = (
+    "quote",
+    "own_modes",
+    "note",
+    "memo",
+    "reason",
+    "details",
+    "before_reveal",
+    "deleted_labels",
+    "related_turns",
+)
 
 csv.field_size_limit(limits.FILE_BYTES)
 
@@ -42,10 +52,14 @@ class Row(NamedTuple):
 class Sheet:
     header: list[str]
     """As spelled, without surrounding space. Compare names through `column_key`. A name can be empty or repeated."""
-    rows: list[Row]
-    """Each as wide as the header, with its cells untrimmed. Blank rows and repeats of the header are left out."""
+    rows: Iterable[Row]
+    """With their cells untrimmed, and without blank rows and repeats of the header. Those of an export can be read
+    only once, and one of them that is not as wide as the header was cut off or damaged. All others are as wide."""
     header_line: int = 1
     warnings: list[str] = field(default_factory=list)
+    is_csv: bool = False
+    """Whether text may carry the apostrophe that guards a formula."""
+    worksheet: str = ""
 
 
 def column_key(name: str) -> str:
@@ -53,43 +67,34 @@ def column_key(name: str) -> str:
     return re.sub(r"[\W_]+", "", unicodedata.normalize("NFKC", name).casefold())
 
 
-def read_sheet(data: bytes, name: str, is_header: HeaderTest | None = None, encoding: str | None = None) -> Sheet:
-    """The table in a file, told by content and not by extension. A refusal starts with `name`.
-
-    The header is the first row that passes `is_header`, else the first that is about as full as any other.
-    """
-    try:
-        limits.check_file_size(len(data))
-        if data.startswith(_OLD_EXCEL):
-            raise MasftError("It is an old .xls workbook, or has a password. Save it as .xlsx or CSV.")
-        if data.startswith(b"PK\x03\x04"):
-            return workbook_sheet(data, is_header)
-        notes: list[str] = []
-        sheet = text_sheet(decode_text(data, notes, encoding), is_header)
-    except MasftError as error:
-        raise MasftError(f"{name}: {error}") from error
-    sheet.warnings[:0] = notes
+def text_sheet(text: str, is_header: HeaderTest | None = None) -> Sheet:
+    sheet = _table(_laid_out_rows(text, is_header, strict=True), is_header)
+    sheet.is_csv = True
     return sheet
 
 
-def text_sheet(text: str, is_header: HeaderTest | None = None) -> Sheet:
-    return _table(_text_rows(text, *_layout(text, is_header), strict=True), is_header)
+def streamed_sheet(lines: Iterable[str]) -> Sheet:
+    """CSV with commas and its header first, as our exports are, read a row at a time since they may hold millions."""
+    rows = _text_rows(lines, ",", 1, is_padded=False, strict=True)
+    header = next(rows).cells
+    body = (row for row in rows if row.cells != ["\x1a"] and row.cells[0].lstrip("\ufeff") != header[0])
+    return Sheet(header, body, is_csv=True)
 
 
 def is_table(text: str, is_header: HeaderTest, *, named_so: bool) -> bool:
     """Whether text is a table and not a log. `named_so` says that its extension is a table's."""
-    rows = list(islice(_text_rows(text[:_HEAD_CHARACTERS], *_layout(text, is_header), strict=False), _HEAD_ROWS))
+    rows = list(islice(_laid_out_rows(text[:_HEAD_CHARACTERS], is_header, strict=False), _HEAD_ROWS))
     if not rows:
         return False
-    place = _header_place(rows, is_header)
-    header, body = rows[place].cells, rows[place + 1 : -1] or rows[place + 1 :]
-    if len(header) < 2 or place > 10:
+    index = _header_index(rows, is_header)
+    header, body = rows[index].cells, rows[index + 1 : -1] or rows[index + 1 :]
+    if len(header) < 2 or index > 10:
         return False
     regular = sum(len(row.cells) == len(header) for row in body) >= 0.9 * len(body)
     if is_header(header):
-        return place == 0 or named_so or regular
+        return index == 0 or named_so or regular
     has_names = len(header) > 2 and not any(_NOT_IN_NAMES.search(cell) for cell in header)
-    return regular and bool(body) and (named_so or (has_names and place == 0))
+    return regular and bool(body) and (named_so or (has_names and index == 0))
 
 
 def _layout(text: str, is_header: HeaderTest | None) -> tuple[str, int]:
@@ -117,20 +122,34 @@ def _loose_cells(line: str) -> list[str]:
     return [cell.strip('" ') for cell in re.split(f"[{_SEPARATORS}]", line)]
 
 
-def _text_rows(text: str, separator: str, skipped: int, *, strict: bool) -> Iterator[Row]:
+def _laid_out_rows(text: str, is_header: HeaderTest | None, *, strict: bool) -> Iterator[Row]:
+    separator, skipped = _layout(text, is_header)
     lines = islice(io.StringIO(text.rstrip("\x1a\0"), newline=""), skipped, None)
-    # A last line of our own shows whether a quote was left open: it is then swallowed by that cell.
-    end = "\0end"
-    reader = csv.reader(chain(lines, [end]), delimiter=separator, skipinitialspace=_is_padded(text, separator))
-    line = skipped + 1
+    return _text_rows(lines, separator, skipped + 1, is_padded=_is_padded(text, separator), strict=strict)
+
+
+def _text_rows(
+    lines: Iterable[str], separator: str, first_line: int, *, is_padded: bool, strict: bool
+) -> Iterator[Row]:
+    has_ended = False
+
+    def with_end() -> Iterator[str]:
+        """A last line of our own shows whether a quote was left open: it is then swallowed by that cell."""
+        nonlocal has_ended
+        yield from lines
+        has_ended = True
+        yield "end"
+
+    reader = csv.reader(with_end(), delimiter=separator, skipinitialspace=is_padded)
+    line = first_line
     for cells in reader:
-        if cells and cells[-1].endswith(end):
-            if cells != [end] and strict:
+        if has_ended:
+            if cells != ["end"] and strict:
                 raise MasftError(f"A quote that opens in the row on line {line} is never closed. Was the file cut off?")
             return
         if any(map(str.strip, cells)):
             yield Row(line, cells)
-        line = reader.line_num + skipped + 1
+        line = reader.line_num + first_line
 
 
 def _is_padded(text: str, separator: str) -> bool:
@@ -144,25 +163,37 @@ def _table(found: Iterable[Row], is_header: HeaderTest | None) -> Sheet:
     limits.check_records(len(rows))
     if not rows:
         raise MasftError("It is empty.")
-    place = _header_place(rows[:_HEAD_ROWS], is_header)
-    header = [cell.strip().lstrip("\ufeff") for cell in rows[place].cells]
-    body = [row for row in rows[place + 1 :] if not _repeats(row.cells, header)]
+    index = _header_index(rows[:_HEAD_ROWS], is_header)
+    header = [cell.strip().lstrip("\ufeff") for cell in rows[index].cells]
+    body = [row for row in rows[index + 1 :] if not _repeats(row.cells, header)]
     width = max(_used_width(cells) for cells in chain([header], (row.cells for row in body)))
     if width * len(body) > 50 * limits.RECORDS:
         raise limits.LimitError(f"It has more than the limit of {50 * limits.RECORDS:,} cells.")
-    sheet = Sheet(_fitted(header, width), [Row(line, _fitted(cells, width)) for line, cells in body], rows[place].line)
+    sheet = Sheet(_fitted(header, width), [Row(line, _fitted(cells, width)) for line, cells in body], rows[index].line)
     if too_wide := next((row for row in body if _used_width(row.cells) > len(header)), None):
         sheet.warnings.append(
             f"Line {too_wide.line} has more cells than the header. Does a cell hold the separator without quotes?"
         )
+    _join_continued(sheet)
     return sheet
 
 
-def _header_place(rows: list[Row], is_header: HeaderTest | None) -> int:
+def _join_continued(sheet: Sheet) -> None:
+    """Makes the long texts whole again that an xlsx export spread over `note`, `note (2)` and so on."""
+    if "review_id" not in sheet.header:
+        return
+    for piece, name in enumerate(sheet.header):
+        if (found := _CONTINUED.fullmatch(name)) and found[1] in _LONG_COLUMNS and found[1] in sheet.header:
+            start = sheet.header.index(found[1])
+            for row in sheet.rows:
+                row.cells[start] += row.cells[piece]
+
+
+def _header_index(rows: list[Row], is_header: HeaderTest | None) -> int:
     filled = [sum(1 for cell in row.cells if cell.strip()) for row in rows]
-    passing = [place for place, row in enumerate(rows) if is_header and is_header(row.cells)]
-    full = [place for place, count in enumerate(filled) if count >= 0.7 * max(filled)]
-    return next((place for place in passing if filled[place] > 1), full[0])
+    passing = [index for index, row in enumerate(rows) if is_header and is_header(row.cells)]
+    full = [index for index, count in enumerate(filled) if count >= 0.7 * max(filled)]
+    return next((index for index in passing if filled[index] > 1), full[0])
 
 
 def _repeats(cells: list[str], header: list[str]) -> bool:
@@ -223,8 +254,8 @@ def _worksheets(data: bytes, is_header: HeaderTest | None) -> dict[str, Sheet]:
             # In read-only mode openpyxl does not report merged cells.
             with worksheet._get_source() as xml:
                 _fill_merged(rows, _MERGED.findall(xml.read()))
-            sheets[worksheet.title] = _table(rows, is_header)
-            sheets[worksheet.title].warnings.clear()  # a worksheet has no separator to be misread
+            # The warnings are of a misread separator, which a worksheet does not have.
+            sheets[worksheet.title] = replace(_table(rows, is_header), warnings=[], worksheet=worksheet.title)
     return sheets
 
 

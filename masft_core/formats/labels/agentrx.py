@@ -3,21 +3,30 @@
 from typing import Any
 
 from masft_core.errors import MasftError
+from masft_core.formats.files.sheets import Row, Sheet
+from masft_core.formats.files.tables import cell_text
+from masft_core.formats.messages.values import parsed
 
 ANNOTATOR = "AgentRx"
 CREDIT = "The annotators of AgentRx (microsoft/AgentRx, MIT licence)"
 
 
-def is_agentrx(record: dict[str, Any]) -> bool:
-    return record.keys() >= {"trajectory_id", "failures", "root_cause"}
+def with_causes(sheet: Sheet) -> Sheet:
+    """A table of AgentRx as a table of causes, and any other as it is."""
+    if not {"trajectory_id", "failures", "root_cause"} <= set(sheet.header):
+        return sheet
+    runs = (dict(zip(sheet.header, map(parsed, row.cells), strict=True)) for row in sheet.rows)
+    causes = [cause for run in runs for cause in _causes(run)]
+    rows = [Row(number, list(map(cell_text, cause.values()))) for number, cause in enumerate(causes, 1)]
+    return Sheet(list(causes[0]) if causes else [], rows, warnings=sheet.warnings)
 
 
-def as_causes(run: dict[str, Any]) -> list[dict[str, Any]]:
+def _causes(run: dict[str, Any]) -> list[dict[str, Any]]:
     """A row for each failure, the root cause first."""
     try:
         root, trace = run["root_cause"] or {}, run["trajectory_id"]
         failures = sorted(
-            run["failures"], key=lambda failure: str(failure["failure_id"]) != str(root.get("failure_id"))
+            run["failures"] or [], key=lambda failure: str(failure["failure_id"]) != str(root.get("failure_id"))
         )
         return [
             {

@@ -28,7 +28,8 @@ _MAY_SAY_FAILED = re.compile(r"""["'](?:error|success|status|exit_code|returncod
 class Call:
     part: Part
     turn: Draft
-    place: int
+    slot: int
+    """Its index among the slots of the conversation."""
 
     @property
     def result(self) -> Turn | None:
@@ -37,7 +38,8 @@ class Call:
 
 @dataclass(slots=True)
 class Conversation:
-    _places: list[list[Turn]] = field(default_factory=list)
+    _slots: list[list[Turn]] = field(default_factory=list)
+    """Each holds a turn, and after a call its result."""
     _batch_start: int = 0
     """Where the latest unbroken row of one agent's calls begins."""
     _caller: str = ""
@@ -48,7 +50,7 @@ class Conversation:
 
     @property
     def turns(self) -> list[Turn]:
-        turns = [turn for place in self._places for turn in place]
+        turns = [turn for slot in self._slots for turn in slot]
         for turn in turns:
             if isinstance(turn, Draft) and turn.kind == "tool_result":
                 if turn.failed is None and turn.text.startswith("{") and _MAY_SAY_FAILED.search(turn.text):
@@ -81,7 +83,7 @@ class Conversation:
 
     def count(self, tokens: Tokens | None) -> None:
         """Tokens that a source reports after the replies that took them. They go to the agent's latest turn."""
-        said = (turn for place in reversed(self._places) for turn in place[:1] if turn.kind in _REPLY_KINDS)
+        said = (turn for slot in reversed(self._slots) for turn in slot[:1] if turn.kind in _REPLY_KINDS)
         if tokens and isinstance(turn := next(said, None), Draft):
             turn.tokens = tokens
 
@@ -92,26 +94,26 @@ class Conversation:
         turn.text, turn.kind = part.text, "tool_call"
         turn.recipient, turn.tool, turn.arguments = part.tool, part.tool, arguments_text(part.arguments)
         if self._caller != turn.speaker:
-            self._batch_start, self._caller = len(self._places), turn.speaker
-        call = Call(part, turn, len(self._places))
-        self._places.append([turn])
+            self._batch_start, self._caller = len(self._slots), turn.speaker
+        call = Call(part, turn, len(self._slots))
+        self._slots.append([turn])
         for queue in (self._by_id[part.call_id], self._by_tool[part.tool], self._by_tool[""]):
             queue.append(call)
         return call
 
     def append(self, turn: Turn) -> None:
-        self._places.append([turn])
+        self._slots.append([turn])
         if turn.kind not in ("log", "system"):
-            self._batch_start = len(self._places)
+            self._batch_start = len(self._slots)
 
     def answer(self, call: Call | None, turn: Turn) -> None:
         """A result moves up past parallel calls, but never past anything said meanwhile."""
         if call:
             call.turn.result, turn.recipient = turn, call.turn.speaker
-        if call and call.place >= self._batch_start:
-            self._places[call.place].append(turn)
+        if call and call.slot >= self._batch_start:
+            self._slots[call.slot].append(turn)
         else:
-            self._places.append([turn])
+            self._slots.append([turn])
 
     def waiting(self, call_id: str, tool: str) -> Call | None:
         """The unanswered call that a result belongs to. Ids can recur, and some sources have none."""
@@ -122,13 +124,13 @@ class Conversation:
 
     def _next(self, queue: deque[Call]) -> Call | None:
         # A call that was passed over gives way to a later one.
-        while queue and (queue[0].result or (queue[0].place < self._batch_start <= queue[-1].place)):
+        while queue and (queue[0].result or (queue[0].slot < self._batch_start <= queue[-1].slot)):
             queue.popleft()
         return queue[0] if queue else None
 
 
 def turns_of(messages: Any, agent: str = "", preamble: Iterable[Message] = ()) -> list[Turn]:
-    """The turns of a list of messages, each with its message's place in the list as its step."""
+    """The turns of a list of messages, each with its message's index in the list as its step."""
     conversation = Conversation()
     for message in preamble:
         conversation.add(message)

@@ -9,8 +9,8 @@ from masft_core.formats.messages.parts import Part, decode_call, decode_parts, d
 from masft_core.formats.messages.tokens import tokens_of
 from masft_core.formats.messages.values import (
     dig,
+    epoch_time,
     first,
-    iso_time,
     mapping,
     parsed,
     python_expression,
@@ -68,7 +68,8 @@ def decode(value: Any) -> Message | None:
     if found is None:
         return None
     role, fields = found
-    time = iso_time(first(fields, "timestamp", "created_at", "createdAt", "time") or dig(fields, "extra", "timestamp"))
+    stamp = first(fields, "timestamp", "created_at", "createdAt", "time") or dig(fields, "extra", "timestamp")
+    time = epoch_time(stamp, "s")  # as OpenAI's API and Python's clock count
     name = word(first(fields, "name", "sender", "agent_name", "agent", "speaker", "author"))
     if role == "item":
         parts = decode_parts([fields])
@@ -115,6 +116,11 @@ def _fields(value: Any) -> tuple[str, dict[str, Any]] | None:
         fields = mapping(value.get("kwargs"))
         role = _class_role(word(path[-1]))
         return (word(fields.get("role")) or role, fields) if role else None
+    return _object_fields(value, kind)
+
+
+def _object_fields(value: dict[str, Any], kind: str) -> tuple[str, dict[str, Any]] | None:
+    """An object states its role under `role`, by its type, or under `from`."""
     role = word(value.get("role")).removeprefix("MessageRole.")
     if role and any(key in value for key in (*_BODIES, *_CALL_KEYS)):
         return (role.lower() if role.lower() in _ROLES else role), value

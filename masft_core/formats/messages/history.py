@@ -3,7 +3,7 @@
 import json
 import re
 from collections import Counter, defaultdict, deque
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 from masft_core.formats.messages.conversation import LOG, TOOL, Call, Conversation
 from masft_core.formats.messages.dialects import Message
@@ -37,6 +37,22 @@ def key_of(part: Part) -> str:
     if part.kind == "tool_call":
         return f"\0{part.tool}\0{json.dumps(part.arguments or None, sort_keys=True, default=str)}"
     return part.text.strip()
+
+
+@dataclass(slots=True)
+class _ResentCalls:
+    """The calls that one request has repeated so far."""
+
+    waiting: dict[int, Call] = field(default_factory=dict)
+    """Those that await a result at this point of the request, by their slot."""
+    by_id: dict[str, Call] = field(default_factory=dict)
+    recalled: set[int] = field(default_factory=set)
+
+    def add(self, call: Call, call_id: str) -> None:
+        self.recalled.add(call.slot)
+        self.waiting[call.slot] = call
+        if call_id:
+            self.by_id[call_id] = call
 
 
 class History:
@@ -76,29 +92,19 @@ class History:
         opening = next((key for message, part, key in entries if message.from_user and part.kind == "message"), "")
         trimmed = bool(opening) and self._first_request.setdefault(moment.agent, opening) not in left
         counts: Counter[str] = Counter()
-        calls: dict[int, Call] = {}  # those that await a result at this point of the request
-        calls_by_id: dict[str, Call] = {}
-        recalled: set[int] = set()
+        resent = _ResentCalls()
         previous = ""
         for message, part, key in entries:
             if part.kind == "tool_result":
-                call = calls_by_id.get(part.call_id) or self._call_ids.get((part.call_id, ""))
-                call = call or next(iter(calls.values()), None)
-                calls.pop(call.place if call else -1, None)
                 counts[f"\1{key}"] += 1
-                self._recall_result(part, call, counts[f"\1{key}"], moment)
+                self._recall_result(part, self._answered_call(part, resent), counts[f"\1{key}"], moment)
                 continue
             if part.kind == "tool_call":
-                call = self._recall_call(part, key, left[key], recalled) or self._show_call(
-                    part, moment.turn(message.name)
-                )
+                call = self._recall_call(part, key, left[key], resent.recalled)
+                resent.add(call or self._show_call(part, moment.turn(message.name)), part.call_id)
                 left[key] -= 1
-                recalled.add(call.place)
-                calls[call.place] = call
-                if part.call_id:
-                    calls_by_id[part.call_id] = call
                 continue
-            calls.clear()
+            resent.waiting.clear()
             counts[key] += 1
             # Once old messages are cut off, counts no longer tell a repeat, but what it answers does.
             said_again = trimmed and key not in self._replies and (previous, key) not in self._followed
@@ -107,27 +113,34 @@ class History:
             self._followed.add((previous, key))
             previous = key if message.from_model else previous
 
+    def _answered_call(self, result: Part, resent: _ResentCalls) -> Call | None:
+        call = resent.by_id.get(result.call_id) or self._call_ids.get((result.call_id, ""))
+        call = call or next(iter(resent.waiting.values()), None)
+        if call:
+            resent.waiting.pop(call.slot, None)
+        return call
+
     def run_tool(self, part: Part, moment: Moment) -> Call:
         """The call that a tool's execution carries out. It is shown now if no reply held it."""
         key = key_of(part)
         call = self._next_unrun(f"\2{part.call_id}") or self._next_unrun(key)
         if call is None:  # if clocks disagree, a later request has given its result already
             same = self._call_ids.get((part.call_id, part.tool)) or next(reversed(self._calls[key]), None)
-            call = same if same and same.place not in self._run else self._next_unrun(part.tool)
+            call = same if same and same.slot not in self._run else self._next_unrun(part.tool)
         call = call or self._show_call(part, replace(moment, end_time=None).turn())
-        self._run.add(call.place)
+        self._run.add(call.slot)
         return call
 
     def _next_unrun(self, name: str) -> Call | None:
         queue = self._unrun[name]
-        while queue and (queue[0].result or queue[0].place in self._run):
+        while queue and (queue[0].result or queue[0].slot in self._run):
             queue.popleft()
         return queue[0] if queue else None
 
     def awaits_result(self, agent: str) -> Call | None:
         """The agent's latest call, if nothing has carried it out or answered it."""
         call = self._last_call.get(agent)
-        return call if call and not call.result and call.place not in self._run else None
+        return call if call and not call.result and call.slot not in self._run else None
 
     def answer(self, call: Call | None, result: Part, moment: Moment) -> None:
         self.shown[f"\1{key_of(result)}"] += 1
@@ -164,7 +177,7 @@ class History:
             by_id = by_text
         elif by_id and same and key_of(by_id.part) != key:
             by_id = None
-        return next((call for call in (by_id, by_text) if call and call.place not in recalled), None)
+        return next((call for call in (by_id, by_text) if call and call.slot not in recalled), None)
 
     def _recall_result(self, part: Part, call: Call | None, count: int, moment: Moment) -> None:
         if call is None:
@@ -174,8 +187,8 @@ class History:
             self.answer(call, part, moment)
         elif not call.result.text.strip():
             call.result.text = part.text
-        elif part.text != call.result.text and (call.place, part.text) not in self._compared:
-            self._compared.add((call.place, part.text))
+        elif part.text != call.result.text and (call.slot, part.text) not in self._compared:
+            self._compared.add((call.slot, part.text))
             if not _words(part.text) <= _words(call.result.text):
                 text = f"The result of {call.part.tool}, as the model was given it:\n{part.text}"
                 self.note(text, replace(moment, agent=LOG))

@@ -158,7 +158,11 @@ def _decode_block(block: Any) -> list[Part]:
         return [decode_result(block)]
     if kind.endswith(_CALL_ENDINGS) or kind == "function":
         return _call_and_result(block, kind)
-    # Gemini and Bedrock name a block by its only key.
+    return _decode_keyed_block(block) or _decode_other_block(block, kind)
+
+
+def _decode_keyed_block(block: dict[str, Any]) -> list[Part]:
+    """Gemini and Bedrock name a block by its only key."""
     if isinstance(call := first(block, "function_call", "functionCall", "toolUse"), dict):
         return [decode_call(call)]
     if isinstance(result := first(block, "function_response", "functionResponse", "toolResult"), dict):
@@ -171,6 +175,10 @@ def _decode_block(block: Any) -> list[Part]:
         return [call_part("code_execution", code)]
     if ran := mapping(first(block, "code_execution_result", "codeExecutionResult")):
         return [decode_result({"output": ran.get("output"), "is_error": ran.get("outcome") != "OUTCOME_OK"})]
+    return []
+
+
+def _decode_other_block(block: dict[str, Any], kind: str) -> list[Part]:
     if _is_media(kind) or (not kind and first(block, "inline_data", "inlineData", "image")):
         return [Part("message", _media_text(block, kind or "image"))]
     stated = {key: value for key, value in block.items() if value is not None and key not in _SILENT}
@@ -200,6 +208,6 @@ def _media_text(block: dict[str, Any], kind: str) -> str:
     source = mapping(block.get("source"))
     if source.get("type") == "text":
         return f"[{name}]\n{readable(source.get('data'))}"
-    place = first(block, "filename", "title", *_URLS) or first(source, "url", "path")
-    place = word(first(place, "url") or place)
-    return f"[{name}: {place}]" if place and len(place) < 300 and not place.startswith("data:") else f"[{name}]"
+    address = first(block, "filename", "title", *_URLS) or first(source, "url", "path")
+    address = word(first(address, "url") or address)
+    return f"[{name}: {address}]" if address and len(address) < 300 and not address.startswith("data:") else f"[{name}]"

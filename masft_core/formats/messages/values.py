@@ -5,11 +5,15 @@ import json
 import re
 import warnings
 from datetime import UTC, datetime, timedelta
-from typing import Any
+from typing import Any, Literal
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
-_NUMBER = re.compile(r"\d{9,20}(\.\d+)?")
+_NUMBER = re.compile(r"\d{1,20}(\.\d+)?")
+_MICROSECONDS = {"s": 1_000_000, "ms": 1000, "us": 1}
+_FIRST_YEAR = 2000
 _LONGEST_LITERAL = 1_000_000  # Python's parser takes about a hundred times the text's size in memory
+
+TimeUnit = Literal["s", "ms", "us", "ns"]
 
 
 def mapping(value: Any) -> dict[str, Any]:
@@ -121,21 +125,27 @@ def _outline(value: Any, indent: str) -> list[str]:
 
 
 def moment(value: Any) -> datetime | None:
-    """ISO 8601 text, or seconds, milliseconds, microseconds or nanoseconds since 1970."""
+    """The time in ISO 8601 text. A number is none, since only its format knows what it counts."""
+    if not isinstance(value, str) or _NUMBER.fullmatch(value):
+        return None
     try:
-        if isinstance(value, str):
-            if not _NUMBER.fullmatch(value):
-                return datetime.fromisoformat(value.strip())
-            value = float(value) if "." in value else int(value)
-        if isinstance(value, datetime):
-            return value
-        if isinstance(value, bool) or not isinstance(value, int | float) or not value > 1e8:
-            return None  # a small number is an offset or a count
-        if value > 1e17:
-            return _EPOCH + timedelta(microseconds=value // 1000)
-        return _EPOCH + timedelta(microseconds=value * (1 if value > 1e14 else 1000 if value > 1e11 else 1_000_000))
+        return datetime.fromisoformat(value.strip())
+    except ValueError:
+        return None
+
+
+def epoch_time(value: Any, unit: TimeUnit) -> str | None:
+    """ISO 8601 text, from a field that holds such text or, as its format says, a count of this unit since 1970."""
+    if isinstance(value, str) and _NUMBER.fullmatch(value):
+        value = float(value) if "." in value else int(value)
+    if not isinstance(value, int | float):
+        return iso_time(value)
+    try:
+        found = _EPOCH + timedelta(microseconds=value // 1000 if unit == "ns" else value * _MICROSECONDS[unit])
     except (ValueError, OverflowError):
         return None
+    # No run is that old: the field was unset, or counts from the start of the run.
+    return found.isoformat() if found.year >= _FIRST_YEAR else None
 
 
 def iso_time(value: Any) -> str | None:

@@ -1,9 +1,10 @@
-"""Readers for the traces of agent frameworks, tracing tools and benchmarks."""
+"""Every reader."""
 
 from masft_core.formats.base import Format
 from masft_core.formats.readers.benchmarks import inspect_ai, tau_bench
 from masft_core.formats.readers.chats import anthropic, openai_chat, openai_responses, sharegpt
 from masft_core.formats.readers.coding import atif, claude_code, codex, gemini_cli, openhands, swe_agent
+from masft_core.formats.readers.generic import own, text_log, turn_table
 from masft_core.formats.readers.libraries import (
     autogen,
     camel,
@@ -17,9 +18,53 @@ from masft_core.formats.readers.libraries import (
     smolagents,
     strands,
 )
+from masft_core.formats.readers.papers import (
+    aegis,
+    ag2,
+    agent_error_bench,
+    agent_process_bench,
+    appworld,
+    chatdev,
+    hyperagent,
+    ma_tot,
+    magentic_one,
+    mast_data,
+    metagpt,
+    metagpt_messages,
+    who_and_when,
+    wrapper,
+)
 from masft_core.formats.readers.tracing import agents_sdk, langfuse, langsmith, otel
 
 FORMATS: tuple[Format, ...] = (
+    own.FORMAT,
+    wrapper.FORMAT,
+    mast_data.FORMAT,
+    who_and_when.FORMAT,
+    hyperagent.FORMAT,
+    chatdev.FORMAT,
+    metagpt_messages.FORMAT,
+    metagpt.FORMAT,
+    appworld.FORMAT,
+    magentic_one.FORMAT,
+    ma_tot.FORMAT,
+    ag2.FORMAT,
+    who_and_when.HISTORY_FORMAT,
+    agent_process_bench.FORMAT,
+    agent_error_bench.FORMAT,
+    aegis.FORMAT,
+    openhands.FORMAT,
+    gemini_cli.FORMAT,
+    codex.FORMAT,
+    agents_sdk.FORMAT,
+    google_adk.FORMAT,
+    pydantic_ai.FORMAT,
+    smolagents.FORMAT,
+    strands.FORMAT,
+    camel.FORMAT,
+    langgraph_stream.FORMAT,
+    langchain_print.FORMAT,
+    sharegpt.FORMAT,
     atif.FORMAT,
     inspect_ai.FORMAT,
     tau_bench.FORMAT,
@@ -35,22 +80,8 @@ FORMATS: tuple[Format, ...] = (
     langgraph.FORMAT,
     openai_responses.FORMAT,
     anthropic.FORMAT,
+    turn_table.FORMAT,
     openai_chat.FORMAT,
+    text_log.FORMAT,
 )
-"""The most specific first, and the generic list of messages last."""
-
-NEWER_FORMATS: tuple[Format, ...] = (
-    openhands.FORMAT,
-    gemini_cli.FORMAT,
-    codex.FORMAT,
-    agents_sdk.FORMAT,
-    google_adk.FORMAT,
-    pydantic_ai.FORMAT,
-    smolagents.FORMAT,
-    strands.FORMAT,
-    camel.FORMAT,
-    langgraph_stream.FORMAT,
-    langchain_print.FORMAT,
-    sharegpt.FORMAT,
-)
-"""Those that the first release lacked. See `formats/first_ids.py`."""
+"""In the order of detection: the specific ones, then tables of turns, lists of messages and any text."""

@@ -41,21 +41,36 @@ def _chains(turns: Sequence[Turn], calls: Sequence[ToolCall]) -> Iterator[tuple[
     for number, turn in enumerate(turns):
         if call := answered.get(number):
             running.pop(call.turn, None)
-        agent = call.agent if call else turn.recipient or "" if turn.kind == "tool_result" else turn.speaker
-        if not agent or agent.lower() in _NOT_AGENTS or turn.kind in ("log", "system"):
+        if not (agent := _agent_of(turn, call)):
             yield ()
             continue
         lead = turn.works_for if isinstance(turn, Draft) else None
         if lead is None:
-            lead = "".join(chains.get(agent, ())[-2:-1])
-            callers = list(running.values())
-            if turn.kind != "tool_result" and agent not in callers and lead not in callers:
-                lead = callers[-1] if callers else ""  # who speaks while another waits for a tool is that tool
+            lead = _likely_lead(turn, agent, chains.get(agent, ()), list(running.values()))
         above = chains.get(lead, (lead,)) if lead else ()
         chains[agent] = (*(above[: above.index(agent)] if agent in above else above)[-_DEEPEST:], agent)
         if number in made:
             running[number] = agent
         yield chains[agent]
+
+
+def _agent_of(turn: Turn, answered: ToolCall | None) -> str:
+    """A result is the work of whoever called the tool."""
+    if answered:
+        agent = answered.agent
+    elif turn.kind == "tool_result":
+        agent = turn.recipient or ""
+    else:
+        agent = turn.speaker
+    return "" if agent.lower() in _NOT_AGENTS or turn.kind in ("log", "system") else agent
+
+
+def _likely_lead(turn: Turn, agent: str, last_chain: tuple[str, ...], callers: list[str]) -> str:
+    """Who speaks while another waits for a tool is that tool. Otherwise an agent keeps the lead that it had."""
+    lead = last_chain[-2] if len(last_chain) > 1 else ""
+    if turn.kind == "tool_result" or agent in callers or lead in callers:
+        return lead
+    return callers[-1] if callers else ""
 
 
 def _stretches(turns: Sequence[Turn], chains: Iterator[tuple[str, ...]], edges: set[int]) -> list[_Stretch]:

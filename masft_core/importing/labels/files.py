@@ -10,7 +10,9 @@ from pathlib import Path
 from masft_core.access.traces import get_codebook
 from masft_core.errors import MasftError
 from masft_core.formats.files.containers import expanded
-from masft_core.formats.labels.tables import LabelTable, read_label_tables
+from masft_core.formats.files.sheets import Sheet
+from masft_core.formats.files.tables import read_tables
+from masft_core.formats.labels import agentrx
 from masft_core.importing.labels.merging.batches import check_whole_file
 from masft_core.importing.labels.merging.chunked_commit import merge_batches
 from masft_core.importing.labels.merging.undo import label_imports
@@ -108,7 +110,7 @@ def _open(
         if not data and Path(path).suffix.lower() in ("", ".jsonl", ".ndjson"):
             whole.report.warnings.append("It is empty, so nothing was imported.")
             return [(whole, None)]
-        tables = read_label_tables(data, setting.is_header, setting.options.encoding)
+        tables = list(map(agentrx.with_causes, read_tables(data, setting.is_header, setting.options.encoding)))
         whole.worksheets = [table.worksheet for table in tables if table.worksheet]
         chosen, digest = _chosen(tables, setting), hashlib.sha256(data).hexdigest()
         file = cross_file.identify(path, digest, setting.earlier, setting.files)
@@ -126,7 +128,7 @@ def _open(
     return [(whole, None)]
 
 
-def _chosen(tables: list[LabelTable], setting: ImportContext) -> list[LabelTable]:
+def _chosen(tables: list[Sheet], setting: ImportContext) -> list[Sheet]:
     wanted = setting.options.sheet
     if not wanted or not tables[0].worksheet:
         return [table for table in tables if setting.is_header(table.header)] or tables[:1]

@@ -83,9 +83,11 @@ def readings_apart(
     found: dict[tuple[ReadOptions, str], list[StoredFile]] = defaultdict(list)
     for (read_with, run_key, format_name, apart), files in sets.items():
         options = ReadOptions.from_saved(read_with, run_key)
-        # A file that is not Unicode was read so unless an encoding was named. A matching id confirms it.
-        options = replace(options, encoding=options.encoding or "cp1252", format=options.format or format_name or None)
+        options = replace(options, format=options.format or format_name or None)
         found[options, apart] += files.values()
+        if as_first_read and options.released_end:
+            # Whether half a character at its end was dropped is not recorded either. A matching id tells.
+            found[replace(options, released_end="replaced"), apart] += files.values()
     return found
 
 

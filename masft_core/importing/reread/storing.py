@@ -4,7 +4,7 @@ No other operation runs meanwhile. The new turns are committed under new keys, w
 transaction then moves all that points at the old turns. The old turns stay, for backups, exports and open pages.
 """
 
-from collections import defaultdict
+from collections import defaultdict, deque
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
@@ -15,7 +15,7 @@ from masft_core.importing.labels.merging.undo import ImportChanges
 from masft_core.importing.reread.facts import with_facts
 from masft_core.importing.reread.moving import Moved, StoredPiece, moved
 from masft_core.importing.reread.values import RereadRow, RereadRun
-from masft_core.model import ParsedTrace, now
+from masft_core.model import ParsedTrace, Turn, now
 from masft_core.review.span_mapping import UnplacedError
 from masft_core.runtime.operations import Context, operation
 from masft_core.store.content import fingerprints, leftovers, structures, turns
@@ -86,6 +86,8 @@ def _planned(store: Store, found: Sequence[RereadRun]) -> list[_Run]:
 def _plan_moves(store: Store, runs: list[_Run]) -> None:
     """Give each run whose turns change its `work`, or its `refusal`."""
     may_change = structures.outdated(store.content) | rereads.marks(store).keys()
+    for run in runs:
+        _keep_times(run)
     changed = [
         run
         for run in runs
@@ -99,6 +101,20 @@ def _plan_moves(store: Store, runs: list[_Run]) -> None:
             run.work = moved(run.pieces, run.reading.trace.turns)
         except UnplacedError as error:
             run.refusal = f"{str(error)[0].upper()}{str(error)[1:]}."
+
+
+def _keep_times(run: _Run) -> None:
+    """Earlier releases took any large number for a time. A turn that is still the same does not lose that time."""
+    if any(turn.time or turn.end_time for turn in run.reading.trace.turns):
+        return
+    stored: dict[str, deque[Turn]] = defaultdict(deque)
+    for piece in run.pieces:
+        for turn in piece.turns:
+            stored[turn.text].append(turn)
+    for turn in run.reading.trace.turns:
+        if stored[turn.text]:
+            earlier = stored[turn.text].popleft()
+            turn.time, turn.end_time = earlier.time, earlier.end_time
 
 
 def _load_work(store: Store, pieces: dict[int, StoredPiece]) -> None:

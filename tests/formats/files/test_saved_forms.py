@@ -58,7 +58,6 @@ def run(number):
 SAVED = {
     "bom": lambda text: text.encode("utf-8-sig"),
     "utf-16": lambda text: text.replace("\n", "\r\n").encode("utf-16"),
-    "utf-16 with no mark": lambda text: text.encode("utf-16-be"),
     "windows-1252": lambda text: text.encode("cp1252"),
     "cr": lambda text: text.replace("\n", "\r").encode(),
     "colours": lambda text: ("\x1b[1;32m" + text.replace("\n", "\x1b[0m\n")).encode(),
@@ -76,6 +75,7 @@ def test_every_way_of_saving_gives_the_same_traces(traces_of, sample, name):
     expected = content(traces_of(sample(name), name))
     for way, save in SAVED.items():
         assert content(traces_of(save(sample(name)), name)) == expected, way
+    assert content(traces_of(sample(name).encode("utf-16-be"), name, encoding="utf-16-be")) == expected
     for wrong_name in ("run.json", "run.csv", "run"):
         assert content(traces_of(sample(name), wrong_name)) == expected, wrong_name
 

@@ -3,7 +3,7 @@ import json
 import pytest
 
 from masft_core.formats.messages import decode
-from masft_core.formats.messages.values import iso_time, readable
+from masft_core.formats.messages.values import epoch_time, iso_time, readable
 
 ASK = {"role": "user", "content": "When is high water?"}
 LOOKUP = [
@@ -177,9 +177,19 @@ def test_langchain_forms(message):
     assert (decoded.role, decoded.name, decoded.text) == ("ai", "pilot", "It's id=2")
 
 
-@pytest.mark.parametrize("value", [1700000000, 1700000000000, 1.7e15, "1700000000000000000", "2023-11-14T22:13:20Z"])
-def test_times_in_any_unit(value):
-    assert iso_time(value) == "2023-11-14T22:13:20+00:00"
+@pytest.mark.parametrize(
+    ("value", "unit"),
+    [
+        (1700000000, "s"),
+        (1700000000000, "ms"),
+        (1.7e15, "us"),
+        ("1700000000000000000", "ns"),
+        ("2023-11-14T22:13:20Z", "s"),
+    ],
+)
+def test_a_number_is_a_time_only_in_the_unit_that_its_format_states(value, unit):
+    assert epoch_time(value, unit) == "2023-11-14T22:13:20+00:00"
+    assert iso_time(1700000000) is iso_time("1712011231230") is epoch_time(1700000000000, "s") is None
 
 
 def test_code_in_arguments_keeps_its_lines():

@@ -125,7 +125,8 @@ def test_each_file_keeps_the_ids_that_the_first_release_gave_it(corpus):
     for name, listed in json.loads((OURS / "first_ids.json").read_text()).items():
         first = set(listed.split())
         found = [r for result in read_paths([corpus.parent / "cases" / name], ReadOptions()) for r in result.readings]
-        if len(found) == len(first):
+        # The id of the Gemini stream left out its calls, so it only leads to the run.
+        if len(found) == len(first) and name != "small/gemini_cli_stream.jsonl":
             assert {reading.trace.trace_id for reading in found} == first, name
         else:
             assert [{reading.trace.trace_id, *reading.former_ids} >= first for reading in found] == [True], name

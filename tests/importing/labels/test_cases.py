@@ -109,9 +109,8 @@ def test_a_circle_is_present_and_a_cross_absent(project, name):
     assert [row[2:] for row in ticks(project, "FM-1.3", "FM-2.2")] == [[1, 0], [0, 0], [0, 1]]
 
 
-def test_an_encoding_is_asked_for(project):
-    assert "--encoding" in bring(project, "sheet_cp1251.csv")[0].refused and labelset(project).reviews.empty
-    bring(project, "sheet_cp1251.csv", encoding="cp1251")
+def test_an_encoding_is_found_and_named(project):
+    assert any("cp1251" in warning for warning in bring(project, "sheet_cp1251.csv")[0].warnings)
     assert labelset(project).reviews["annotator"][0] in (CASES / "sheet_cp1251.csv").read_text("cp1251")
 
 

@@ -81,6 +81,12 @@ class _Copies:
         return text if message.from_user and (text in self._results or _COMPLETED.fullmatch(text)) else ""
 
 
+def _prompt(event: dict[str, Any], pool: list[Any]) -> Any:
+    """Newer logs keep each message once, in a pool, and a model call gives ranges of it."""
+    ranges = [pair for pair in sequence(event.get("input_refs")) if list(map(type, sequence(pair))) == [int, int]]
+    return event.get("input") or [message for start, end in ranges for message in pool[start:end]]
+
+
 def _steps(sample: dict[str, Any], events: list[tuple[dict[str, Any], str]]) -> list[Step]:
     attachments = mapping(sample.get("attachments"))
     pool = sequence(dig(sample, "events_data", "messages") or sample.get("message_pool"))
@@ -101,17 +107,9 @@ def _steps(sample: dict[str, Any], events: list[tuple[dict[str, Any], str]]) -> 
             step.agent = name if event.get("type") == "agent" and name != "react" else ""
             step.name = ""
         elif kind == "model":
-            ranges = [
-                pair
-                for pair in sequence(event.get("input_refs"))
-                if [type(end) for end in sequence(pair)] == [int, int]
-            ]
-            prompt = event.get("input") or [message for start, end in ranges for message in pool[start:end]]
-            step.kind, step.input, step.output = (
-                "model",
-                copies.marked(_resolved(prompt, attachments)),
-                _resolved(_replies(event), attachments),
-            )
+            step.kind = "model"
+            step.input = copies.marked(_resolved(_prompt(event, pool), attachments))
+            step.output = _resolved(_replies(event), attachments)
             step.tokens = tokens_of(event.get("output"))
         elif kind == "tool":
             step.kind, step.call_id = "tool", step.id

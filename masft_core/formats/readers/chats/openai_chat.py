@@ -7,7 +7,7 @@ from masft_core.formats.messages import Message, decode, decode_all, is_message,
 from masft_core.formats.messages.exchanges import prompt_of, reply_of, system_message
 from masft_core.formats.messages.history import History, Moment, key_of
 from masft_core.formats.messages.tokens import tokens_of
-from masft_core.formats.messages.values import dig, first, iso_time, mapping, parsed, readable, sequence, word
+from masft_core.formats.messages.values import dig, epoch_time, first, mapping, parsed, readable, sequence, word
 from masft_core.formats.readers.runs import SESSION_KEYS, facts_of, make_run, named_apart
 
 _LISTS = (
@@ -17,6 +17,7 @@ _LISTS = (
 _RUN_LISTS = ("data", "runs", "traces", "conversations", "results")
 _REQUESTS = ("request", "request_body", "body", "params", "kwargs")
 _RESPONSES = ("response", "response_body", "result", "completion", "output")
+_PROMPTS = ("system", "instructions", "system_prompt", "system_instruction")
 _SPEAKERS = ("name", "speaker", "sender", "agent", "author", "from", "source")
 
 
@@ -76,15 +77,22 @@ def sample_messages(document: Document) -> list[dict[str, Any]]:
     return [item for item in found if isinstance(item, dict)]
 
 
+def _names_a_system(prompt: Any) -> bool:
+    """A word or two under `system` is the name of the system."""
+    return isinstance(prompt, str) and len(prompt.split()) <= 2 and not prompt.endswith(".")
+
+
+def listed_payload(record: Any) -> Any:
+    prompt, messages = first(record, *_PROMPTS), message_list(record)
+    return [prompt, messages] if prompt and not _names_a_system(prompt) else messages
+
+
 def _listed_run(record: Any, system: str) -> Run:
-    messages = message_list(record)
-    prompt = first(record, "system", "instructions", "system_prompt", "system_instruction")
-    # A word or two under `system` is the name of the system.
-    named = isinstance(prompt, str) and len(prompt.split()) <= 2 and not prompt.endswith(".")
+    messages, prompt = message_list(record), first(record, *_PROMPTS)
+    named = _names_a_system(prompt)
     turns = turns_of([_with_role(item) for item in messages], preamble=[] if named else system_message(prompt))
     model = next((message.model for message in decode_all(messages[:5]) if message.model), "")
-    payload = [prompt, messages] if prompt and not named else messages
-    return make_run(turns, payload, prompt if named else system, **facts_of(record, model))
+    return make_run(turns, listed_payload(record), prompt if named else system, **facts_of(record, model))
 
 
 def _last_said(messages: list[Message]) -> str:
@@ -118,7 +126,7 @@ def _logged_runs(logged: list[dict[str, Any]], system: str) -> list[Run]:
         history, payload, _ = runs[earlier]
         time = first(record, "start_time", "timestamp", "created_at") or first(response, "created", "created_at")
         agent = word(first(record, "agent", "agent_name", "source_name")) or "assistant"
-        moment = Moment(agent, iso_time(time), iso_time(record.get("end_time")), len(payload))
+        moment = Moment(agent, epoch_time(time, "s"), epoch_time(record.get("end_time"), "s"), len(payload))
         history.request(prompt, moment)
         if error := first(response, "error") or record.get("error"):
             history.note(f"Error: {readable(error)}", moment)

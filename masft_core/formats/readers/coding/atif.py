@@ -18,7 +18,7 @@ def _is_trajectory(record: dict[str, Any]) -> bool:
     return word(record.get("schema_version")).upper().startswith("ATIF") and "steps" in record
 
 
-def _place(path: str, reference: Any = "") -> str:
+def _resolved_path(path: str, reference: Any = "") -> str:
     """Where a file is, or the one that it refers to."""
     return posixpath.normpath(posixpath.join(posixpath.dirname(path), word(reference) or posixpath.basename(path)))
 
@@ -26,7 +26,9 @@ def _place(path: str, reference: Any = "") -> str:
 def _references(path: str, trajectory: dict[str, Any]) -> set[str]:
     results = [result for step in records(trajectory.get("steps")) for result in _results(step)]
     paths = [ref.get("trajectory_path") for result in results for ref in records(result.get("subagent_trajectory_ref"))]
-    return {_place(path, other) for other in (*paths, trajectory.get("continued_trajectory_ref")) if word(other)}
+    return {
+        _resolved_path(path, other) for other in (*paths, trajectory.get("continued_trajectory_ref")) if word(other)
+    }
 
 
 def _results(step: dict[str, Any]) -> list[dict[str, Any]]:
@@ -34,7 +36,7 @@ def _results(step: dict[str, Any]) -> list[dict[str, Any]]:
 
 
 class _Trajectory:
-    """One run, with the continuations and the sub-agents that it takes out of `others`, the files by their place."""
+    """One run, with the continuations and the sub-agents that it takes out of `others`, the files by their path."""
 
     def __init__(self, others: dict[str, dict[str, Any]]) -> None:
         self.conversation = Conversation()
@@ -62,8 +64,8 @@ class _Trajectory:
                     if inner := embedded.pop(word(first(reference, "trajectory_id", "session_id")), None):
                         self.add(path, inner, _name(inner), agent)
                     elif not self._follow(path, reference.get("trajectory_path"), "", agent):
-                        place = word(first(reference, "trajectory_path", "trajectory_id", "session_id"))
-                        self.conversation.note(f"A sub-agent's steps are in {place}", time, number)
+                        target = word(first(reference, "trajectory_path", "trajectory_id", "session_id"))
+                        self.conversation.note(f"A sub-agent's steps are in {target}", time, number)
                 if result.get("content") is not None or not references:
                     part = decode_result({"content": result.get("content"), "call_id": result.get("source_call_id")})
                     part.kind = "log" if is_echo else part.kind
@@ -85,11 +87,11 @@ class _Trajectory:
             self.conversation.add(message, step=whole_number(step.get("step_id")), works_for=lead)
 
     def _follow(self, path: str, reference: Any, agent: str, lead: str) -> bool:
-        place = _place(path, reference)
-        if not word(reference) or not (other := self._others.pop(place, None)):
+        other_path = _resolved_path(path, reference)
+        if not word(reference) or not (other := self._others.pop(other_path, None)):
             return False
         self.taken.append(other)
-        self.add(place, other, agent or _name(other), lead)
+        self.add(other_path, other, agent or _name(other), lead)
         return True
 
 
@@ -121,13 +123,13 @@ def _read(document: Document) -> list[Run]:
 def _ties(document: Document) -> set[str]:
     if not _is_trajectory(mapping(document.data)):
         return set()
-    return {_place(document.path), *_references(document.path, document.data)}
+    return {_resolved_path(document.path), *_references(document.path, document.data)}
 
 
 def _read_together(documents: Sequence[Document]) -> list[Run]:
     """A run starts in a file to which no other refers."""
-    files = {_place(document.path): document.data for document in documents}
-    referred = {place for path, trajectory in files.items() for place in _references(path, trajectory)}
+    files = {_resolved_path(document.path): document.data for document in documents}
+    referred = {other_path for path, trajectory in files.items() for other_path in _references(path, trajectory)}
     runs = []
     for path in sorted(files, key=referred.__contains__):
         if path in files:

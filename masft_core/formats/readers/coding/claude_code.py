@@ -12,7 +12,7 @@ from masft_core.formats.base import Document, Format, MultiFile, Run
 from masft_core.formats.messages import Conversation, Part, decode
 from masft_core.formats.messages.values import dig, first, iso_time, mapping, readable, records, seconds, sequence, word
 from masft_core.formats.readers.runs import make_run, named_apart
-from masft_core.formats.structure import Draft
+from masft_core.formats.structure.drafts import Draft, Tokens
 
 _MAIN = "assistant"
 _DELEGATING_TOOLS = ("Task", "Agent")
@@ -68,10 +68,13 @@ class _Session:
     def add(self, line: dict[str, Any], step: int) -> None:
         if dig(line, "data", "type") == "agent_progress":
             line = {**mapping(line["data"].get("message")), "parent_tool_use_id": line.get("parentToolUseID")}
-        uuid, time = word(line.get("uuid")), iso_time(line.get("timestamp"))
-        if uuid and uuid in self._seen:
-            return
-        self._seen.add(uuid)
+        uuid = word(line.get("uuid"))
+        if not uuid or uuid not in self._seen:
+            self._seen.add(uuid)
+            self._add_new(line, uuid, step)
+
+    def _add_new(self, line: dict[str, Any], uuid: str, step: int) -> None:
+        time = iso_time(line.get("timestamp"))
         fields = line.get("message")
         message = decode({"role": line.get("type"), **fields}) if isinstance(fields, dict) else None
         agent = self._agent(line, message.text if message else "")
@@ -79,16 +82,13 @@ class _Session:
             if text := _notice(line):
                 self.conversation.note(text, time, step)
             return
+        reply_id = word(dig(fields, "id")) or uuid or str(step)
         for part in message.parts or [Part("message", "")]:
-            turn = Draft((agent or _MAIN) if message.from_model else "user", "", time=time, source_step=step)
+            turn = Draft("user", "", time=time, source_step=step)
             if message.from_model:
-                turn.works_for = self._leads.get(agent, _MAIN) if agent else ""
-                opening = self._replies.setdefault(word(dig(fields, "id")) or uuid or str(step), turn)
-                opening.tokens = message.tokens or opening.tokens
+                self._as_reply(turn, agent, reply_id, message.tokens)
             if part.kind == "tool_call" and part.tool in _DELEGATING_TOOLS:
-                self._requests[part.call_id] = part
-                self._briefs[word(dig(part.arguments, "prompt"))].append(part)
-                self._callers[part.call_id] = turn.speaker
+                self._note_delegation(part, turn.speaker)
             elif part.kind == "message" and not message.from_model:
                 part, turn.recipient = self._from_user(part, line, agent), agent or None
             elif line.get("isApiErrorMessage"):
@@ -96,6 +96,17 @@ class _Session:
             self.conversation.add_part(part, turn)
         if message.from_user and (status := _COMMAND_STATUS.match(message.text)):
             self.conversation.note(status[1], time, step)
+
+    def _as_reply(self, turn: Draft, agent: str, reply_id: str, tokens: Tokens | None) -> None:
+        turn.speaker = agent or _MAIN
+        turn.works_for = self._leads.get(agent, _MAIN) if agent else ""
+        opening = self._replies.setdefault(reply_id, turn)
+        opening.tokens = tokens or opening.tokens
+
+    def _note_delegation(self, call: Part, caller: str) -> None:
+        self._requests[call.call_id] = call
+        self._briefs[word(dig(call.arguments, "prompt"))].append(call)
+        self._callers[call.call_id] = caller
 
     def _from_user(self, part: Part, line: dict[str, Any], agent: str) -> Part:
         """Much that is sent in the user's role was not typed by the person."""
@@ -148,7 +159,7 @@ def _payload(lines: Lines) -> list[Any]:
 
 
 def _timed(lines: Lines) -> Iterator[tuple[float, int, dict[str, Any]]]:
-    """Each line with a time that never runs backwards, and its place in its own file."""
+    """Each line with a time that never runs backwards, and its index in its own file."""
     time = 0.0
     for step, line in enumerate(lines):
         time = max(time, seconds(line.get("timestamp")) or 0.0)

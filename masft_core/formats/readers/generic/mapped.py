@@ -9,7 +9,7 @@ from typing import Any
 from masft_core.errors import MasftError
 from masft_core.formats.base import Document, Format, Run
 from masft_core.formats.files import limits
-from masft_core.formats.files.decoding import decode_text
+from masft_core.formats.files.decoding import Decoder
 from masft_core.formats.messages.conversation import Conversation
 from masft_core.formats.messages.parts import Part, call_part, decode_call, decode_parts, result_text
 from masft_core.formats.messages.values import is_blank, parsed, readable, word
@@ -53,7 +53,7 @@ def mapping_from(saved: Path | bytes | Mapping[str, str]) -> JsonMapping:
     """From a file, from its content, or from the object that it holds."""
     try:
         raw = saved.read_bytes() if isinstance(saved, Path) else saved
-        paths = json.loads(decode_text(raw, [])) if isinstance(raw, bytes) else raw
+        paths = json.loads(Decoder().text(raw, [])) if isinstance(raw, bytes) else raw
     except OSError as error:
         raise MasftError(f"The mapping {error.filename} cannot be read: {error.strerror}.") from error
     except (ValueError, RecursionError) as error:

@@ -11,7 +11,8 @@ import regex
 from masft_core.errors import MasftError
 from masft_core.formats.base import Document, Format, NotATraceError, Run
 from masft_core.formats.files import limits
-from masft_core.formats.logs import LOG, log_time, noise, split_records, trimmed
+from masft_core.formats.logs import LOG, noise, split_records, trimmed
+from masft_core.formats.messages.values import iso_time
 from masft_core.formats.readers.generic import own
 from masft_core.formats.readers.runs import first_request
 from masft_core.model import KINDS, Kind, ParsedTrace, Trace, Turn
@@ -108,7 +109,7 @@ def _turns(text: str, headers: Iterable[Any]) -> list[Turn]:
         stated = parts.get("kind", parts["speaker"]).lower()
         kind: Kind = next((known for known in KINDS if known == stated), "message")
         said = trimmed(((header["text"] if "text" in parts else "") + body).lstrip(" "))
-        turns.append(Turn(parts["speaker"], said, kind, parts.get("recipient"), log_time(parts.get("time"))))
+        turns.append(Turn(parts["speaker"], said, kind, parts.get("recipient"), iso_time(parts.get("time"))))
         limits.check_turns(len(turns))
     return turns
 

@@ -1,13 +1,16 @@
 """Times as people and spreadsheets write them."""
 
 import re
-from datetime import datetime, timedelta
+from datetime import datetime
 from typing import Any
 
-from masft_core.formats.messages.values import iso_time, word
+from masft_core.formats.messages.values import epoch_time, word
 
-_SERIAL = re.compile(r"[3-6]\d{4}([.,]\d+)?")
-_SERIAL_ZERO = datetime(1899, 12, 30)
+_DATE_IN_DIGITS = re.compile(r"20\d\d[01]\d[0-3]\d(\d{6})?")
+_NUMBER = re.compile(r"[+-]?\d+([.,]\d*)?")
+_DAY_OR_MONTH_FIRST = re.compile(r"(?<![\d/-])\d\d?[/-]\d\d?[/-]")
+_MONTH_ONLY = re.compile(r"\w+\W+\w+")
+_NO_DATE = datetime(1, 1, 1)
 _LEFT_OUT = (
     "Times that are not whole dates, or could have the day or the month first, were left out. "
     "Write them like 2025-01-31 14:05:00."
@@ -15,25 +18,26 @@ _LEFT_OUT = (
 
 
 def stated_time(value: Any, warnings: list[str]) -> str | None:
-    """ISO 8601 text. A time that can be read in two ways, like 03/04/2025, is left out with a warning."""
-    if (time := iso_time(value)) or not (text := word(value)):
-        return time
-    if _SERIAL.fullmatch(text):  # a spreadsheet's count of days
-        return (_SERIAL_ZERO + timedelta(seconds=round(float(text.replace(",", ".")) * 86_400))).isoformat()
-    # It is certain if neither the order of day and month nor the filling of missing parts changes it.
-    time = _parsed(text, bool(re.match(r"\d\d?\.", text)), datetime(2000, 1, 1))
-    if time and time == _parsed(text, not re.match(r"\d{4}", text), datetime(2004, 3, 2)):
-        return time
-    if _LEFT_OUT not in warnings:
+    """ISO 8601 text. Our own format takes that or seconds since 1970, and people type dates in many other ways."""
+    if not (text := word(value)):
+        return None
+    time = epoch_time(text, "s") or _typed_time(text[:100])
+    if not time and _LEFT_OUT not in warnings:
         warnings.append(_LEFT_OUT)
-    return None
+    return time
 
 
-def _parsed(text: str, day_first: bool, default: datetime) -> str | None:
+def _typed_time(text: str) -> str | None:
     from dateutil import parser
 
-    text = re.sub(r"(GMT|UTC)(?=[+-])", "", text[:100])  # dateutil takes GMT+1 to be west of Greenwich
+    if _NUMBER.fullmatch(text) and not _DATE_IN_DIGITS.fullmatch(text):
+        return None
+    text = re.sub(r"(GMT|UTC)(?=[+-])", "", text)  # dateutil takes GMT+1 to be west of Greenwich
+    has_dots = bool(re.match(r"\d\d?\.", text))
     try:
-        return parser.parse(text, dayfirst=day_first, default=default, tzinfos=lambda _, offset: offset).isoformat()
+        time = parser.parse(text, dayfirst=has_dots, default=_NO_DATE, tzinfos=lambda _, offset: offset)
     except (ValueError, ArithmeticError):
         return None
+    is_ambiguous = _DAY_OR_MONTH_FIRST.search(text) and time.day <= 12 and time.day != time.month
+    lacks_a_part = time.year == _NO_DATE.year or _MONTH_ONLY.fullmatch(text)
+    return None if is_ambiguous or lacks_a_part else time.isoformat()

@@ -100,19 +100,19 @@ def _read(document: Document) -> list[Run]:
     if not {"speaker", "text"} <= columns.keys():
         raise MasftError("A table of turns needs a “speaker” column and a “text” column.")
     columns = columns | {f"meta.{_meta_key(name)}": name for name in names if name.lower().startswith("meta.")}
-    places = (f"line {line}" for line in document.lines) if document.lines else None
+    row_names = (f"line {line}" for line in document.lines) if document.lines else None
     groups: dict[str, list[TurnRecord]] = {}
     spellings: dict[str, str] = {}
     key = ""
     for number, row in enumerate(rows, 1):
         cells = {meaning: row.get(name) for meaning, name in columns.items()}
-        place = next(places) if places else f"record {number}"
+        row_name = next(row_names) if row_names else f"record {number}"
         if not word(cells["speaker"]) and not word(cells.get("role")) and is_blank(cells["text"]):
             continue  # a note or a total below the table
         # People write a trace's id on its first row only, or merge the cells.
         if stated := word(cells.get("trace")):
             key = spellings.setdefault(name_key(stated), stated)
-        groups.setdefault(key, []).append((place, cells))
+        groups.setdefault(key, []).append((row_name, cells))
     runs = [_run(document, key, group) for key, group in groups.items()]
     own.check_spellings([turn for run in runs for turn in run.reading.trace.turns], document)
     return runs
@@ -126,22 +126,17 @@ def _meta_key(column: str) -> str:
 def _run(document: Document, key: str, group: list[TurnRecord]) -> Run:
     limits.check_turns(len(group))
     numbers = [own.step_number(cells.get("turn")) for _, cells in group]
-    if None not in numbers and len(set(numbers)) == len(numbers):
-        group = [record for _, record in sorted(zip(numbers, group, strict=True), key=lambda pair: pair[0] or 0)]
+    group = _in_order(group, numbers)
     exported = bool(TRACE_ID.fullmatch(key))
     is_workbook = document.path.lower().endswith(".xlsx")
     if exported and document.lines is not None and not is_workbook:
-        group = [(place, {meaning: _unguarded(cell) for meaning, cell in cells.items()}) for place, cells in group]
-    turns = [_turn(document, place, cells, exported) for place, cells in group]
-
-    def stated(meaning: str) -> Any:
-        return next((cells[meaning] for _, cells in group if not is_blank(cells.get(meaning))), None)
-
-    facts = [meaning for meaning in group[0][1] if meaning.startswith("meta.") or meaning == "task_id"]
-    meta = {name.removeprefix("meta."): own.fact(value) for name in facts if (value := stated(name)) is not None}
-    name, system = word(stated("name")) or key, word(stated("system")) or own.SYSTEM
-    task, outcome = word(stated("task")), own.stated_outcome(stated("outcome"), document)
-    trace = Trace(turns, name, system, task or first_request(turns), outcome, meta)
+        group = [
+            (row_name, {meaning: _unguarded(cell) for meaning, cell in cells.items()}) for row_name, cells in group
+        ]
+    turns = [_turn(document, row_name, cells, exported) for row_name, cells in group]
+    name, system = word(_stated(group, "name")) or key, word(_stated(group, "system")) or own.SYSTEM
+    task, outcome = word(_stated(group, "task")), own.stated_outcome(_stated(group, "outcome"), document)
+    trace = Trace(turns, name, system, task or first_request(turns), outcome, _meta(group))
     # Labels count turns, so only a trace with all of its turns may keep its id.
     whole = exported and set(numbers) == set(range(len(numbers)))
     if is_workbook and any(len(turn.text) > _FULL_XLSX_CELL for turn in turns):
@@ -150,16 +145,35 @@ def _run(document: Document, key: str, group: list[TurnRecord]) -> Run:
     return Run(ParsedTrace(trace), own.payload_of(task, turns), key if whole else "")
 
 
+def _in_order(group: list[TurnRecord], numbers: list[int | None]) -> list[TurnRecord]:
+    """By their numbers, if each row has one of its own."""
+    if None in numbers or len(set(numbers)) < len(numbers):
+        return group
+    return [record for _, record in sorted(zip(numbers, group, strict=True), key=lambda pair: pair[0] or 0)]
+
+
+def _stated(group: list[TurnRecord], meaning: str) -> Any:
+    """Of a fact about the trace, the first row with a value counts."""
+    return next((cells[meaning] for _, cells in group if not is_blank(cells.get(meaning))), None)
+
+
+def _meta(group: list[TurnRecord]) -> dict[str, str]:
+    facts = [meaning for meaning in group[0][1] if meaning.startswith("meta.") or meaning == "task_id"]
+    return {
+        name.removeprefix("meta."): own.fact(value) for name in facts if (value := _stated(group, name)) is not None
+    }
+
+
 def _unguarded(cell: Any) -> Any:
     """Without the apostrophe that our CSV export puts before text that a spreadsheet would run."""
     return cell[1:] if isinstance(cell, str) and _GUARDED_FORMULA.match(cell) else cell
 
 
-def _turn(document: Document, place: str, cells: dict[str, Any], exported: bool) -> Turn:
+def _turn(document: Document, row_name: str, cells: dict[str, Any], exported: bool) -> Turn:
     role = word(cells.get("role"))
     speaker = word(cells["speaker"]) or role
     if not speaker:
-        raise MasftError(f"The turn on {place} has no speaker.")
+        raise MasftError(f"The turn on {row_name} has no speaker.")
     stated = word(cells.get("kind")).lower().replace(" ", "_")
     kind = next((kind for kind in KINDS if kind == stated), _KIND_OF_ROLE.get(role.lower(), "message"))
     if stated and stated != kind:

@@ -7,7 +7,7 @@ from typing import Any
 from masft_core.formats.base import Document, Format, Run
 from masft_core.formats.messages import Conversation, Message, Part
 from masft_core.formats.messages.parts import call_part, decode_call, decode_parts, decode_result
-from masft_core.formats.messages.values import dig, first, iso_time, mapping, readable, records, word
+from masft_core.formats.messages.values import dig, epoch_time, first, mapping, readable, records, word
 from masft_core.formats.readers.runs import head, make_run, named_apart
 
 _NUMBERED = re.compile(r"message_(\d{1,9})")
@@ -42,7 +42,7 @@ def _memory_run(memory: list[dict[str, Any]]) -> Run:
     called: set[str] = set()
     for step, record in enumerate(memory):
         message = _message(record["message"], word(record["role_at_backend"]).lower(), called)
-        message.time = iso_time(record.get("timestamp"))
+        message.time = epoch_time(record.get("timestamp"), "s")
         conversation.add(message, step=step)
     turns = conversation.turns
     task = next((turn.text for turn in turns if turn.kind == "message"), "")

@@ -8,9 +8,9 @@ from masft_core.formats.messages.parts import decode_parts
 from masft_core.formats.messages.tokens import tokens_of
 from masft_core.formats.messages.values import (
     dig,
+    epoch_time,
     first,
     is_blank,
-    iso_time,
     mapping,
     readable,
     records,
@@ -56,7 +56,9 @@ def _read(document: Document) -> list[Run]:
     events, conversation = records(_events(document.data)), Conversation()
     for step, event in _whole(events):
         author, parts = word(event.get("author")), decode_parts(sequence(dig(event, "content", "parts")))
-        message = Message("user" if author == "user" else "model", parts, author, iso_time(event.get("timestamp")))
+        message = Message(
+            "user" if author == "user" else "model", parts, author, epoch_time(event.get("timestamp"), "s")
+        )
         message.parts, message.tokens = parts + _notes(event, message.text), tokens_of(event)
         if message.parts:
             conversation.add(message, step=step)

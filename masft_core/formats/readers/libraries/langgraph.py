@@ -50,15 +50,12 @@ def _detect(document: Document) -> bool:
 
 def _work(values: dict[str, Any], shown: set[str], answer: Turn | None, nested: bool = False) -> Iterator[Turn]:
     """What agents left under the application's own keys. The closing answer takes the place of a key that copies it."""
-    openings = (_LABEL.match(value.lstrip()) for value in values.values() if isinstance(value, str))
-    labels = {match[1] for match in openings if match}
+    labels = _speech_labels(values)
     for key in sorted(values, key=lambda key: key != "history"):
         message = decode(values[key])
         value = message.text if message and message.text else values[key]
         if isinstance(value, list) and any(map(is_message, value[:5])):
-            agent = key.removesuffix("_messages")
-            for turn in turns_of(value, agent):
-                yield replace(turn, source_step=None, recipient=agent if turn.speaker == "human" else turn.recipient)
+            yield from _own_chat(value, key.removesuffix("_messages"))
         elif isinstance(value, dict) and not nested and any(map(_is_prose, value.values())):
             yield from _work(value, shown, answer, nested=True)
         elif not _is_prose(value):
@@ -69,6 +66,17 @@ def _work(values: dict[str, Any], shown: set[str], answer: Turn | None, nested: 
         elif not shown.issuperset(_lines(value)):  # states copy one text under several keys
             shown.update(_lines(value))
             yield from _speeches(key, value.strip(), labels if key.endswith("history") else set())
+
+
+def _speech_labels(values: dict[str, Any]) -> set[str]:
+    openings = (_LABEL.match(value.lstrip()) for value in values.values() if isinstance(value, str))
+    return {match[1] for match in openings if match}
+
+
+def _own_chat(messages: list[Any], agent: str) -> Iterator[Turn]:
+    """The messages that one agent keeps under a key of its own."""
+    for turn in turns_of(messages, agent):
+        yield replace(turn, source_step=None, recipient=agent if turn.speaker == "human" else turn.recipient)
 
 
 def _is_prose(value: Any) -> bool:
@@ -90,24 +98,31 @@ def _speeches(key: str, text: str, labels: set[str]) -> list[Turn]:
     return [Turn(speaker, "\n".join(lines).strip()) for speaker, lines in speeches if lines]
 
 
+def _own_values(state: dict[str, Any]) -> dict[str, Any]:
+    return {key: value for key, value in state.items() if key != "messages" and key not in GRADING_KEYS}
+
+
+def _payload(state: dict[str, Any]) -> dict[str, Any]:
+    return {"messages": sequence(state.get("messages")), **_own_values(state)}
+
+
 def state_run(state: dict[str, Any]) -> Run:
     messages = sequence(state.get("messages"))
     turns = turns_of(messages)
-    values = {key: value for key, value in state.items() if key != "messages" and key not in GRADING_KEYS}
+    values = _own_values(state)
     answer = turns[-1] if len(turns) > 1 and turns[-1].speaker != "human" else None
     turns += list(_work(values, {line for turn in turns for line in _lines(turn.text)}, answer))
-    last_place = {id(turn): place for place, turn in enumerate(turns)}
-    turns = [turn for place, turn in enumerate(turns) if last_place[id(turn)] == place]
+    last_index = {id(turn): index for index, turn in enumerate(turns)}
+    turns = [turn for index, turn in enumerate(turns) if last_index[id(turn)] == index]
     outcome, reference = graded(state)
     task = first(state, "task", "question", "query", "input", "topic")
     meta = {
         "task_id": task_id_of(state),
         "model": next((item.model for item in decode_all(messages[:10]) if item.model), ""),
     }
-    payload = {"messages": messages, **values}
     return make_run(
         turns,
-        payload,
+        _payload(state),
         "LangGraph",
         name=task_id_of(state),
         task=word(task),
@@ -125,17 +140,33 @@ def _streamed_run(updates: list[dict[str, Any]]) -> Run:
 
 
 def _read(document: Document) -> list[Run]:
-    found = [document.data] if state_of(document.data) else sequence(document.data)
-    if any(map(_is_update, found[:5])):
-        return named_apart(document, [_streamed_run(records(found))])
-    # The snapshots of one thread begin with the same message, and the longest holds the others.
+    if updates := _updates(document.data):
+        return named_apart(document, [_streamed_run(updates)])
+    return named_apart(document, map(state_run, _last_states(document.data)))
+
+
+def payloads(data: Any) -> list[Any]:
+    """Those of the runs that it would read, without the work of reading them."""
+    if updates := _updates(data):
+        return [updates]
+    return list(map(_payload, _last_states(data)))
+
+
+def _updates(data: Any) -> list[dict[str, Any]]:
+    is_stream = not state_of(data) and any(map(_is_update, sequence(data)[:5]))
+    return records(data) if is_stream else []
+
+
+def _last_states(data: Any) -> list[dict[str, Any]]:
+    """The snapshots of one thread begin with the same message, and the longest holds the others."""
+    found = [data] if state_of(data) else sequence(data)
     threads: dict[object, dict[str, Any]] = {}
     for number, state in enumerate(filter(None, map(state_of, found))):
         messages = sequence(state.get("messages"))
         thread = word(dig(messages[0], "id") or dig(messages[0], "data", "id")) if messages else ""
         if len(messages) >= len(sequence(threads.get(thread or number, {}).get("messages"))):
             threads[thread or number] = state
-    return named_apart(document, map(state_run, threads.values()))
+    return list(threads.values())
 
 
 FORMAT = Format(

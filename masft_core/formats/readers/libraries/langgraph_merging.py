@@ -72,6 +72,14 @@ class Merged:
         decoded = filter(None, map(decode, items if isinstance(items, list) else [items]))
         batch = [_Entry(message, message.id, _agent(nodes), step) for message in decoded]
         by_text = is_whole or self._repeats_state(batch)
+        self._merge(batch, by_text)
+        rest = {key: value for key, value in values.items() if key != "messages" and not is_blank(value)}
+        if changed := {key: value for key, value in rest.items() if not by_text or self._values.get(key) != value}:
+            self.note(changed, nodes, step)
+        self._values |= rest
+
+    def _merge(self, batch: list[_Entry], by_text: bool) -> None:
+        """Adds the messages that are not known yet. With `by_text`, one without an id is known by its text."""
         new: list[_Entry] = []
         matched: set[_Entry] = set()
         for entry in batch:
@@ -87,10 +95,6 @@ class Merged:
                 self._by_text.setdefault(entry.text, []).append(entry)
                 new.append(entry)
         self._entries += new
-        rest = {key: value for key, value in values.items() if key != "messages" and not is_blank(value)}
-        if changed := {key: value for key, value in rest.items() if not by_text or self._values.get(key) != value}:
-            self.note(changed, nodes, step)
-        self._values |= rest
 
     def _repeats_state(self, batch: list[_Entry]) -> bool:
         """Without ids, equal text is a repeat only in an update that starts where the conversation does."""

@@ -7,7 +7,7 @@ from masft_core.formats.base import Document, Format, Run
 from masft_core.formats.messages import Conversation, Message, Part, decode_all
 from masft_core.formats.messages.parts import call_part, decode_call, decode_parts, result_text
 from masft_core.formats.messages.tokens import tokens_of
-from masft_core.formats.messages.values import dig, first, iso_time, parsed, readable, records, sequence, word
+from masft_core.formats.messages.values import dig, epoch_time, first, parsed, readable, records, sequence, word
 from masft_core.formats.readers.runs import facts_of, first_request, make_run
 
 _HOLDERS = ("steps", "messages", "intermediate_steps", "memory")
@@ -71,9 +71,10 @@ def _action(step: dict[str, Any]) -> list[Part]:
     if calls and (observed or error):
         text = f"{observed}\nError: {error}".lstrip() if error else observed
         parts.append(Part("tool_result", text, calls[0].tool, calls[0].call_id, failed=bool(error) or None))
-    elif observed or error:
-        parts += [Part("log", f"Error: {error}")] * bool(error) + decode_parts(observed)
-    return parts
+        return parts
+    if error:
+        parts.append(Part("log", f"Error: {error}"))
+    return parts + decode_parts(observed)
 
 
 def _said(step: dict[str, Any]) -> list[Message]:
@@ -84,7 +85,7 @@ def _said(step: dict[str, Any]) -> list[Message]:
     if "system_prompt" in step:
         return decode_all({"role": "system", "content": step["system_prompt"]})
     plan = [Part("thought", readable(step[key])) for key in ("facts", "plan") if step.get(key)]
-    time = iso_time(dig(step, "timing", "start_time") or step.get("start_time"))
+    time = epoch_time(dig(step, "timing", "start_time") or step.get("start_time"), "s")
     parts = plan or _action(step) or decode_parts(readable(step.get("output")))
     return [Message("assistant", parts, time=time, tokens=tokens_of(step))] if parts else []
 

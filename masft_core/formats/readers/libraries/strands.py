@@ -11,7 +11,7 @@ from masft_core.formats.messages.exchanges import system_message
 from masft_core.formats.messages.values import dig, first, iso_time, mapping, records, whole_number, word
 from masft_core.formats.readers.runs import head, make_run
 
-_PLACE = re.compile(r"(?P<session>.*)/agents/agent_(?P<agent>[^/]+)/(?:messages/)?[^/]+")
+_AGENT_PATH = re.compile(r"(?P<session>.*)/agents/agent_(?P<agent>[^/]+)/(?:messages/)?[^/]+")
 _SIGNS = ({"session_id", "session_type"}, {"agent_id", "conversation_manager_state"}, {"message", "message_id"})
 
 
@@ -23,20 +23,25 @@ def _is_snapshot(record: dict[str, Any]) -> bool:
     return {"scope", "schema_version"} <= record.keys() and isinstance(dig(record, "data", "messages"), list)
 
 
-def _place(document: Document) -> tuple[str, str]:
+def _folder_and_agent(document: Document) -> tuple[str, str]:
     """The session's folder, and the agent. An agent that was given no id is called `default`."""
-    if found := _PLACE.fullmatch(f"/{document.path}"):
+    if found := _AGENT_PATH.fullmatch(f"/{document.path}"):
         return found["session"], "" if found["agent"] == "default" else found["agent"]
     return posixpath.dirname(f"/{document.path}").rstrip("/"), ""
 
 
 def _ties(document: Document) -> list[str]:
     is_ours = "updated_at" in mapping(document.data) and any(sign <= document.data.keys() for sign in _SIGNS)
-    return [f"{_place(document)[0]}/"] if is_ours else []
+    return [f"{_folder_and_agent(document)[0]}/"] if is_ours else []
 
 
 def _session_run(documents: Sequence[Document]) -> Run:
-    saved = [(_place(each)[1], record) for each in documents for record in records(each.data) if _is_message(record)]
+    saved = [
+        (_folder_and_agent(each)[1], record)
+        for each in documents
+        for record in records(each.data)
+        if _is_message(record)
+    ]
     several = len({agent for agent, _ in saved}) > 1
     saved.sort(key=lambda m: (word(m[1]["created_at"]) if several else "", whole_number(m[1]["message_id"]) or 0))
     conversation = Conversation()

@@ -49,8 +49,8 @@ def _read(document: Document) -> list[Run]:
     task, outcome = readable(about.get("task_description")), outcome_of(about.get("reward"))
     run = make_run(turns, messages, "Chat", name=task_id, task=task, outcome=outcome, meta=meta)
     step = whole_number(about["annotation"]["critical_error_step"])
-    places = {whole_number(message.get("step", place)): place for place, message in enumerate(messages)}
-    turn = turn_of_step(turns, places[step]) if step is not None and step in places else None
+    indexes = {whole_number(message.get("step", index)): index for index, message in enumerate(messages)}
+    turn = turn_of_step(turns, indexes[step]) if step is not None and step in indexes else None
     if step is not None and turn is None:
         document.warnings.append(f"Its critical step is {step}, which no message has, so the label was left out.")
     run.reading.annotations = _annotations(about, turn, turns)

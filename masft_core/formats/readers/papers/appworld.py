@@ -71,17 +71,19 @@ def _turns(text: str) -> Iterator[Turn]:
             continue
         said = _dedented(body, 2 if header["indent"] else 1)
         name = header["speaker"] or header["replier"] or header["addressee"] or SUPERVISOR
-        agent = names.get(name.lower(), name)
-        if header["speaker"] or header["replier"]:
-            lead = "" if agent == SUPERVISOR else SUPERVISOR
-            yield Draft(agent, said, recipient=SUPERVISOR if header["replier"] else None, works_for=lead)
-        elif entering and header["addressee"]:
-            yield Turn(SUPERVISOR, said, recipient=agent)
-        elif (said == last_said and not header["indent"]) or said.startswith("# CallExtension"):
-            yield noise(f"{header[0].strip()}\n{said}")
-        else:
-            yield Turn(TOOL, said, "tool_result", agent)
+        yield _turn(header, names.get(name.lower(), name), said, entering, is_repeat=said == last_said)
         last_said, entering = said, False
+
+
+def _turn(header: re.Match[str], agent: str, said: str, entering: bool, is_repeat: bool) -> Turn:
+    if header["speaker"] or header["replier"]:
+        lead = "" if agent == SUPERVISOR else SUPERVISOR
+        return Draft(agent, said, recipient=SUPERVISOR if header["replier"] else None, works_for=lead)
+    if entering and header["addressee"]:
+        return Turn(SUPERVISOR, said, recipient=agent)
+    if (is_repeat and not header["indent"]) or said.startswith("# CallExtension"):
+        return noise(f"{header[0].strip()}\n{said}")
+    return Turn(TOOL, said, "tool_result", agent)
 
 
 def _dedented(body: str, levels: int) -> str:

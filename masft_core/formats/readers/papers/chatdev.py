@@ -3,8 +3,9 @@
 import re
 
 from masft_core.formats.base import Document, Format, Run
-from masft_core.formats.logs import SYSTEM, has_line, log_time, merge_noise, noise, split_records, split_runs, trimmed
+from masft_core.formats.logs import SYSTEM, has_line, merge_noise, noise, split_records, split_runs, trimmed
 from masft_core.formats.messages.conversation import TOOL
+from masft_core.formats.messages.values import iso_time
 from masft_core.formats.readers.runs import consecutive
 from masft_core.formats.structure.drafts import Draft, Tokens
 from masft_core.model import ParsedTrace, Trace, Turn
@@ -39,7 +40,7 @@ def _run(text: str) -> Run:
     tokens: Tokens | None = None
     for header, body in split_records(text, _RECORD.finditer(text)):
         # ChatDev writes the day before the month.
-        time = log_time("{year}-{month}-{day} {clock}".format_map(header)) if header else None
+        time = iso_time("{year}-{month}-{day} {clock}".format_map(header)) if header else None
         speech = _SPEECH.match(body) if header else None
         if not speech:
             turns += _unspoken(body, time)

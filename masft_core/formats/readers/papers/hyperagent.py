@@ -4,7 +4,8 @@ import re
 from itertools import pairwise
 
 from masft_core.formats.base import Document, Format, Run
-from masft_core.formats.logs import has_line, log_time, merge_noise, noise, split_records, trimmed
+from masft_core.formats.logs import has_line, merge_noise, noise, split_records, trimmed
+from masft_core.formats.messages.values import iso_time
 from masft_core.formats.readers.runs import attempts, make_run
 from masft_core.formats.structure import Draft
 from masft_core.model import Turn
@@ -32,7 +33,7 @@ def _read(document: Document) -> list[Run]:
 def _run(text: str, instance: str) -> Run:
     turns = []
     for header, body in split_records(text, _RECORD.finditer(text)):
-        time = log_time(header["time"]) if header else None
+        time = iso_time(header["time"]) if header else None
         speech = _SPEECH.match(body) if header else None
         turns.append(_turn(speech, trimmed(body[speech.end() :].lstrip(" ")), time) if speech else noise(body, time))
     turns = merge_noise(turns)

@@ -1,7 +1,6 @@
 """MAST-Data: the study's traces with labels by three people, or by a model."""
 
 import re
-from functools import partial
 from typing import Any
 
 from masft_core.codebook import Mode, default_codebook, open_code
@@ -11,7 +10,7 @@ from masft_core.formats.files.sheets import column_key
 from masft_core.formats.messages.values import first, mapping, parsed, records, word
 from masft_core.formats.readers.papers.flattened import unflattened
 from masft_core.formats.readers.papers.verdicts import PAPER, mode_named, record_vote
-from masft_core.formats.readers.papers.wrapper import ReadEmbedded, transcript_runs
+from masft_core.formats.readers.papers.wrapper import transcript_runs
 from masft_core.model import Annotation
 
 _NUMBERED = re.compile(r"\s*(?P<number>\d+\.\d+)?\.?\s*(?P<name>[^\n]*)")
@@ -23,13 +22,13 @@ def _detect(document: Document) -> bool:
     return isinstance(document.data, dict) and "trace" in document.data and "mas_name" in document.data
 
 
-def _read(read_embedded: ReadEmbedded, document: Document) -> list[Run]:
+def _read(document: Document) -> list[Run]:
     record = mapping(document.data)
     inner = parsed(record["trace"]) if "mast_annotation" in record else record["trace"]
     is_keyed = isinstance(inner, dict) and "trajectory" in inner and "problem_statement" not in inner
     transcript, key = (inner["trajectory"], word(inner.get("key"))) if is_keyed else (inner, "")
     transcript = unflattened(clean_text(transcript)) if isinstance(transcript, str) else transcript
-    runs = transcript_runs(read_embedded, document, transcript)
+    runs = transcript_runs(document, transcript)
 
     system, benchmark = word(record.get("mas_name")), word(record.get("benchmark_name"))
     if system.lower() in _BENCHMARKS and benchmark:
@@ -101,13 +100,12 @@ def _model_annotations(record: dict[str, Any]) -> list[Annotation]:
     return [annotation] if annotation.verdicts else []
 
 
-def make_format(read_embedded: ReadEmbedded) -> Format:
-    return Format(
-        "mast-data",
-        "MAST-Data",
-        "`MAD_human_labelled_dataset.json` or `MAD_full_dataset.json`. Their labels come along.",
-        _detect,
-        partial(_read, read_embedded),
-        one_record=True,
-        ignored=("annotations.failure mode", "annotations.failure_mode", "trace.note"),
-    )
+FORMAT = Format(
+    "mast-data",
+    "MAST-Data",
+    "`MAD_human_labelled_dataset.json` or `MAD_full_dataset.json`. Their labels come along.",
+    _detect,
+    _read,
+    one_record=True,
+    ignored=("annotations.failure mode", "annotations.failure_mode", "trace.note"),
+)

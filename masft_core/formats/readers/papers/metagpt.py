@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 
 from masft_core.formats.base import Document, Format, Run
 from masft_core.formats.files.decoding import clean_text
-from masft_core.formats.logs import SYSTEM, joined, log_time, merge_noise, noise, split_records, trimmed
-from masft_core.formats.messages.values import mapping, parsed, readable, records, sequence, word
+from masft_core.formats.logs import SYSTEM, joined, merge_noise, noise, split_records, trimmed
+from masft_core.formats.messages.values import iso_time, mapping, parsed, readable, records, sequence, word
 from masft_core.model import ParsedTrace, Trace, Turn
 
 HUMAN = "Human"
@@ -70,7 +70,7 @@ def _states_task(module: str, function: str) -> bool:
 
 def _run(text: str) -> Run:
     log = [
-        Record(log_time(header["time"]), header["level"], header["module"], header["function"], body)
+        Record(iso_time(header["time"]), header["level"], header["module"], header["function"], body)
         if header
         else Record(None, "", "", "", body)
         for header, body in split_records(text, _RECORD.finditer(text))

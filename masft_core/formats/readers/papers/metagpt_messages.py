@@ -3,7 +3,8 @@
 import re
 
 from masft_core.formats.base import Document, Format, Run
-from masft_core.formats.logs import has_line, log_time, merge_noise, noise, split_records, split_runs, trimmed
+from masft_core.formats.logs import has_line, merge_noise, noise, split_records, split_runs, trimmed
+from masft_core.formats.messages.values import iso_time
 from masft_core.formats.readers.papers.metagpt import HUMAN, addressees
 from masft_core.model import ParsedTrace, Trace, Turn
 
@@ -29,7 +30,7 @@ def _run(text: str) -> Run:
     later_message = re.compile(rf"(?<=\n\n)(?P<role>{names}):(?: |$)", re.MULTILINE)
     turns = []
     for header, body, after in blocks:
-        time = log_time(header["time"]) if header else None
+        time = iso_time(header["time"]) if header else None
         if header and header["sender"] is not None:
             recipient = addressees(re.findall(r"'([^']+)'", header["to"]))
             said = Turn(header["sender"] or "unknown", trimmed(body.removeprefix(" ")), "message", recipient, time)

@@ -1,8 +1,6 @@
 """The JSON object in which the MASFT study saved each run, whatever the system."""
 
 import re
-from collections.abc import Callable
-from functools import partial
 from typing import Any
 
 from masft_core.errors import MasftError
@@ -13,8 +11,6 @@ from masft_core.formats.readers.papers import ag2, ma_tot, peer_review
 from masft_core.formats.readers.papers.verdicts import PAPER, mode_named, record_vote, vote
 from masft_core.formats.readers.runs import outcome_of
 from masft_core.model import Annotation, Outcome, ParsedTrace, Trace, Turn
-
-ReadEmbedded = Callable[[Document, Any], list[Run]]
 
 _FACTS = ("perturbation_type",)
 _TITLES = {"answer": "Expected answer", "given": "Answer given", "patch": "Gold patch", "hints_text": "Hints"}
@@ -28,9 +24,9 @@ def _detect(document: Document) -> bool:
     return "problem_statement" in record or "other_data" in record or {"instance_id", "note"} <= record.keys()
 
 
-def _read(read_embedded: ReadEmbedded, document: Document) -> list[Run]:
+def _read(document: Document) -> list[Run]:
     record = mapping(document.data)
-    runs = _runs(read_embedded, document, record.get("trajectory"))
+    runs = _runs(document, record.get("trajectory"))
     other, instance = mapping(record.get("other_data")), word(record.get("instance_id"))
     for reading in (run.reading for run in runs):
         trace = reading.trace
@@ -48,7 +44,7 @@ def _read(read_embedded: ReadEmbedded, document: Document) -> list[Run]:
     return runs
 
 
-def _runs(read_embedded: ReadEmbedded, document: Document, trajectory: Any) -> list[Run]:
+def _runs(document: Document, trajectory: Any) -> list[Run]:
     if not trajectory:
         raise MasftError("Its “trajectory” is empty.")
     if isinstance(trajectory, dict) and all(isinstance(chat, list) for chat in trajectory.values()):
@@ -56,13 +52,14 @@ def _runs(read_embedded: ReadEmbedded, document: Document, trajectory: Any) -> l
     if isinstance(trajectory, list) and "content" in mapping(trajectory[0]):
         return [ag2.messages_run(records(trajectory))]
     is_lines = isinstance(trajectory, list) and isinstance(trajectory[0], str)
-    return transcript_runs(read_embedded, document, joined(trajectory) if is_lines else trajectory)
+    return transcript_runs(document, joined(trajectory) if is_lines else trajectory)
 
 
-def transcript_runs(read_embedded: ReadEmbedded, document: Document, transcript: Any) -> list[Run]:
+def transcript_runs(document: Document, transcript: Any) -> list[Run]:
     """Text in no known format is kept as one turn, since its labels and its task are still worth having."""
     try:
-        return read_embedded(document, transcript)
+        assert document.read_embedded
+        return document.read_embedded(document, transcript)
     except NotATraceError:
         if not isinstance(transcript, str) or not transcript.strip():
             raise
@@ -101,13 +98,12 @@ def _annotations(note: dict[str, Any], path: str) -> list[Annotation]:
     return [annotation]
 
 
-def make_format(read_embedded: ReadEmbedded) -> Format:
-    return Format(
-        "mast-study",
-        "MASFT study",
-        "JSON with `problem_statement` and `trajectory`, around AG2, HyperAgent, MA-ToT, peer review or any other "
-        "log. Reviewed labels come along.",
-        _detect,
-        partial(_read, read_embedded),
-        one_record=True,
-    )
+FORMAT = Format(
+    "mast-study",
+    "MASFT study",
+    "JSON with `problem_statement` and `trajectory`, around AG2, HyperAgent, MA-ToT, peer review or any other "
+    "log. Reviewed labels come along.",
+    _detect,
+    _read,
+    one_record=True,
+)

@@ -5,7 +5,17 @@ from typing import Any
 
 from masft_core.formats.base import Document, Format, Run
 from masft_core.formats.messages.tokens import counted
-from masft_core.formats.messages.values import dig, first, is_blank, mapping, parsed, readable, records, word
+from masft_core.formats.messages.values import (
+    dig,
+    epoch_time,
+    first,
+    is_blank,
+    mapping,
+    parsed,
+    readable,
+    records,
+    word,
+)
 from masft_core.formats.readers.runs import head, named_apart, traced_run
 from masft_core.formats.readers.tracing.span_attributes import KINDS, name_by_graph
 from masft_core.formats.readers.tracing.steps import Step
@@ -64,8 +74,8 @@ def _step(run_id: str, run: dict[str, Any]) -> Step:
         word(run.get("parent_run_id")),
         word(run.get("name")),
         KINDS.get(word(run.get("run_type")).lower(), "other"),
-        run.get("start_time"),
-        run.get("end_time"),
+        epoch_time(run.get("start_time"), "ms"),  # as the JavaScript client sends it
+        epoch_time(run.get("end_time"), "ms"),
         run.get("inputs"),
         run.get("outputs"),
         readable(run.get("error")),

@@ -20,6 +20,7 @@ from masft_core.formats.readers.tracing.span_records import (
     span_id_of,
     spans_in,
     step_of,
+    time_of,
     trace_id_of,
 )
 from masft_core.formats.readers.tracing.steps import Step
@@ -74,7 +75,7 @@ class _Trace:
         steps = [step_of(span, self.logs.get(span_id, [])) for span_id, span in self.spans.items()]
         for span_id, logs in self.logs.items():
             for call in _model_calls(logs) if span_id not in self.spans else ():
-                start, end = (first(record, *LOG_TIMES) for record in (call[0], call[-1]))
+                start, end = (time_of(record, LOG_TIMES) for record in (call[0], call[-1]))
                 steps.append(step_of({"name": "chat", "start_time": start, "end_time": end}, call))
         return steps
 

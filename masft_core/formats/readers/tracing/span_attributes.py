@@ -85,6 +85,14 @@ def describe(step: Step, attributes: dict[str, Any], events: list[SpanEvent]) ->
         elif name == "exception":
             step.error = step.error or readable(first(fields, "exception.message", "exception.type"))
     events = events + [(word(item.get("event.name")), item) for item in records(parsed(attributes.get("events")))]
+    _describe_work(step, attributes, events)
+    step.model = step.model or word(first(attributes, *_MODEL_KEYS))
+    step.tokens = step.tokens or _tokens(attributes)
+    _describe_agent(step, attributes)
+
+
+def _describe_work(step: Step, attributes: dict[str, Any], events: list[SpanEvent]) -> None:
+    """Its kind, its tool, and what went in and came out."""
     step.kind = _kind(step, attributes) if step.kind == "other" else step.kind
     prompt, reply = _prompt(attributes, events), _reply(attributes, events)
     if step.kind == "other" and reply and not _declared(attributes):
@@ -99,14 +107,17 @@ def describe(step: Step, attributes: dict[str, Any], events: list[SpanEvent]) ->
         step.input = prompt or _stated(attributes, _INPUT_KEYS)
     if is_blank(step.output):
         step.output = reply or _stated(attributes, _OUTPUT_KEYS)
-    step.model = step.model or word(first(attributes, *_MODEL_KEYS))
+
+
+def _describe_agent(step: Step, attributes: dict[str, Any]) -> None:
     prefix = "traceloop.association.properties."
     metadata = {key.removeprefix(prefix): value for key, value in attributes.items() if key.startswith(prefix)}
     name_by_graph(step, metadata or mapping(parsed(attributes.get("metadata"))))
-    step.tokens = step.tokens or _tokens(attributes)
     named = word(first(attributes, *_AGENT_KEYS))
-    # One tracer writes this stand-in on every span but the agent's own.
-    step.node, step.agent = (named, step.agent) if named == "OpenAI Agent" else (step.node, named or step.agent)
+    if named == "OpenAI Agent":  # one tracer writes this stand-in on every span but the agent's own
+        step.node = named
+    elif named:
+        step.agent = named
     _mark_handoff(step, attributes)
     if step.kind == "agent" and not step.agent and not step.node:
         match = _AGENT_SPAN.fullmatch(step.name)

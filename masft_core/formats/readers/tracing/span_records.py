@@ -6,7 +6,9 @@ from collections.abc import Iterator
 from typing import Any
 
 from masft_core.formats.messages.values import (
+    TimeUnit,
     dig,
+    epoch_time,
     first,
     mapping,
     parsed,
@@ -42,7 +44,7 @@ def span_id_of(record: dict[str, Any]) -> str:
 
 def identity_of(span: dict[str, Any]) -> tuple[str, int]:
     """What is the same in every copy of a span, whichever tool wrote it."""
-    return word(first(span, *_NAMES)), int(seconds(_time(first(span, *STARTS))) or 0)
+    return word(first(span, *_NAMES)), int(seconds(time_of(span, STARTS)) or 0)
 
 
 def is_log(record: dict[str, Any]) -> bool:
@@ -123,14 +125,16 @@ def step_of(span: dict[str, Any], logs: list[dict[str, Any]]) -> Step:
     attributes.setdefault("openinference.span.kind", span.get("span_kind") if "context" in span else None)
     parent = first(span, *_PARENT_IDS) or first(first(span, "parent", "parentSpanContext"), *_SPAN_IDS)
     parent = parent or next((item.get("spanID") for item in records(span.get("references"))), None)
-    start, end = _time(first(span, *STARTS)), _time(first(span, *_ENDS))
-    if end is None and isinstance(span.get("duration"), int | float) and (began := seconds(start)):
-        end = began + min(span["duration"], 1e15) / 1e6
-    step = Step(span_id_of(span), _id(parent), word(first(span, *_NAMES)), start=start, end=end)
+    step = Step(span_id_of(span), _id(parent), word(first(span, *_NAMES)), start=time_of(span, STARTS), end=_end(span))
     events = [event_of(item) for item in records(parsed(first(span, "events", "span_events", "logs"))) + logs]
     # Zipkin keeps an event as JSON in an annotation.
     annotated = (mapping(parsed(annotation.get("value"))) for annotation in records(span.get("annotations")))
     describe(step, attributes, events + [(name, mapping(event[name])) for event in annotated for name in event])
+    _note_error(step, span, attributes)
+    return step
+
+
+def _note_error(step: Step, span: dict[str, Any], attributes: dict[str, Any]) -> None:
     status = mapping(span.get("status"))
     code = word(first(status, "code", "status_code") or span.get("status_code") or attributes.get("otel.status_code"))
     kind = word(attributes.get("error.type"))
@@ -140,14 +144,31 @@ def step_of(span: dict[str, Any], logs: list[dict[str, Any]]) -> Step:
         if "localEndpoint" in span:
             said = said or attributes.get("error")
         step.error = readable(said) or step.error or kind or "no details recorded"
-    return step
 
 
-def _time(value: Any) -> Any:
-    """The JavaScript SDK writes seconds and nanoseconds as a pair."""
+def time_of(record: dict[str, Any], keys: tuple[str, ...]) -> str | None:
+    """The time under the first of these keys, as ISO 8601 text."""
+    key = next((key for key in keys if first(record, key) is not None), "")
+    value = record.get(key)
     if isinstance(value, list) and len(value) == 2 and all(isinstance(item, int) for item in value):
-        return value[0] * 10**9 + value[1]
-    return value
+        return epoch_time(value[0] * 10**9 + value[1], "ns")  # the JavaScript SDK's seconds and nanoseconds
+    return epoch_time(value, _unit(record, key))
+
+
+def _unit(record: dict[str, Any], key: str) -> TimeUnit:
+    if "context.span_id" in record:  # Phoenix's data frame, as pandas writes it
+        return "ms"
+    if key in ("startTime", "endTime", "timestamp"):  # Jaeger, Zipkin and the JavaScript SDK's console
+        return "us"
+    return "ns"  # OTLP, the Python SDK and MLflow
+
+
+def _end(span: dict[str, Any]) -> str | None:
+    """Jaeger and Zipkin give a duration in microseconds instead."""
+    end, duration = time_of(span, _ENDS), span.get("duration")
+    if end is None and isinstance(duration, int | float) and (start := seconds(time_of(span, STARTS))):
+        return epoch_time(start + min(duration, 1e15) / 1e6, "s")
+    return end
 
 
 def trace_id_of(record: dict[str, Any]) -> str:

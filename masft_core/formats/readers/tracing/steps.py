@@ -54,7 +54,9 @@ def arranged(steps: list[Step]) -> list[tuple[Step, bool]]:
     events = _timeline(steps)
     ordered = [step for step, starts in events if starts]
     _classify(ordered)
-    _name_agents(ordered)
+    _hand_down_agents(ordered)
+    _name_other_agents(ordered)
+    _find_leads(ordered)
     return events
 
 
@@ -94,15 +96,24 @@ def _classify(steps: list[Step]) -> None:
             inner.prompt, inner.tokens = inner.prompt or prompt_of(step.input), inner.tokens or step.tokens
             step.kind, step.input, step.output = "other", None, None
         elif step.kind == "model":
-            step.prompt, step.reply = prompt_of(step.input), reply_of(step.output)
-            step.tokens = step.tokens or tokens_of(unwrapped(step.output))
-            if not any(message.parts for message in step.prompt + step.reply):
-                step.reply = []  # with content capture off, messages are traced as bare roles
-            if not any(part.kind == "system" for message in step.prompt for part in message.parts):
-                # The Responses API echoes the instructions, which tracers leave out of the input.
-                step.prompt = system_message(first(unwrapped(step.output), "instructions")) + step.prompt
+            _read_messages(step)
         if step.kind != "tool" and (step.reply or inner):
             wraps_reply[step.parent] = inner or step
+    _find_tools(steps, wraps_reply)
+
+
+def _read_messages(step: Step) -> None:
+    step.prompt, step.reply = prompt_of(step.input), reply_of(step.output)
+    step.tokens = step.tokens or tokens_of(unwrapped(step.output))
+    if not any(message.parts for message in step.prompt + step.reply):
+        step.reply = []  # with content capture off, messages are traced as bare roles
+    if not any(part.kind == "system" for message in step.prompt for part in message.parts):
+        # The Responses API echoes the instructions, which tracers leave out of the input.
+        step.prompt = system_message(first(unwrapped(step.output), "instructions")) + step.prompt
+
+
+def _find_tools(steps: list[Step], wraps_reply: dict[Step | None, Step]) -> None:
+    """A step that has the name of a called tool is that tool. Of nested steps for one call, the outer one stays."""
     called = {part.tool for step in steps for message in step.reply for part in message.parts if part.tool}
     within: dict[Step | None, Step | None] = {None: None}
     for step in steps:
@@ -116,7 +127,8 @@ def _classify(steps: list[Step]) -> None:
         within[step] = step if step.kind in ("model", "tool") else None if step.kind == "agent" else outer
 
 
-def _name_agents(steps: list[Step]) -> None:
+def _hand_down_agents(steps: list[Step]) -> None:
+    """A step that names no agent has that of the step around it."""
     # OpenAI's Agents SDK puts a whole workflow under one name, which its tracers take for an agent's.
     is_workflow = any(step.kind == "model" and step.name in ("response", "generation") for step in steps)
     is_workflow &= any(step.kind == "agent" and step.parent is not None for step in steps)
@@ -129,7 +141,10 @@ def _name_agents(steps: list[Step]) -> None:
         step.agent = step.agent or handed_down[step.parent]
         asked_for = word(dig(unwrapped(step.input), "subagent_type")) if step.kind == "tool" else ""
         handed_down[step] = (asked_for or step.tool) if step.kind == "tool" else step.agent
-    # In hand-traced code the functions that call the model are the agents, if there are several.
+
+
+def _name_other_agents(steps: list[Step]) -> None:
+    """In hand-traced code the functions that call the model are the agents, if there are several."""
     callers = {
         step: step.parent.name
         for step in steps
@@ -138,6 +153,10 @@ def _name_agents(steps: list[Step]) -> None:
     several = len(set(callers.values())) > 1
     for step in steps:
         step.agent = step.agent or step.node or (callers.get(step, "") if several else "")
+
+
+def _find_leads(steps: list[Step]) -> None:
+    """An agent that acts inside another's tool call works for that one."""
     above: dict[Step | None, tuple[str, str]] = {None: ("", "")}  # whose tool is running, and whom that one works for
     for step in steps:
         agent, lead = above[step.parent]

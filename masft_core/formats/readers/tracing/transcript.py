@@ -82,23 +82,9 @@ class _Walk:
         recounts = step.kind == "agent" and not self._has_replies and holds_messages(output := unwrapped(step.output))
         self._recounted[step] = decode_all(output) if recounts else self._recounted[step.parent]
         if step.kind == "model":
-            self._last_agent = moment.agent
-            if sender := self._sender(step):
-                self._summoned_by[moment.agent] = next(reversed(self._running))
-                moment = self._moment(step)
-            self.history.request(step.prompt, moment, sender)
-            self.history.reply(step.reply, moment, step.tokens)
-            if not step.reply and not step.error:
-                self.unrecorded += 1
-                self.history.note(f"{step.name}: the model's reply was not recorded", moment, step.tokens)
+            self._call_model(step, moment)
         elif step.kind == "tool":
-            arguments = unwrapped(step.input)
-            if isinstance(arguments, dict) and len(arguments) <= 2 and arguments.keys() <= {"input", "args", "kwargs"}:
-                arguments = first(arguments, "input", "kwargs", "args")
-            call_id = step.call_id or returned_by_tool(step.output).call_id
-            call = call_part(step.tool, arguments, call_id)
-            self._catch_up(self._recounted[step], call, moment)
-            self._running[step] = self.history.run_tool(call, moment)
+            self._call_tool(step, moment)
         elif step.kind == "handoff":
             self._hand_off(step, moment)
         elif step.kind == "agent" or self._outermost[step] is step:
@@ -107,6 +93,25 @@ class _Walk:
             if step.kind == "agent" and step.agent and step.agent not in self._speakers:
                 self._speakers.add(step.agent)
                 self.history.note(f"{step.name}: the agent was started", moment)
+
+    def _call_model(self, step: Step, moment: Moment) -> None:
+        self._last_agent = moment.agent
+        if sender := self._sender(step):
+            self._summoned_by[moment.agent] = next(reversed(self._running))
+            moment = self._moment(step)
+        self.history.request(step.prompt, moment, sender)
+        self.history.reply(step.reply, moment, step.tokens)
+        if not step.reply and not step.error:
+            self.unrecorded += 1
+            self.history.note(f"{step.name}: the model's reply was not recorded", moment, step.tokens)
+
+    def _call_tool(self, step: Step, moment: Moment) -> None:
+        arguments = unwrapped(step.input)
+        if isinstance(arguments, dict) and len(arguments) <= 2 and arguments.keys() <= {"input", "args", "kwargs"}:
+            arguments = first(arguments, "input", "kwargs", "args")
+        call = call_part(step.tool, arguments, step.call_id or returned_by_tool(step.output).call_id)
+        self._catch_up(self._recounted[step], call, moment)
+        self._running[step] = self.history.run_tool(call, moment)
 
     def leave(self, step: Step) -> None:
         moment = self._moment(step)
@@ -167,15 +172,8 @@ class _Walk:
 
     def _surroundings(self, step: Step, raw: Any, role: str, moment: Moment) -> None:
         """What goes into or comes out of a chain or an agent: mostly its state, repeated."""
-        value, outermost = unwrapped(raw), self._outermost[step] is step
-        keys = _REQUEST_KEYS if role == "user" else _ANSWER_KEYS
-        text = value if isinstance(value, str) else first(value, *keys)
-        messages: list[Message] = []
-        if (outermost or step.kind == "agent") and isinstance(text, str) and not decode(text):
-            messages = decode_all({"role": role, "content": text})
-            value = {key: item for key, item in value.items() if item is not text} if isinstance(value, dict) else None
-        if isinstance(value, dict) and role == "user" and isinstance(value.get("system"), str):
-            messages, value = system_message(value["system"]) + messages, {**value, "system": None}
+        outermost = self._outermost[step] is step
+        messages, value = _split_off_messages(unwrapped(raw), role, outermost or step.kind == "agent")
         rest = self._unseen(value, messages, 0)
         if role == "user" and not self.task:
             self.task = next((message.text for message in reversed(messages) if message.from_user), "")
@@ -206,6 +204,19 @@ class _Walk:
         elif isinstance(value, list) and depth < 20:
             return [kept for item in value if not is_blank(kept := self._unseen(item, messages, depth + 1))]
         return None
+
+
+def _split_off_messages(value: Any, role: str, has_own_text: bool) -> tuple[list[Message], Any]:
+    """The system prompt and, with `has_own_text`, the request or the answer that a value states; and the rest of it."""
+    keys = _REQUEST_KEYS if role == "user" else _ANSWER_KEYS
+    text = value if isinstance(value, str) else first(value, *keys)
+    messages: list[Message] = []
+    if has_own_text and isinstance(text, str) and not decode(text):
+        messages = decode_all({"role": role, "content": text})
+        value = {key: item for key, item in value.items() if item is not text} if isinstance(value, dict) else None
+    if isinstance(value, dict) and role == "user" and isinstance(value.get("system"), str):
+        messages, value = system_message(value["system"]) + messages, {**value, "system": None}
+    return messages, value
 
 
 def _is_same_call(one: Part, other: Part) -> bool:

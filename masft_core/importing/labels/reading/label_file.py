@@ -8,9 +8,8 @@ from typing import Any
 
 from masft_core.codebook import Codebook
 from masft_core.exporting.table_files import unguard_formula
-from masft_core.formats.files.sheets import Row, column_key
+from masft_core.formats.files.sheets import Row, Sheet, column_key
 from masft_core.formats.labels.misplaced import TRACES_TABLE_KEYS
-from masft_core.formats.labels.tables import LabelTable
 from masft_core.importing.labels.reading import cells
 from masft_core.importing.labels.reading.exported_modes import ExportedModes, Legend, read_legend
 from masft_core.importing.labels.reading.mode_finder import ModeFinder
@@ -78,7 +77,7 @@ class ImportContext:
 
 
 class LabelFile:
-    def __init__(self, file: FileRecord, worksheet: str, table: LabelTable, setting: ImportContext) -> None:
+    def __init__(self, file: FileRecord, worksheet: str, table: Sheet, setting: ImportContext) -> None:
         self.setting, self.options, self.finder, self._file = setting, setting.options, setting.finder, table
         self.remarks = Remarks()
         self.modes = ModeFinder(setting.codebook, self.options.map, self.remarks)

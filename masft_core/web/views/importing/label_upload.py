@@ -148,7 +148,7 @@ def _options(results: list[LabelFileResult], files: str) -> None:
         next(places).selectbox("Worksheet", titles, None, placeholder="Each with labels", key=f"label sheet {files}")
     if any(not result.worksheets for result in results):
         next(places).selectbox(
-            "Encoding", ENCODINGS, None, ENCODINGS.__getitem__, f"label encoding {files}", placeholder="Unicode"
+            "Encoding", ENCODINGS, None, ENCODINGS.__getitem__, f"label encoding {files}", placeholder="Detect it"
         )
     if "--same-codes" in refusals or st.session_state.get(f"label codes {files}"):
         next(places).checkbox("The matrix uses this project's codes", key=f"label codes {files}")

@@ -70,8 +70,8 @@ def _general() -> ImportOptions:
             ENCODINGS,
             None,
             ENCODINGS.__getitem__,
-            placeholder="Unicode",
-            help="Of files that are not UTF-8.",
+            placeholder="Detect it",
+            help="It holds for every file of this import.",
         )
         labels = st.checkbox("Import labels found in the files", value=True)
     pairs = [pair.partition("=") for pair in meta.split(",") if pair.strip()]
