@@ -55,7 +55,7 @@ def run(args: argparse.Namespace, project: CommandProject) -> int:
     read = [row.file for row in report.rows if row.trace_id]
     if len(formats) == 1 and not args.path_pattern and (pattern := suggested_pattern(read)):
         say(
-            f"Hint: the folder names hold metadata, such as {pattern_offer(pattern, read[0])}. "
+            f"Hint: the folder names hold metadata, such as {pattern_offer(pattern, read)}. "
             f'To add it, import again with --path-pattern "{pattern}"'
         )
     return 1 if counts["refused"] or not formats else 0

@@ -171,6 +171,10 @@ def extend_labels(tx: Transaction) -> None:
 
 def extend_labels_again(tx: Transaction) -> None:
     first_rounds.record_populations(tx)
+    tx.execute("""
+        -- What an import stated about a trace, as JSON. See statements.py.
+        CREATE TABLE statements (trace_key BIGINT NOT NULL, transcript_id VARCHAR NOT NULL, body VARCHAR NOT NULL);
+    """)
 
 
 # A file's format version is the number of its migrations that have run.

@@ -7,13 +7,34 @@ from typing import Any
 
 import orjson
 
+from masft_core.formats.files.containers import is_hidden, is_zip
+
 MANIFEST, KIND = "study.json", "masft-study"
 
 
-def study_at(path: Path) -> tuple[Path | zipfile.Path, dict[str, Any]] | None:
-    """Where its files are, and its manifest. None if it is anything else."""
-    with suppress(OSError, ValueError, KeyError, TypeError, RuntimeError, zipfile.BadZipFile):
-        root = path if path.is_dir() else zipfile.Path(path) if path.is_file() else None
-        if root and (manifest := orjson.loads((root / MANIFEST).read_bytes()))["kind"] == KIND:
+FoundStudy = tuple[Path | zipfile.Path, dict[str, Any]]
+"""Where its files are, and its manifest."""
+
+
+def manifest_in(raw: bytes) -> dict[str, Any] | None:
+    with suppress(ValueError):
+        if isinstance(manifest := orjson.loads(raw), dict) and manifest.get("kind") == KIND:
+            return manifest
+    return None
+
+
+def study_at(path: Path) -> FoundStudy | None:
+    """None if it is anything else. A study that was unpacked and zipped again has its files in one folder."""
+    with suppress(OSError, ValueError, RuntimeError, zipfile.BadZipFile):
+        root: Path | zipfile.Path = path
+        if path.is_file():
+            with path.open("rb") as file:
+                if not is_zip(file.read(512)):  # zipfile would also open a tar that ends with a zip
+                    return None
+            root = zipfile.Path(path)
+            inside = [each for each in root.iterdir() if not is_hidden(each.name)]
+            if len(inside) == 1 and inside[0].is_dir():
+                root = inside[0]
+        if (root / MANIFEST).is_file() and (manifest := manifest_in((root / MANIFEST).read_bytes())):
             return root, manifest
     return None

@@ -1,18 +1,21 @@
 """A re-read. Files are read here, in the caller, and the project puts the runs in place a few at a time."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Sequence
+from dataclasses import replace
 
 from masft_core.formats.pipeline import FileResult, read_entries
 from masft_core.formats.readers.generic import text_log
 from masft_core.importing.reread import sources, storing
 from masft_core.importing.reread.sources import StoredTrace
 from masft_core.importing.reread.values import RereadReport, RereadRow, RereadRun
+from masft_core.importing.traces.equal_runs import facts_of
 from masft_core.importing.traces.files import Progress
 from masft_core.importing.traces.store_traces import source_id_of
 from masft_core.model import ParsedTrace
 from masft_core.runtime import backup_and_check
-from masft_core.runtime.operations import Session
+from masft_core.runtime.operations import Context, Session, operation
+from masft_core.store.labels.statements import Statement, of_separate_runs
 
 BATCH_CHARACTERS, BATCH_TRACES = 2_000_000, 200
 """Saves wait while a batch is put in place."""
@@ -49,10 +52,20 @@ def reread_traces(
     return sorted([*work.rows, *map(work.left, work.waiting.values())], key=lambda row: order[row.trace_id])
 
 
+@operation(lead=True)
+def separate_runs(ctx: Context) -> dict[str, Statement]:
+    return ctx.store.labels.cached("separate runs", ["statements"], lambda: of_separate_runs(ctx.store.labels))
+
+
 class _Work:
     def __init__(self, session: Session, stored: Sequence[StoredTrace], dry_run: bool) -> None:
         self._session, self._dry_run = session, dry_run
         self._by_id = {trace_id: trace for trace in stored for trace_id in (trace.trace_id, *trace.other_ids)}
+        self._separate: dict[str, list[tuple[StoredTrace, Statement]]] = defaultdict(list)
+        """By transcript id, the runs that were kept apart from another with the same transcript."""
+        for trace_id, statement in session.call(separate_runs).items():
+            if trace_id in self._by_id:
+                self._separate[statement.transcript_id].append((self._by_id[trace_id], statement))
         self._batch: list[RereadRun] = []
         self._others: list[ParsedTrace] = []
         self._size = 0
@@ -77,6 +90,7 @@ class _Work:
             self._refusals.setdefault(result.path, result.reason)
         raws = (result.raw, *(raw for _, raw in result.companions))
         source_ids = {source_id_of(raw) for raw in raws}
+        self._take_separate_runs(result.readings, source_ids)
         distinct = {reading.trace.trace_id: reading for reading in result.readings}
         claims = Counter(trace.trace_id for reading in distinct.values() for trace in self._traces_of(reading))
         for reading in result.readings:
@@ -86,11 +100,27 @@ class _Work:
             elif own := [trace for trace in found if self._is_its_reading(trace, reading, source_ids)]:
                 self._batch.append(RereadRun([self.waiting.pop(trace.trace_id).trace_id for trace in own], reading))
                 self._size += sum(len(turn.text) for turn in reading.trace.turns)
-            elif found and found[0].is_due:
-                reading.trace.turns = []  # they are not needed, and may be many
-                self._others.append(reading)
+            elif found and found[0].is_due and reading.trace.trace_id not in self._separate:
+                # The turns are not needed, and may be many.
+                self._others.append(replace(reading, trace=replace(reading.trace, turns=[])))
             if self._size > BATCH_CHARACTERS or len(self._batch) + len(self._others) >= BATCH_TRACES:
                 self._flush()
+
+    def _take_separate_runs(self, readings: Sequence[ParsedTrace], source_ids: set[str]) -> None:
+        """Where a file has the transcript several times, each run takes the reading that states most of its facts."""
+        equal = defaultdict(list)
+        for reading in readings:
+            for transcript_id in self._separate.keys() & {reading.trace.trace_id, *reading.former_ids}:
+                trace = reading.trace
+                equal[transcript_id].append((facts_of(trace.system, trace.outcome, trace.meta).items(), reading))
+        for transcript_id, offered in equal.items():
+            for stored, statement in self._separate[transcript_id]:
+                if stored.trace_id in self.waiting and stored.files[0].source_id in source_ids:
+                    shared = [len(facts & statement.facts.items()) for facts, _ in offered]
+                    reading = offered[shared.index(max(shared))][1]
+                    own = replace(reading, trace=replace(reading.trace, trace_id=stored.trace_id), former_ids=[])
+                    self._batch.append(RereadRun([self.waiting.pop(stored.trace_id).trace_id], own))
+                    self._size += sum(len(turn.text) for turn in reading.trace.turns)
 
     def _traces_of(self, reading: ParsedTrace) -> list[StoredTrace]:
         ids = [trace_id for trace_id in (reading.trace.trace_id, *reading.former_ids) if trace_id in self._by_id]

@@ -17,22 +17,25 @@ from masft_core.formats.files.unpacking import unpacked
 from masft_core.formats.pipeline import FileResult, Pipeline
 from masft_core.importing.scan.queries import hits
 from masft_core.importing.scan.values import Orders, SavedQuery
-from masft_core.importing.traces.files import apply_options, trace_to_store
-from masft_core.importing.traces.path_pattern import PathPattern
+from masft_core.importing.traces.files import FactsFromOptions, trace_to_store
 from masft_core.importing.traces.store_traces import TraceToStore
 from masft_core.model import Label, ParsedTrace, Review, stable_id
 from masft_core.runtime.release import release
+from masft_core.store.labels.statements import Statement
+from masft_core.store.scans import DrawnTrace
 from masft_core.tables import schema_of
 from masft_core.text.matching import Matcher
 
 _ROWS_AT_ONCE = 5_000
 _KEPT_SOURCE_BYTES = 1_000_000
 _TEXT, _WHOLE = pa.string(), pa.int64()
-_PLACE = [("batch", _WHOLE), ("number", _WHOLE)]
+_POSITION = [("batch", _WHOLE), ("number", _WHOLE)]
 SCHEMAS = {
-    "traces": pa.schema([*_PLACE, *schema_of("traces"), ("meta", _TEXT), ("files", pa.list_(_TEXT))]),
-    "labels": pa.schema([*_PLACE, *schema_of("labels")]),
-    "files": pa.schema([*_PLACE, ("file", _TEXT), ("status", _TEXT), ("detail", _TEXT)]),
+    "traces": pa.schema(
+        [*_POSITION, *schema_of("traces"), ("meta", _TEXT), ("statement", _TEXT), ("files", pa.list_(_TEXT))]
+    ),
+    "labels": pa.schema([*_POSITION, *schema_of("labels")]),
+    "files": pa.schema([*_POSITION, ("file", _TEXT), ("status", _TEXT), ("detail", _TEXT)]),
     "ties": pa.schema([("batch", _WHOLE), ("tie", _TEXT)]),
 }
 """A trace's `number` counts the traces of its batch, and its labels have the same."""
@@ -42,7 +45,7 @@ class Task(NamedTuple):
     orders: Orders
     batch: int
     files: list[Located]
-    wanted: frozenset[str] = frozenset()
+    wanted: Sequence[DrawnTrace] = ()
 
 
 class Rows(NamedTuple):
@@ -52,53 +55,68 @@ class Rows(NamedTuple):
     """False if a file could not be fetched, which another try may mend."""
 
 
-def _results(task: Task, pipeline: Pipeline) -> Iterator[FileResult]:
+def _results(task: Task, pipeline: Pipeline) -> Iterator[tuple[FileResult, list[Statement]]]:
     if release() != task.orders.release:
         raise MasftError("A worker runs another version of MASFT Workbench. Install the same one everywhere.")
-    options = task.orders.options
-    pattern = PathPattern(options.path_pattern) if options.path_pattern else None
+    facts = FactsFromOptions(task.orders.options)
     for result in pipeline.results(file for each in task.files for file in unpacked(each.entry())):
-        apply_options(result, options, (pattern and pattern.match(result.path)) or {})
-        yield result
+        yield result, facts.apply(result)
+
+
+class _Tables:
+    """A batch's rows, on their way into Parquet."""
+
+    def __init__(self, batch: int) -> None:
+        self._batch = batch
+        self._sinks = {name: io.BytesIO() for name in SCHEMAS}
+        self._rows: dict[str, list[dict[str, Any]]] = {name: [] for name in SCHEMAS}
+        self._writers = {
+            name: pq.ParquetWriter(self._sinks[name], SCHEMAS[name], compression="zstd") for name in SCHEMAS
+        }
+
+    def add(self, name: str, number: int, row: dict[str, Any]) -> None:
+        self._rows[name].append({"batch": self._batch, "number": number, **row})
+        if len(self._rows[name]) >= _ROWS_AT_ONCE:
+            self._flush(name)
+
+    def _flush(self, name: str) -> None:
+        if self._rows[name]:
+            self._writers[name].write_table(pa.Table.from_pylist(self._rows[name], SCHEMAS[name]))
+            self._rows[name].clear()
+
+    def finished(self) -> dict[str, bytes]:
+        for name, writer in self._writers.items():
+            self._flush(name)
+            writer.close()
+        return {name: sink.getvalue() for name, sink in self._sinks.items()}
 
 
 def scan_files(task: Task) -> Rows:
     codebook, pipeline = task.orders.codebook, Pipeline(task.orders.options.for_reading())
-    detectors = choose_detectors(codebook)
+    detectors, tables = choose_detectors(codebook), _Tables(task.batch)
     queries = [(query, Matcher(query.text, query.kind) if query.text else None) for query in task.orders.queries]
-    sinks, rows = {name: io.BytesIO() for name in SCHEMAS}, {name: list[dict[str, Any]]() for name in SCHEMAS}
-    writers = {name: pq.ParquetWriter(sinks[name], schema, compression="zstd") for name, schema in SCHEMAS.items()}
-
-    def flush(least: int) -> None:
-        for name in (name for name in rows if len(rows[name]) >= least):
-            writers[name].write_table(pa.Table.from_pylist(rows[name], SCHEMAS[name]))
-            rows[name].clear()
-
     number, is_final = 0, True
-    for result in _results(task, pipeline):
+    for result, statements in _results(task, pipeline):
         remarks = [("warning", text) for text in result.warnings]
-        for reading in result.readings:
-            place, number = {"batch": task.batch, "number": number}, number + 1
-            rows["traces"].append(place | _trace_row(reading, result))
+        for reading, statement in zip(result.readings, statements, strict=True):
+            tables.add("traces", number, _trace_row(reading, result) | {"statement": statement.json()})
+            reviews = [detect(reading.trace, detectors, codebook)]
             try:
-                reviews = [detect(reading.trace, detectors, codebook), *(_review(reading, *each) for each in queries)]
+                reviews += [_review(reading, *each) for each in queries]
             except MasftError as error:
-                reviews = [detect(reading.trace, detectors, codebook)]
                 remarks.append(("warning", f"The saved searches left out “{reading.trace.name}”. {error}"))
-            rows["labels"] += [place | row for review in reviews for row in _label_rows(review, reading, codebook)]
+            for review in reviews:
+                for row in _label_rows(review, reading, codebook):
+                    tables.add("labels", number, row)
+            number += 1
         if result.status != "read":
             remarks.append((result.status, result.reason))
             is_final = is_final and not result.is_unreachable
-        rows["files"] += [
-            {"batch": task.batch, "number": number, "file": result.path, "status": status, "detail": detail}
-            for status, detail in remarks
-        ]
-        flush(_ROWS_AT_ONCE)
-    rows["ties"] += [{"batch": task.batch, "tie": tie} for tie in sorted(pipeline.ties)]
-    flush(1)
-    for writer in writers.values():
-        writer.close()
-    return Rows({name: sink.getvalue() for name, sink in sinks.items()}, is_final)
+        for status, detail in remarks:
+            tables.add("files", number, {"file": result.path, "status": status, "detail": detail})
+    for tie in sorted(pipeline.ties):
+        tables.add("ties", number, {"tie": tie})
+    return Rows(tables.finished(), is_final)
 
 
 def _trace_row(reading: ParsedTrace, result: FileResult) -> dict[str, Any]:
@@ -154,15 +172,20 @@ def _label_rows(review: Review, reading: ParsedTrace, codebook: Codebook) -> Ite
 
 def fetch_traces(task: Task) -> Sequence[TraceToStore]:
     """A source file comes along, unless it is large and mostly holds other traces."""
-    options, left, deliveries = task.orders.options.for_reading(), set(task.wanted), []
-    for result in _results(task, Pipeline(options)):
-        drawn = {each.trace.trace_id: each for each in reversed(result.readings) if each.trace.trace_id in left}
-        if drawn:
-            left -= drawn.keys()
-            delivery = trace_to_store(result, options.saved(), list(reversed(drawn.values())))
-            if len(result.raw) > _KEPT_SOURCE_BYTES and 2 * len(drawn) < len(result.readings):
-                delivery.files = [replace(file, raw=b"") for file in delivery.files]
-            deliveries.append(delivery)
+    options, fetched = task.orders.options.for_reading(), []
+    left = {drawn.statement: drawn for drawn in task.wanted}
+    for result, statements in _results(task, Pipeline(options)):
+        of_file = trace_to_store(result, options.saved(), [])
+        for reading, statement in zip(result.readings, statements, strict=True):
+            if drawn := left.pop(statement.json(), None):
+                trace = reading.trace
+                trace.trace_id, trace.outcome, trace.meta = drawn.trace_id, drawn.outcome, orjson.loads(drawn.meta)
+                of_file.readings.append(reading)
+                of_file.statements.append(statement)
+        if len(result.raw) > _KEPT_SOURCE_BYTES and 2 * len(of_file.readings) < len(result.readings):
+            of_file.files = [replace(file, raw=b"") for file in of_file.files]
+        if of_file.readings:
+            fetched.append(of_file)
         if not left:
             break
-    return deliveries
+    return fetched

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from masft_core.access.traces import get_codebook
 from masft_core.errors import MasftError, UsageError
@@ -15,13 +15,14 @@ from masft_core.importing.scan.queries import saved_queries
 from masft_core.importing.scan.reading import Task, fetch_traces, scan_files
 from masft_core.importing.scan.sample import check_round, start_scanned_round
 from masft_core.importing.scan.values import Orders, ScanReport, ScanRequest
+from masft_core.importing.traces.equal_runs import EqualRuns, merged
 from masft_core.importing.traces.files import Progress
 from masft_core.importing.traces.path_pattern import PathPattern
 from masft_core.importing.traces.store_traces import TraceToStore, store_traces
 from masft_core.runtime.operations import Session
 from masft_core.runtime.release import release
 from masft_core.runtime.workers import Cluster, Workers
-from masft_core.store.scans import ScanRows
+from masft_core.store.scans import DrawnTrace, ScannedCopy, ScanRows
 from masft_core.study.sampling import quotas, shuffled
 from masft_core.text.plurals import count
 
@@ -73,7 +74,7 @@ class _Scan:
         names = list(map(self.batches.name, groups.values()))
         self.tell(_READING, "Writing the tables")
         with self.output.rows(names) as rows:
-            report.traces, report.repeats, identity = rows.settle_repeats()
+            report.traces, report.repeats, identity = rows.settle_repeats(_separate_runs)
             if len(keys := rows.meta_keys()) > MOST_KEYS:
                 report.notes.append(f"Of {len(keys):,} metadata keys, the table of traces has the first {MOST_KEYS:,}.")
             self.output.write(rows, "traces", "traces/traces.parquet", keys[:MOST_KEYS])
@@ -115,36 +116,49 @@ class _Scan:
             raise MasftError(f"“{field}” has more than {MOST_STRATA:,} values, which is too many strata.")
         in_order = {name: sizes[name] for name in shuffled(sizes, request.seed)}
         drawn = rows.draw(field, quotas(in_order, min(request.sample, report.traces), request.equal), request.seed)
-        wanted, sources, strata = defaultdict[int, set[str]](set), set[str](), dict[str, str]()
-        for trace_id, _, batch, files in drawn:
-            wanted[batch].add(trace_id)
+        fetched = self._fetch(drawn, groups)
+        if sum(len(of_file.readings) for of_file in fetched) < len(drawn):
+            raise MasftError("Some files changed or went away during the scan, so no sample was imported. Scan again.")
+        of_trace, strata = {each.trace_id: each.stratum for each in drawn}, {}
+        for start in range(0, len(fetched), _FILES_AT_ONCE):
+            some = fetched[start : start + _FILES_AT_ONCE]
+            ids = [reading.trace.trace_id for of_file in some for reading in of_file.readings]
+            for trace_id, receipt in zip(ids, self.session.call(store_traces, some, "", False), strict=True):
+                strata[receipt.trace_id] = of_trace[trace_id]
+        report.round = self.session.call(start_scanned_round, request, identity, strata, sizes)
+        report.sampled = len(strata)
+
+    def _fetch(self, drawn: Sequence[DrawnTrace], groups: dict[int, list[int]]) -> list[TraceToStore]:
+        """Reads again the files that hold the drawn traces."""
+        wanted, sources = defaultdict[int, list[DrawnTrace]](list), set[str]()
+        for each in drawn:
+            wanted[each.batch].append(each)
             # A member of an archive is named by the archive's path and its own.
-            sources.update(path[:end] for path in files for end in range(len(path) + 1) if path[end : end + 1] in "/")
+            sources.update(
+                path[:end] for path in each.files for end in range(len(path) + 1) if path[end : end + 1] in "/"
+            )
 
         def task(batch: int) -> Task:
             files = [file for file in self.batches.files(groups[batch]) if clean_text(file.shown) in sources]
-            return Task(self.orders, batch, files, frozenset(wanted[batch]))
+            return Task(self.orders, batch, files, wanted[batch])
 
         def tell() -> None:
             self.tell(_READING + (1 - _READING) * len(fetched) / len(wanted), "Importing the sample")
 
         fetched: dict[int, Sequence[TraceToStore]] = {}
-        for given, deliveries in self.workers.map(fetch_traces, map(task, wanted), tell):
-            fetched[given.batch] = deliveries
-        deliveries = [delivery for batch in wanted for delivery in fetched[batch]]
-        ids = [reading.trace.trace_id for delivery in deliveries for reading in delivery.readings]
-        if len(ids) < len(drawn):
-            raise MasftError("Some files changed or went away during the scan, so no sample was imported. Scan again.")
-        of_trace = {trace_id: stratum for trace_id, stratum, _, _ in drawn}
-        receipts = (
-            receipt
-            for start in range(0, len(deliveries), _FILES_AT_ONCE)
-            for receipt in self.session.call(store_traces, deliveries[start : start + _FILES_AT_ONCE], "", False)
-        )
-        for trace_id, receipt in zip(ids, receipts, strict=True):
-            strata[receipt.trace_id] = of_trace[trace_id]
-        report.round = self.session.call(start_scanned_round, request, identity, strata, sizes)
-        report.sampled = len(strata)
+        for given, of_batch in self.workers.map(fetch_traces, map(task, wanted), tell):
+            fetched[given.batch] = of_batch
+        return [of_file for batch in wanted for of_file in fetched[batch]]
+
+
+def _separate_runs(copies: Sequence[ScannedCopy]) -> list[ScannedCopy]:
+    """Of the readings of one transcript, the first of each run, as an import would store it."""
+    equal, runs = EqualRuns(), dict[str, ScannedCopy]()
+    for copy in copies:
+        placement = equal.place(copy.statement, copy.trace_id, ())
+        run = runs.setdefault(placement.trace_id, replace(copy, trace_id=placement.trace_id))
+        run.outcome, run.meta = merged(run, copy, placement.corrects)
+    return list(runs.values())
 
 
 def _joined(groups: dict[int, list[int]], ties: Sequence[Sequence[int]]) -> dict[int, list[int]]:

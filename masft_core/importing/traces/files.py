@@ -1,27 +1,30 @@
 """Importing traces. Files are read here, in the caller, while the project stores the batch before."""
 
-from collections import Counter, deque
-from collections.abc import Callable, Mapping, Sequence
+from collections import Counter, defaultdict, deque
+from collections.abc import Callable, Container, Mapping, Sequence
 from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from typing import Literal
 
 from masft_core.errors import MasftError
-from masft_core.exporting.study_archive.detect import study_at
-from masft_core.formats.files.containers import entries_on_disk, expanded
-from masft_core.formats.files.unpacking import unpacked
+from masft_core.exporting.study_archive.detect import MANIFEST, FoundStudy, manifest_in, study_at
+from masft_core.formats.files.containers import Entry, entries_on_disk
+from masft_core.formats.files.unpacking import File, unpacked
 from masft_core.formats.labels.misplaced import TRACES_TABLE
 from masft_core.formats.pipeline import FileResult, Pipeline, ReadOptions
 from masft_core.formats.readers.generic.mapped import JsonMapping
+from masft_core.importing.traces.equal_runs import statement_of
 from masft_core.importing.traces.parallel_parse import parse_in_parallel
 from masft_core.importing.traces.path_pattern import PathPattern
-from masft_core.importing.traces.store_traces import SourceFile, TraceToStore, source_id_of, store_traces
+from masft_core.importing.traces.store_traces import Receipt, SourceFile, TraceToStore, source_id_of, store_traces
 from masft_core.model import ParsedTrace
 from masft_core.runtime.operations import Session
 from masft_core.runtime.workspace import read_server_note
 from masft_core.store.content import turns
-from masft_core.text.plurals import count
+from masft_core.store.labels.statements import Statement
+from masft_core.store.labels.traces import META_PREFIX
+from masft_core.text.plurals import agree, count
 
 BATCH_BYTES = 8_000_000
 BATCH_TRACES = 1_000
@@ -32,6 +35,7 @@ SERVED_BATCH = 0.125
 """The share of a batch that a running server is given at once, since people's saves wait for it."""
 STUDY_FORMAT = "masft"
 LARGE_FILE_BYTES = 50_000_000
+_KEPT_APART = "{n} {run was|runs were} added beside another with the same transcript, since the two differ in"
 
 Progress = Callable[[float, str], None]
 """Told the share that is done, from 0 to 1, and what is being worked on."""
@@ -105,20 +109,25 @@ class _Batches:
         self._size = 0
         self._writing: deque[Future[None]] = deque()
         self._seen: set[str] = set()
+        self._unstored: dict[str, list[tuple[str, Statement]]] = defaultdict(list)
+        """By transcript id. A dry run stores nothing, so it must remember its earlier batches itself."""
+        self.kept_apart: Counter[str] = Counter()
+        """Runs that were added beside one with the same transcript, by the facts that differ."""
         self._read_with = options.for_reading().saved()
 
-    def add(self, result: FileResult) -> None:
+    def add(self, result: FileResult, statements: Sequence[Statement] = ()) -> None:
         of_file = trace_to_store(result, self._read_with, [])
         files, size = of_file.files, sum(len(file.raw) for file in of_file.files)
         self._to_store.append(of_file)
-        for reading in result.readings:
+        for number, reading in enumerate(result.readings):
             if of_file.readings and self._fullness() >= self._full:
                 self._hand_over()
-                of_file = replace(of_file, files=[replace(file, raw=b"") for file in files], readings=[])
+                of_file = replace(of_file, files=[replace(file, raw=b"") for file in files], readings=[], statements=[])
                 self._to_store.append(of_file)
             trace = reading.trace
             row = ImportRow(result.path, "added", result.format, trace.trace_id, trace.name, len(trace.turns))
             of_file.readings.append(reading)
+            of_file.statements += statements[number : number + 1]
             self._rows.append(row)
             self._report.rows.append(row)
             self._size += size // len(result.readings) or sum(len(turn.text) for turn in trace.turns)
@@ -151,14 +160,64 @@ class _Batches:
         packed = None if self._options.dry_run else turns.pack(traces)
         if before:
             before.result()  # after a failure nothing more is stored, since this batch may rest on that one's files
-        receipts = self._session.call(store_traces, to_store, self._options.run_key, self._options.dry_run, packed)
+        stated = [statement for of_file in to_store for statement in of_file.statements]
+        unstored: dict[str, list[Statement]] = defaultdict(list)
+        for transcript_id in self._unstored.keys() & {statement.transcript_id for statement in stated}:
+            for trace_id, statement in self._unstored[transcript_id]:
+                unstored[trace_id].append(statement)
+        options = self._options
+        receipts = self._session.call(store_traces, to_store, options.run_key, options.dry_run, packed, unstored)
         for row, receipt in zip(rows, receipts, strict=True):
-            row.trace_id = receipt.trace_id
-            # A dry run stores nothing, so it must remember its earlier batches itself.
-            row.status = "added" if receipt.added and row.trace_id not in self._seen else "already there"
-            row.reviews_added, row.detail = receipt.reviews_added, " ".join(receipt.conflicts)
-            self._report.warnings.extend(f"{row.file}: {conflict}" for conflict in receipt.conflicts)
-            self._seen.add(row.trace_id)
+            self._take(row, receipt)
+        if options.dry_run:
+            for row, statement in zip(rows, stated, strict=False):
+                self._unstored[statement.transcript_id].append((row.trace_id, statement))
+
+    def _take(self, row: ImportRow, receipt: Receipt) -> None:
+        row.trace_id = receipt.trace_id
+        row.status = "added" if receipt.added and row.trace_id not in self._seen else "already there"
+        row.reviews_added, row.detail = receipt.reviews_added, " ".join(receipt.conflicts)
+        self._report.warnings.extend(f"{row.file}: {conflict}" for conflict in receipt.conflicts)
+        self._seen.add(row.trace_id)
+        if receipt.apart_by:
+            facts = " and ".join(name.removeprefix(META_PREFIX) for name in receipt.apart_by)
+            row.detail = (
+                f"A separate run: another has the same transcript, but differs in {facts}. {row.detail}".strip()
+            )
+            self.kept_apart[facts] += 1
+
+
+class FactsFromOptions:
+    """Gives traces the system and the metadata that the user typed, or that the path pattern finds."""
+
+    def __init__(self, options: ImportOptions) -> None:
+        self.options = options
+        self._pattern = PathPattern(options.path_pattern) if options.path_pattern else None
+        self._unmatched: dict[str, None] = {}
+
+    def apply(self, result: FileResult) -> list[Statement]:
+        """Returns what the file and the options together state about each reading."""
+        options, from_path = self.options, self._pattern.match(result.path) if self._pattern else {}
+        if from_path is None:
+            self._unmatched[result.path], from_path = None, {}
+        meta, system = {**from_path, **options.meta}, options.system or from_path.get("system")
+        given = [META_PREFIX + key for key, value in meta.items() if value]
+        if system:
+            given.append("system")
+        statements = []
+        for reading in result.readings:
+            trace = reading.trace
+            trace.meta, trace.system = {**trace.meta, **meta}, system or trace.system
+            statements.append(statement_of(reading, given, result.format))
+            if not options.labels:
+                reading.annotations = []
+        return statements
+
+    def warnings(self) -> list[str]:
+        if not self._unmatched:
+            return []
+        files = f"{count(len(self._unmatched), 'file')}, such as {next(iter(self._unmatched))}"
+        return [f"The path pattern does not match {files}. They were imported without its metadata."]
 
 
 def import_traces(
@@ -169,12 +228,11 @@ def import_traces(
     relative_to: Path | None = None,
     with_workers: bool = True,
 ) -> ImportReport:
-    pattern = PathPattern(options.path_pattern) if options.path_pattern else None
-    pipeline, report, unmatched = Pipeline(options.for_reading()), ImportReport(), []
-    others = [
-        path for path in expanded(paths) if not _import_if_study(session, path, options, report, progress, relative_to)
-    ]
-    files = (file for entry in entries_on_disk(others, relative_to) for file in unpacked(entry))
+    pipeline, report, facts = Pipeline(options.for_reading()), ImportReport(), FactsFromOptions(options)
+    studies, entries = _studies_apart(entries_on_disk(paths, relative_to), relative_to)
+    for shown, study in studies.items():
+        _import_study(session, shown, study, facts, report, progress)
+    files = (_unless_manifest(file) for entry in entries for file in unpacked(entry))
     spare = 1 if read_server_note(session.folder) else 0
     results = pipeline.results(parse_in_parallel(files, options.for_reading(), spare) if with_workers else files)
     tables: dict[str, bytes] = {}
@@ -186,45 +244,60 @@ def import_traces(
             report.warnings += [f"{result.path}: {warning}" for warning in result.warnings]
             if result.status != "read":
                 report.rows.append(ImportRow(result.path, result.status, result.format, detail=result.reason))
-                continue
-            if result.format == TRACES_TABLE:
+            elif result.format == TRACES_TABLE:
                 tables[result.path] = result.raw
-                continue
-            from_path = pattern.match(result.path) if pattern else {}
-            if from_path is None:
-                unmatched.append(result.path)
-            apply_options(result, options, from_path or {})
-            if result.readings:
-                batches.add(result)
+            elif result.readings:
+                batches.add(result, facts.apply(result))
             result.raw, result.readings, result.companions = b"", [], []  # let go of it before the next file is read
         batches.finish()
+    report.warnings += [f"{agree(_KEPT_APART, n)} {names}." for names, n in batches.kept_apart.items()]
     for path, raw in tables.items():
         _fill_in(session, path, raw, options, report)
-    if unmatched:
-        report.warnings.append(
-            f"The path pattern does not match {count(len(unmatched), 'file')}, such as {unmatched[0]}. "
-            "They were imported without its metadata."
-        )
+    report.warnings += facts.warnings()
     return report
 
 
-def _import_if_study(
+def _studies_apart(entries: Sequence[Entry], relative_to: Path | None) -> tuple[dict[str, FoundStudy], list[Entry]]:
+    """The packed studies, as zips or unpacked, by their names; and the files that are no part of one."""
+    studies = {}
+    for entry in entries:
+        shown = PurePosixPath(entry.path)
+        if shown.name == MANIFEST:
+            shown = shown.parent
+        elif entry.hidden or not (entry.named or shown.suffix.lower() == ".zip"):
+            continue
+        if found := study_at((relative_to or Path()) / shown):
+            studies[shown] = found
+    if studies:
+        entries = [entry for entry in entries if not _is_part_of(PurePosixPath(entry.path), studies)]
+    return {str(shown): found for shown, found in studies.items()}, list(entries)
+
+
+def _is_part_of(path: PurePosixPath, studies: Container[PurePosixPath]) -> bool:
+    is_studys_file = path.suffix == ".parquet" or path.name in (MANIFEST, "README.md")
+    return path in studies or (is_studys_file and path.parent in studies)
+
+
+def _unless_manifest(file: File) -> File:
+    if file.entry.path.endswith(f"/{MANIFEST}") and manifest_in(file.raw):
+        cause = "It belongs to a packed study inside another archive, whose reviews and rounds cannot be read there."
+        return File(
+            replace(file.entry, named=True), error=MasftError(f"{cause} Unpack that archive, and import the study.")
+        )
+    return file
+
+
+def _import_study(
     session: Session,
-    path: Path,
-    options: ImportOptions,
+    shown: str,
+    found: FoundStudy,
+    facts: FactsFromOptions,
     report: ImportReport,
     progress: Progress | None,
-    relative_to: Path | None,
-) -> bool:
-    """True if it is a packed study. An upload of a folder has that one level down."""
-    if relative_to == path and len(inside := list(path.iterdir())) == 1:
-        path = inside[0]
-    if not (found := study_at(path)):
-        return False
+) -> None:
     from masft_core.importing.study_archive.read import StudyArchive, damage_named
 
-    study = StudyArchive(*found)
-    shown = (path.relative_to(relative_to) if relative_to else path).as_posix()
+    study, options = StudyArchive(*found), facts.options
     try:
         with damage_named(), ThreadPoolExecutor(2) as writer:
             total = study.begin(session, options.dry_run)
@@ -232,18 +305,19 @@ def _import_if_study(
             for done, (source_file, reading) in enumerate(study.readings()):
                 if progress:
                     progress(done / total, shown)
-                batches.add(FileResult(source_file, "read", format=STUDY_FORMAT, readings=[reading]))
+                result = FileResult(source_file, "read", format=STUDY_FORMAT, readings=[reading])
+                facts.apply(result)
+                batches.add(result)  # without statements, since its labels point at these very ids
             batches.finish()
             merged = [] if options.dry_run else study.finish(session, options.labels)
     except MasftError as error:
         report.rows.append(ImportRow(shown, "refused", STUDY_FORMAT, detail=str(error)))
-        return True
+        return
     report.reviews_apart += sum(each.reviews_added for each in merged)
     report.warnings += [f"{shown}/{each.file}: {warning}" for each in merged for warning in each.warnings]
     report.rows += [
         ImportRow(f"{shown}/{each.file}", "refused", detail=each.refused) for each in merged if each.refused
     ]
-    return True
 
 
 def _fill_in(session: Session, path: str, raw: bytes, options: ImportOptions, report: ImportReport) -> None:
@@ -265,12 +339,3 @@ def _fill_in(session: Session, path: str, raw: bytes, options: ImportOptions, re
             report.rows.append(ImportRow(path, "already there", TRACES_TABLE, facts.trace_id, facts.given["name"]))
         elif rows[facts.trace_id].name == facts.trace_id:
             rows[facts.trace_id].name = facts.given["name"]
-
-
-def apply_options(result: FileResult, options: ImportOptions, from_path: Mapping[str, str]) -> None:
-    for reading in result.readings:
-        trace = reading.trace
-        trace.meta = {**trace.meta, **from_path, **options.meta}
-        trace.system = options.system or from_path.get("system") or trace.system
-        if not options.labels:
-            reading.annotations = []

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -48,6 +48,18 @@ class PathPattern:
 def suggested_pattern(paths: Sequence[str]) -> str | None:
     """A pattern for the parts of folder names that differ between groups of these files, if any do."""
     folders = [path.split("/")[:-1] for path in dict.fromkeys(paths)]
+    # Loose files often lie beside the folders of an experiment, and would blur what those have in common.
+    alike: dict[tuple[int, bool], list[list[str]]] = defaultdict(list)
+    for folder in folders:
+        alike[len(folder), bool(folder and _NUMBERED.fullmatch(folder[-1]))].append(folder)
+    most = max(alike.values(), key=len, default=[])
+    patterns = [_pattern_of(folders)]
+    if len(folders) / 2 < len(most) < len(folders):
+        patterns.append(_pattern_of(most))
+    return max(filter(None, patterns), key=lambda pattern: pattern.count("{"), default=None)
+
+
+def _pattern_of(folders: Sequence[list[str]]) -> str | None:
     levels: list[str] = []
     used: Counter[str] = Counter()
     for up in range(min(map(len, folders), default=0), 0, -1):
@@ -83,6 +95,7 @@ def _level_pattern(names: list[str], used: Counter[str]) -> str:
     return pattern
 
 
-def pattern_offer(pattern: str, path: str) -> str:
-    """What a suggested pattern would give for one file, in words."""
-    return ", ".join(f"{key} = {value}" for key, value in (PathPattern(pattern).match(path) or {}).items())
+def pattern_offer(pattern: str, paths: Sequence[str]) -> str:
+    """What a suggested pattern would give for the first file that it matches, in words."""
+    example: dict[str, str] = next(filter(None, map(PathPattern(pattern).match, paths)), {})
+    return ", ".join(f"{key} = {value}" for key, value in example.items())

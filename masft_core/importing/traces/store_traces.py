@@ -1,21 +1,23 @@
 """Storing what the readers found: new traces, and what a re-import adds to known ones."""
 
 import hashlib
-from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import zip_longest
 
 from masft_core.codebook import Codebook, Mode, default_codebook
 from masft_core.codebook.taxonomy import OPEN_ID_PREFIX, OPEN_PREFIX
+from masft_core.importing.traces.equal_runs import Placement, facts_of, merged
+from masft_core.importing.traces.placing import Arrival, file_key, meet_stored_pieces, separate_equal_runs
 from masft_core.model import Annotation, Label, ParsedTrace, Review, Trace, now, stable_id
 from masft_core.review.storage import REFITTED, refit_reviews, write_reviews
 from masft_core.runtime.operations import Context, operation
 from masft_core.store.content import leftovers, structures, turns
 from masft_core.store.content.blocks import Packed
-from masft_core.store.database import Reader
-from masft_core.store.labels import codebooks, history, rereads, reviews, traces
+from masft_core.store.database import Reader, Transaction
+from masft_core.store.labels import codebooks, history, rereads, reviews, statements, traces
+from masft_core.store.labels.statements import Statement
 from masft_core.store.labels.traces import TraceRow
-from masft_core.store.store import Store
 
 
 @dataclass(slots=True)
@@ -39,6 +41,12 @@ class TraceToStore:
     readings: list[ParsedTrace]
     read_with: str = "{}"
     """See `ReadOptions.saved`."""
+    statements: list[Statement] = field(default_factory=list)
+    """One for each reading. Without them, equal transcripts are one run."""
+
+    def arrivals(self) -> list[Arrival]:
+        files = [file_key(file.path, file.source_id) for file in self.files]
+        return [Arrival(reading, files, stated) for reading, stated in zip_longest(self.readings, self.statements)]
 
 
 @dataclass(slots=True)
@@ -49,6 +57,8 @@ class Receipt:
     added: bool
     reviews_added: int = 0
     conflicts: list[str] = field(default_factory=list)
+    apart_by: tuple[str, ...] = ()
+    """The facts by which it was added beside a run with the same transcript."""
 
 
 @dataclass
@@ -73,49 +83,35 @@ def store_traces(
     run_key: str,
     dry_run: bool,
     packed: Mapping[str, Packed] | None = None,
+    unstored: Mapping[str, Sequence[Statement]] | None = None,
 ) -> list[Receipt]:
     """A receipt for each reading, in order. Content is committed first, so a crash leaves nothing half visible."""
     store = ctx.store
-    readings = [(of_file, reading) for of_file in to_store for reading in of_file.readings]
-    own_ids = [reading.trace.trace_id for _, reading in readings]
+    readings = [(of_file, arrival) for of_file in to_store for arrival in of_file.arrivals()]
+    arrivals = [arrival for _, arrival in readings]
+    own_ids = _ids(arrivals)
     with store.import_lock:
         store.rwlock.give_way()
-        other_ids = _meet_stored_pieces(store, readings)
-        keys = traces.find_keys(store, [reading.trace.trace_id for _, reading in readings])
+        other_ids = meet_stored_pieces(store, arrivals)
+        stated = separate_equal_runs(store, arrivals, unstored or {})
+        keys = traces.find_keys(store, [*_ids(arrivals), *other_ids.values()])
         known = {key: trace_id for trace_id, key in keys.items()}
-        fresh = dict.fromkeys(reading.trace.trace_id for _, reading in readings if reading.trace.trace_id not in keys)
+        fresh = dict.fromkeys(trace_id for trace_id in _ids(arrivals) if trace_id not in keys)
         keys.update({trace_id: key for key, trace_id in enumerate(fresh, traces.last_key(store) + 1)})
         if dry_run:
             return _plan(ctx.codebook, store.labels, readings, keys, known).receipts
         # What was packed under an id must be that reading's, so none may have changed its id.
-        is_valid = own_ids == [reading.trace.trace_id for _, reading in readings]
+        packed = packed if own_ids == _ids(arrivals) else None
         store.rwlock.give_way()
-        _store_content(ctx, to_store, keys, turns.stored_keys(store, list(known)), packed if is_valid else None)
+        _store_content(ctx, to_store, keys, turns.stored_keys(store, list(known)), packed)
         refitted = refit_reviews(ctx, list(known)) if known else set()
         store.rwlock.give_way()
         with store.labels.transaction() as tx:
             plan = _plan(ctx.codebook, tx, readings, keys, known)
-            traces.add(tx, list(plan.new_rows.values()))
-            traces.replace(tx, [plan.rows[trace_id] for trace_id in sorted(plan.changed - plan.new_rows.keys())])
-            stamp = {"run_key": run_key, "imported_at": now()}
-            origins = [
-                {
-                    "trace_key": keys[r.trace.trace_id],
-                    "source_file": file.path,
-                    "source_id": file.source_id,
-                    "format": d.format,
-                    "read_with": d.read_with,
-                }
-                | stamp
-                for d, r in readings
-                for file in d.files
-            ]
-            traces.add_provenance(tx, origins)
-            traces.note_outcome_conflicts(tx, plan.other_outcomes)
-            rereads.add_redirects(tx, {other: keys[trace_id] for other, trace_id in other_ids.items()})
-            rereads.mark(tx, plan.grown, due=True)
-            codebooks.add_open_codes(tx, plan.open_codes.values(), ctx.actor.name)
-            write_reviews(ctx, tx, keys, plan.new_reviews)
+            _store_plan(ctx, tx, plan, keys)
+            traces.add_provenance(tx, _origins(to_store, keys, run_key))
+            statements.add(tx, [(keys[trace_id], statement) for trace_id, statement in stated])
+            rereads.add_redirects(tx, {other: keys[own] for other, own in other_ids.items() if own in keys})
             history.record(tx, ctx.actor.name, "import", {"added": len(plan.new_rows), "known": len(known)})
     for receipt in plan.receipts:
         if receipt.trace_id in refitted:
@@ -123,29 +119,34 @@ def store_traces(
     return plan.receipts
 
 
-def _meet_stored_pieces(store: Store, readings: list[tuple[TraceToStore, ParsedTrace]]) -> dict[str, str]:
-    """A run that is here under another id, whole or in part, takes that id, so that it is not counted twice.
+def _ids(arrivals: Sequence[Arrival]) -> list[str]:
+    return [arrival.reading.trace.trace_id for arrival in arrivals]
 
-    Returns the ids that are to lead to each run from now on.
-    """
-    redirects = rereads.redirects(store)
-    pieced = {reading.trace.trace_id: reading.former_ids for _, reading in readings if reading.former_ids}
-    claims = Counter(piece for pieces in pieced.values() for piece in pieces)
-    stored = traces.find_keys(store, [redirects.get(each, each) for each in (*pieced, *claims)])
-    first_files = {row[1]: row[5] for row in reversed(traces.provenance(store.labels, list(stored.values())))}
-    other_ids: dict[str, str] = {}
-    for of_file, reading in readings:
-        own_id = reading.trace.trace_id
-        reading.trace.trace_id = redirects.get(own_id, own_id)
-        if reading.former_ids and reading.trace.trace_id not in stored:
-            # Separate runs can begin with the same piece, so it must also have come from one of these files.
-            files = {file.source_id for file in of_file.files}
-            pieces = (redirects.get(piece, piece) for piece in reading.former_ids)
-            reading.trace.trace_id = next((piece for piece in pieces if first_files.get(piece) in files), own_id)
-        # An id that earlier readers gave to several runs cannot lead to one of them.
-        if unshared := [piece for piece in reading.former_ids if claims[piece] == 1]:
-            other_ids |= dict.fromkeys([own_id, *unshared], reading.trace.trace_id)
-    return other_ids
+
+def _store_plan(ctx: Context, tx: Transaction, plan: _Plan, keys: dict[str, int]) -> None:
+    traces.add(tx, list(plan.new_rows.values()))
+    traces.replace(tx, [plan.rows[trace_id] for trace_id in sorted(plan.changed - plan.new_rows.keys())])
+    traces.note_outcome_conflicts(tx, plan.other_outcomes)
+    rereads.mark(tx, plan.grown, due=True)
+    codebooks.add_open_codes(tx, plan.open_codes.values(), ctx.actor.name)
+    write_reviews(ctx, tx, keys, plan.new_reviews)
+
+
+def _origins(to_store: Sequence[TraceToStore], keys: dict[str, int], run_key: str) -> list[dict[str, object]]:
+    stamp = {"run_key": run_key, "imported_at": now()}
+    return [
+        {
+            "trace_key": keys[reading.trace.trace_id],
+            "source_file": file.path,
+            "source_id": file.source_id,
+            "format": of_file.format,
+            "read_with": of_file.read_with,
+            **stamp,
+        }
+        for of_file in to_store
+        for reading in of_file.readings
+        for file in of_file.files
+    ]
 
 
 def _store_content(
@@ -173,45 +174,49 @@ def _store_content(
 def _plan(
     codebook: Codebook,
     db: Reader,
-    readings: list[tuple[TraceToStore, ParsedTrace]],
+    readings: list[tuple[TraceToStore, Arrival]],
     keys: dict[str, int],
     known: dict[int, str],
 ) -> _Plan:
-    annotated = any(reading.annotations for _, reading in readings)
+    annotated = any(arrival.reading.annotations for _, arrival in readings)
     plan = _Plan(traces.read(db, list(known)), reviews.read(db, known) if annotated else {})
-    for of_file, reading in readings:
-        trace = reading.trace
+    for of_file, arrival in readings:
+        reading, trace = arrival.reading, arrival.reading.trace
         if trace.trace_id in plan.rows:
-            receipt = _merge(plan, reading)
+            receipt = _merge(plan, reading, arrival.placement)
         else:
             facts = (trace.name, trace.system, trace.outcome, trace.task, dict(trace.meta))
             row = TraceRow(
                 keys[trace.trace_id], trace.trace_id, *facts, len(trace.turns), _size(trace), of_file.files[0].path
             )
             plan.rows[trace.trace_id] = plan.new_rows[trace.trace_id] = row
-            receipt = Receipt(trace.trace_id, added=True)
+            receipt = Receipt(trace.trace_id, added=True, apart_by=arrival.placement.apart_by)
         for annotation in _placeable(plan, reading, receipt):
             _add_annotation(plan, codebook, trace.trace_id, annotation, receipt)
         plan.receipts.append(receipt)
     return plan
 
 
-def _merge(plan: _Plan, reading: ParsedTrace) -> Receipt:
-    """Fill what the stored trace lacks. Where the two differ, the stored value stays and the user is told."""
+def _merge(plan: _Plan, reading: ParsedTrace, placement: Placement) -> Receipt:
+    """Fill what the stored trace lacks. Where the two differ, one value is kept and the user is told."""
     trace = reading.trace
     row = plan.rows[trace.trace_id]
     before = replace(row, meta=dict(row.meta))
     receipt = Receipt(trace.trace_id, added=row.deleted_at is not None)
     row.deleted_at, row.task = None, row.task or trace.task
-    if row.outcome == "unknown":
-        row.outcome = trace.outcome
-    row.meta = {**trace.meta, **row.meta}
-    pairs = [("system", row.system, trace.system), *((key, row.meta[key], value) for key, value in trace.meta.items())]
-    if trace.outcome != "unknown":
-        pairs.append(("outcome", row.outcome, trace.outcome))
-        if row.outcome != trace.outcome:
-            plan.other_outcomes.add(row.trace_key)
-    if differences := [f"{name} stays “{kept}”, not “{given}”" for name, kept, given in pairs if kept != given]:
+    stored, stated = (facts_of(each.system, each.outcome, each.meta) for each in (row, trace))
+    row.outcome, row.meta = merged(row, trace, placement.corrects)
+    differing = [name for name in stated if stored.get(name, stated[name]) != stated[name]]
+    if "outcome" in differing:
+        plan.other_outcomes.add(row.trace_key)
+    differences = []
+    for name in differing:
+        shown = name.removeprefix(traces.META_PREFIX)
+        if name in placement.corrects:
+            differences.append(f"{shown} is now “{stated[name]}”, where a labelled copy said “{stored[name]}”")
+        elif name not in placement.edited:
+            differences.append(f"{shown} stays “{stored[name]}”, not “{stated[name]}”")
+    if differences:
         receipt.conflicts.append(
             f"the same transcript is already here as “{row.name}”: {'; '.join(differences)}. "
             "If this is a separate run, import it with a run key."

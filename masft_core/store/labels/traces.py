@@ -128,6 +128,11 @@ def provenance(db: Reader, keys: Sequence[int] | None) -> list[tuple[Any, ...]]:
     )
 
 
+def files_of(db: Reader, keys: Sequence[int]) -> list[tuple[int, str, str]]:
+    """Key, path and source id of each file of these traces, deleted or not."""
+    return db.rows(f"SELECT trace_key, source_file, source_id FROM provenance WHERE {key_filter(keys)}")
+
+
 def last_key(store: Store) -> int:
     """Content left behind by an interrupted import keeps its key, so both files count."""
     return max(

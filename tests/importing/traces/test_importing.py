@@ -1,19 +1,20 @@
 import json
+import shutil
+from pathlib import Path
 
 import pytest
 
 from masft_core import MasftError, Project
-from masft_core.access.selection import EVERYTHING
-from masft_core.access.traces import edit_traces, get_parsed_traces
+from masft_core.access.traces import get_parsed_traces
 from masft_core.importing.traces import parallel_parse
 from masft_core.importing.traces.files import ImportOptions, import_traces
 from masft_core.importing.traces.path_pattern import PathPattern, suggested_pattern
-from masft_core.reports.registry import report_cautions
 from masft_core.review.reference import leftovers_of
 from masft_core.runtime.child_process import in_child_process
 from masft_core.runtime.operations import Actor
 from masft_core.runtime.session import FolderSession
-from tests.support import ROOT, Server, finish, masft
+from masft_core.store.labels import traces
+from tests.support import ROOT, Server, add_review, finish, masft
 
 
 def write_trace(path, text="hello", **fields):
@@ -40,8 +41,9 @@ def test_a_bad_file_does_not_stop_the_rest(project, tmp_path):
 
 def test_a_reimport_fills_gaps_and_reports_conflicts(project, tmp_path):
     project.import_traces(write_trace(tmp_path / "a.json"), meta={"seed": 1})
-    with pytest.warns(UserWarning, match="seed stays “1”, not “2”"):
-        report = project.import_traces(write_trace(tmp_path / "b.json", outcome="failure"), meta={"seed": 2, "k": "v"})
+    with pytest.warns(UserWarning, match="system stays “Mine”, not “Other”"):
+        copy = write_trace(tmp_path / "b.json", outcome="failure")
+        report = project.import_traces(copy, system="Other", meta={"seed": 1, "k": "v"})
     assert report["status"].tolist() == ["already there"]
     [row] = project.table("traces").to_dict("records")
     assert (row["name"], row["outcome"], row["meta.seed"], row["meta.k"]) == ("a", "failure", "1", "v")
@@ -108,19 +110,6 @@ def test_a_server_imports_through_a_child_process(tmp_path):
     assert told[0][1] == "in/a.json"
 
 
-def test_outcomes_that_differ_between_files_carry_a_caution_until_a_lead_settles_them(lead, tmp_path):
-    for outcome in ("success", "failure"):
-        turns = '[{"speaker": "A", "text": "Hello"}]'
-        (tmp_path / f"{outcome}.json").write_text(f'{{"name": "run", "outcome": "{outcome}", "turns": {turns}}}')
-    [row, _] = import_traces(lead, sorted(tmp_path.glob("*.json"))).rows
-    [caution] = report_cautions(lead, "outcomes", EVERYTHING, {})
-    assert "1 trace has different outcomes" in caution and caution.endswith(": run")
-    assert report_cautions(lead, "distribution", EVERYTHING, {}) == []
-    lead.call(edit_traces, [row.trace_id], outcome="success")
-    import_traces(lead, sorted(tmp_path.glob("*.json")))
-    assert report_cautions(lead, "outcomes", EVERYTHING, {}) == []
-
-
 @pytest.mark.parametrize(
     ("folders", "pattern"),
     [
@@ -128,6 +117,8 @@ def test_outcomes_that_differ_between_files_carry_a_caution_until_a_lead_settles
         (["out/model=a/trial_1/logs", "out/model=b/trial_2/logs"], "model={model}/trial_{trial:d}/*/*"),
         (["out/baseline", "out/improved"], "{folder}/*"),
         (["out/baseline"], None),
+        (["ag2", "ag2/runs/trajs_a_1", "ag2/runs/trajs_b_2"], "trajs_{config}_{seed:d}/*"),
+        (["loose", "trajs_a_1", "trajs_b_2"], "trajs_{config}_{seed:d}/*"),
     ],
 )
 def test_folder_names_that_differ_are_offered_as_metadata(folders, pattern):
@@ -162,3 +153,34 @@ def test_the_command_takes_an_exported_traces_table_with_its_turns(tmp_path):
         source.table(name).to_csv(tmp_path / f"{name}.csv", index=False)
     masft("import", tmp_path / "turns.csv", tmp_path / "traces.csv", project=tmp_path / "copy")
     assert Project(tmp_path / "copy").table("traces")["name"].equals(source.table("traces")["name"])
+
+
+@pytest.fixture
+def packed(tmp_path):
+    """A study of two runs from two folders, with one review."""
+    source = Project(tmp_path / "source")
+    source.import_traces([write_trace(tmp_path / f"runs_{name}/{name}.json", name) for name in "ab"])
+    with FolderSession(source.path) as session:
+        add_review(session, source.table("traces")["trace_id"][0], "annotator-1", ["FM-1.1"])
+    (tmp_path / "in").mkdir()
+    source.export_study(tmp_path / "in/study.zip")
+    return tmp_path / "in/study.zip"
+
+
+@pytest.mark.parametrize("form", ["zip", "unpacked", "zipped again"])
+def test_a_study_inside_a_folder_brings_its_reviews(lead, packed, form):
+    write_trace(packed.with_name("other.json"), "other")
+    if form != "zip":
+        shutil.unpack_archive(packed, packed.parent / "deeper/study")
+        packed.unlink()
+    if form == "zipped again":
+        shutil.make_archive(packed.parent / "again", "zip", packed.parent / "deeper")
+        shutil.rmtree(packed.parent / "deeper")
+    report = import_traces(lead, [packed.parent], ImportOptions(path_pattern="runs_{config}/*"))
+    assert (report.counts, report.reviews_added) == ({"added": 3}, 1)
+    assert traces.frame(lead.workspace.store)["meta.config"].dropna().tolist() == ["a", "b"]
+
+
+def test_a_study_inside_another_archive_says_that_its_reviews_were_left_out(lead, packed, tmp_path):
+    report = import_traces(lead, [Path(shutil.make_archive(tmp_path / "outer", "tar", packed.parent))])
+    assert any("Unpack that archive" in reason for reason in report.reasons("refused"))

@@ -27,16 +27,26 @@ _MAPPING_ROWS = (
     {"outcome": "Outcome of a run", "task": "Its task", "name": "Its name", "time": "Time of a message"},
     {"recipient": "Recipient of a message", "kind": "Kind of a message"},
 )
+_IN_USE = {
+    "format": "your format",
+    "system": "your name for the system",
+    "meta": "your metadata",
+    "path_pattern": "your path pattern",
+    "run_key": "your run key",
+    "encoding": "your encoding",
+    "turn_pattern": "your turn pattern",
+    "mapping": "your mapping",
+}
 _PARTS = [part for row in _MAPPING_ROWS for part in row]
 
 
-def choose(entries: Sequence[Entry], imports_done: int) -> ImportOptions:
-    """A turn pattern is for one import, since it would cut the next one's logs too."""
-    options = _general()
+def choose(entries: Sequence[Entry], form: int, last_mapping: JsonMapping | None) -> ImportOptions:
+    """Each `form` starts with no option set, since those of one import would change what the next one reads."""
+    options = _general(form)
     with (opened := st.expander("A text log of your own", key="own log", on_change="rerun")):
         turn_pattern = st.text_input(
             "Where does a turn start?",
-            key=f"turn pattern {imports_done}",
+            key=f"turn pattern {form}",
             placeholder=r"^\[\d+\] (?P<speaker>\w+):",
             help="A regular expression with a group called speaker. Without one, lines like `Name: text` are guessed.",
         )
@@ -44,26 +54,32 @@ def choose(entries: Sequence[Entry], imports_done: int) -> ImportOptions:
         if opened.open:
             _preview(entries, options, text_log.FORMAT.name)
     with (opened := st.expander("JSON of your own", key="own json", on_change="rerun")):
-        options = replace(
-            options, mapping=_mapping(previews.first_data(entries, options.encoding) if opened.open else None)
-        )
+        data = previews.first_data(entries, options.encoding) if opened.open else None
+        options = replace(options, mapping=_mapping(data, form, last_mapping))
         if opened.open and options.mapping:
             _preview(entries, options, mapped.NAME)
-    if in_use := [name for name, on in (("your turn pattern", turn_pattern), ("your mapping", options.mapping)) if on]:
+    if in_use := [words for name, words in _IN_USE.items() if getattr(options, name)]:
         st.caption(f":material/info: This import uses {' and '.join(in_use)}.")
     return replace(options, path_pattern=options.path_pattern or _offered_pattern(entries))
 
 
-def _general() -> ImportOptions:
+def _general(form: int) -> ImportOptions:
     titles = {known.name: known.title for known in FORMATS}
     with st.expander("Options"):
         left, middle, right = st.columns(3)
-        name = left.selectbox("Format", list(titles), None, format_func=titles.__getitem__, placeholder="Detect it")
-        system = middle.text_input("System", placeholder="As detected")
-        run_key = right.text_input("Run key", help="Keeps these apart from identical transcripts of another run.")
-        meta = left.text_input("Metadata", placeholder="config=baseline, seed=1")
+        name = left.selectbox(
+            "Format", list(titles), None, format_func=titles.__getitem__, placeholder="Detect it", key=f"format {form}"
+        )
+        system = middle.text_input("System", placeholder="As detected", key=f"system {form}")
+        run_key = right.text_input(
+            "Run key", help="Keeps these apart from identical transcripts of another run.", key=f"run key {form}"
+        )
+        meta = left.text_input("Metadata", placeholder="config=baseline, seed=1", key=f"metadata {form}")
         path_pattern = middle.text_input(
-            "Metadata from paths", placeholder="runs_{config}_{seed:d}/*", help="Matched against the end of each path."
+            "Metadata from paths",
+            placeholder="runs_{config}_{seed:d}/*",
+            help="Matched against the end of each path.",
+            key=f"path pattern {form}",
         )
         encoding = right.selectbox(
             "Encoding",
@@ -72,8 +88,9 @@ def _general() -> ImportOptions:
             ENCODINGS.__getitem__,
             placeholder="Detect it",
             help="It holds for every file of this import.",
+            key=f"encoding {form}",
         )
-        labels = st.checkbox("Import labels found in the files", value=True)
+        labels = st.checkbox("Import labels found in the files", value=True, key=f"with labels {form}")
     pairs = [pair.partition("=") for pair in meta.split(",") if pair.strip()]
     if not all(key.strip() and equals for key, equals, _ in pairs):
         raise MasftError("Write metadata as key=value, with commas between.")
@@ -92,7 +109,7 @@ def _general() -> ImportOptions:
 def _pattern_and_example(names_and_sizes: str, _entries: Sequence[Entry]) -> tuple[str, str] | None:
     """Cached, since listing a large zip on every rerun holds up other people's saves."""
     paths = previews.file_paths(_entries)
-    return (pattern, pattern_offer(pattern, paths[0])) if (pattern := suggested_pattern(paths)) else None
+    return (pattern, pattern_offer(pattern, paths)) if (pattern := suggested_pattern(paths)) else None
 
 
 def _offered_pattern(entries: Sequence[Entry]) -> str | None:
@@ -107,15 +124,15 @@ def _offered_pattern(entries: Sequence[Entry]) -> str | None:
     )
 
 
-def _mapping(data: Any) -> JsonMapping | None:
+def _mapping(data: Any, form: int, last: JsonMapping | None) -> JsonMapping | None:
     state = st.session_state
     st.caption("Choose where each part is, or type a JMESPath expression. Messages, speaker and text are required.")
-    mapping = JsonMapping(**{part: state.get(f"map {part}") or "" for part in _PARTS})
+    mapping = JsonMapping(**{part: state.get(f"map {part} {form}") or "" for part in _PARTS})
     choices = path_choices(data, mapping)
     for row in _MAPPING_ROWS:
         for column, (part, label) in zip(st.columns(4), row.items(), strict=False):
             paths = dict.fromkeys(filter(None, [*choices[part], getattr(mapping, part)]))
-            column.selectbox(label, paths, None, key=f"map {part}", placeholder="None", accept_new_options=True)
+            column.selectbox(label, paths, None, key=f"map {part} {form}", placeholder="None", accept_new_options=True)
     is_whole = bool(mapping.messages and mapping.speaker and mapping.text)
     with st.container(horizontal=True):
         saved = json.dumps(mapping.stated(), indent=2, ensure_ascii=False)
@@ -124,20 +141,24 @@ def _mapping(data: Any) -> JsonMapping | None:
             "Save mapping", saved, "mapping.json", help=how, icon=":material/download:", disabled=not is_whole
         )
         with st.popover("Load a mapping", icon=":material/upload:"):
-            st.file_uploader("A saved mapping", key="saved mapping", on_change=_load_mapping)
+            st.file_uploader("A saved mapping", key=f"saved mapping {form}", on_change=_load_mapping, args=(form,))
+        if last:
+            st.button("Use the last import's mapping", on_click=_set_mapping, args=(last, form), type="tertiary")
     if fault := state.pop("mapping fault", None):
         st.error(shell.plain(fault))
     return mapping if is_whole else None
 
 
-def _load_mapping() -> None:
-    if upload := st.session_state["saved mapping"]:
+def _set_mapping(mapping: JsonMapping, form: int) -> None:
+    st.session_state.update({f"map {part} {form}": mapping.stated().get(part) for part in _PARTS})
+
+
+def _load_mapping(form: int) -> None:
+    if upload := st.session_state[f"saved mapping {form}"]:
         try:
-            stated = mapping_from(upload.getvalue()).stated()
+            _set_mapping(mapping_from(upload.getvalue()), form)
         except MasftError as error:
             st.session_state["mapping fault"] = f"{upload.name}: {error}"
-        else:
-            st.session_state.update({f"map {part}": stated.get(part) for part in _PARTS})
 
 
 def _preview(entries: Sequence[Entry], options: ImportOptions, format_name: str) -> None:

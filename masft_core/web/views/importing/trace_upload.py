@@ -22,7 +22,7 @@ from masft_core.web.views.importing import trace_options
 PLACES = ("Files and zips", "A folder", "A path on the server")
 LISTED_FILES = 20_000
 MOST_MESSAGES = 10
-_STARTED, _DONE = "import_started", "imports_done"
+_STARTED, _DONE, _FORM, _TRIED = "import_started", "imports_done", "import_form", "import_tried"
 _PARTLY = "Only some of its traces may be here, each of them whole. Import the same files again to add the rest."
 
 
@@ -44,13 +44,19 @@ def draw() -> None:
             accept_multiple_files="directory" if place == PLACES[1] else True,
             key=f"upload {place} {state.get(_DONE, 0)}",
         )
+    chosen = state.get(_DONE, 0), path, [upload.file_id for upload in uploads]
+    if state.get(_TRIED, chosen) != chosen:
+        del state[_TRIED]
+        state[_FORM] = state.get(_FORM, 0) + 1
     with shell.refusals():
-        options = trace_options.choose(_entries(uploads, path), state.get(_DONE, 0))
+        last = IMPORTING.request(session)
+        last_mapping = last.options.mapping if last else None
+        options = trace_options.choose(_entries(uploads, path), state.get(_FORM, 0), last_mapping)
         is_ready = bool(uploads or path) and not jobs.is_running(job)
         if st.button("Import traces", type="primary", icon=":material/upload:", disabled=not is_ready):
             request = _request(uploads, path, options)
             what = (uploads[0].name.partition("/")[0] if uploads else path) + " and others" * (len(request.paths) > 1)
-            state[_STARTED] = True
+            state[_STARTED], state[_TRIED] = True, chosen
             jobs.start(session, IMPORTING, f"The import of {what}", request)
     if job and report:
         _show(report, jobs.when(job))
