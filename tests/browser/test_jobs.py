@@ -58,7 +58,6 @@ def test_from_running_each_machine_to_its_score(server, page):
         expect(page.get_by_text("100%, n = 1", exact=True).first).to_be_visible()
 
 
-@pytest.mark.thorough
 def test_an_import_goes_on_when_its_page_is_left(server, new_page, corpus):
     page = new_page(color_scheme="dark")
     page.goto(f"{server.url}/import")

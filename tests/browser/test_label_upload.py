@@ -1,6 +1,5 @@
 """The Labels tab of the Import page."""
 
-import pytest
 from playwright.sync_api import expect
 
 from masft_core import Project
@@ -10,7 +9,6 @@ from tests.support import add_trace
 SHEET = b"run,Step repitition,FM-3.3,![x](y)\nfirst,x,,\nsecond,,x,x\nnobody,x,,\n"
 
 
-@pytest.mark.thorough
 def test_a_sheet_is_previewed_mapped_and_imported(server, page):
     with FolderSession(server.folder) as session:
         for name in ("first", "second"):

@@ -93,7 +93,6 @@ def test_undo_keeps_a_note_from_another_tab(page, server):
     assert (label["mode"], label["note"], highlighted(page)) == ("FM-1.1", "mine", "word0")
 
 
-@pytest.mark.thorough
 def test_a_revoked_person_is_told_so(page, tmp_path):
     with Server(tmp_path / "project", sign_in=True) as server, FolderSession(server.folder) as session:
         trace_id, _ = new_trace(server, "revoked", TURNS), new_trace(server, "another", TURNS)

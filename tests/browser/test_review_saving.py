@@ -36,7 +36,6 @@ def quotes(labels):
     return sorted(label["quote"] for label in labels)
 
 
-@pytest.mark.thorough
 def test_a_real_log_is_searched_tagged_across_turns_and_exported(page, server, corpus):
     masft("import", corpus / "hyperagent_log" / "django__django-11283.log", project=server.folder)
     [trace_id] = Project(server.folder).table("traces").query("name == 'django__django-11283'")["trace_id"]

@@ -57,7 +57,6 @@ def label_queue(page, server, digits, turn):
     page.close()
 
 
-@pytest.mark.thorough
 def test_a_team_goes_from_a_blind_round_to_an_export(new_page, server):
     for name in ("first", "second"):
         new_trace(server, name, TURNS)

@@ -8,7 +8,7 @@ from masft_core import Project
 def upload(page, path, text):
     path.write_text(json.dumps({"system": "Own", "turns": [{"speaker": "A", "text": text}]}))
     page.locator("input[type=file]").first.set_input_files(path)
-    expect(page.locator("[data-testid=stFileUploader]")).to_contain_text(path.name)
+    expect(page.locator("[data-testid=stFileUploader]").first).to_contain_text(path.name)
 
 
 def test_the_options_of_one_upload_are_not_applied_to_the_next(page, server, tmp_path):
@@ -25,7 +25,7 @@ def test_the_options_of_one_upload_are_not_applied_to_the_next(page, server, tmp
     expect(in_use).to_have_count(0)
     upload(page, tmp_path / "second.json", "two")
     page.get_by_role("button", name="Import traces").click()
-    expect(page.locator("[data-testid=stFileUploader]")).not_to_contain_text("second.json")
+    expect(page.locator("[data-testid=stFileUploader]").first).not_to_contain_text("second.json")
     project = Project(server.folder)
     assert project.table("traces").fillna("")[["system", "meta.config"]].values.tolist() == [
         ["Typed", "a"],

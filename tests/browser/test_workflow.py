@@ -93,7 +93,6 @@ def test_every_page_of_an_empty_project_says_what_to_do(page, server):
             expect(page.locator("[class*=st-key-masft_empty]")).to_be_visible()
 
 
-@pytest.mark.thorough
 def test_deleting_asks_first_and_can_be_undone_and_a_name_opens_its_trace(page, server):
     for name in ("first", "second"):
         new_trace(server, name, [f"the {name} text"])

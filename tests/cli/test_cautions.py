@@ -10,7 +10,6 @@ from masft_core.runtime.session import FolderSession
 from tests.support import add_review, add_trace, masft
 
 
-@pytest.mark.thorough
 def test_every_way_to_a_share_says_that_clean_reviews_are_missing(tmp_path):
     here, there = tmp_path / "here", tmp_path / "there"
     for folder in (here, there):

@@ -106,7 +106,6 @@ def test_an_idle_notebook_holds_no_lock(tmp_path):
     Workspace(project.path).close()
 
 
-@pytest.mark.thorough
 def test_everything_gives_the_same_while_a_server_runs(tmp_path):
     project = Project(tmp_path / "project-demo")
 

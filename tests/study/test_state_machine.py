@@ -202,7 +202,7 @@ class Study:
                 assert states[trace, in_round] == ("done" if is_current else "stale")
 
 
-@pytest.mark.parametrize("seed", [0, *(pytest.param(seed, marks=pytest.mark.thorough) for seed in (1, 2))])
+@pytest.mark.parametrize("seed", [0, 1, 2])
 def test_verdicts_follow_the_model_through_any_study(workspace, seed):
     study = Study(workspace, seed)
     weights = {study.tag: 6, study.untag: 1, study.doubt: 2, study.finish: 7}
