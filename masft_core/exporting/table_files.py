@@ -27,6 +27,8 @@ _ROWS_AT_ONCE = 10_000
 
 # Text that already starts with apostrophes before such a character gets one more, so that the guard can be undone.
 _FORMULA = re.compile(r"'*(?:[\t\r]|\s*[=+\-@])")
+# A workbook writes a control character as `_x000D_`, so an underscore that could begin such an escape needs one too.
+_XLSX_ESCAPED = re.compile(r"[\x00-\x08\x0b-\x1f\ufffe\uffff]|_(?=x[0-9A-Fa-f]{4})")
 
 
 def guard_formula(text: str) -> str:
@@ -148,6 +150,10 @@ def _write_xlsx(names: list[str], rows: Iterable[Iterable[Any]], out: IO[bytes])
     return notes
 
 
+def _xlsx_escaped(value: object) -> str:
+    return _XLSX_ESCAPED.sub(lambda found: f"_x{ord(found[0]):04X}_", str(value))
+
+
 def _fill_workbook(names: list[str], rows: Iterable[Iterable[Any]], out: IO[bytes], scratch: str) -> list[str]:
     import xlsxwriter
 
@@ -156,6 +162,8 @@ def _fill_workbook(names: list[str], rows: Iterable[Iterable[Any]], out: IO[byte
         out, {"constant_memory": True, "use_zip64": True, "nan_inf_to_errors": True, "tmpdir": scratch}
     ) as workbook:
         sheet = workbook.add_worksheet()
+        # XlsxWriter's own escaping misses escapes that overlap, as in "_x005F_x000D_" or "_x000D" before a line end.
+        sheet._escape_control_characters = _xlsx_escaped
         sheet.freeze_panes(1, 0)
         for number, row in enumerate(chain([names], rows)):
             if number == XLSX_ROWS:

@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cache, partial, singledispatch
+from typing import Any
 
 from masft_core.access import policy
 from masft_core.codebook import Codebook, Mode
@@ -11,7 +12,7 @@ from masft_core.errors import MasftError, NotAllowedError, StorageError
 from masft_core.model import Attribution, Label, Review, Span, is_label_id, now
 from masft_core.review import changes, field_times
 from masft_core.review.changes import CHANGE, UNSAVED_CODE, Change, ChangeResult
-from masft_core.review.storage import basis, snapshot_of
+from masft_core.review.storage import basis, snapshot_of, withdrawn_reviews
 from masft_core.review.turns_version import current_change
 from masft_core.runtime.messages import checked
 from masft_core.runtime.operations import Context, operation
@@ -101,15 +102,18 @@ def _apply(ctx: Context, tx: Transaction, change: Change, quote: Quoter) -> None
         return
     review, is_new = _own_review(ctx, tx, key, change)
     edit = Edit(ctx, tx, key, review, quote, now())
+    details = {**change.model_dump(exclude_unset=True), "review_id": review.review_id}
     if isinstance(change, changes.Withdraw):
-        _withdraw(edit)
+        details["remains"] = _withdraw(edit)
     else:
         before, snapshot = replace(review, details=dict(review.details)), _before_reveal(edit)
         _act(change, edit)
+        for label_id, deleted_at in review.deleted_labels.items():
+            if not (isinstance(change, changes.PutLabel) and change.label.label_id == label_id):
+                reviews.delete_label(tx, key, review.review_id, label_id, deleted_at)
         review.before_reveal, review.updated_at = snapshot, edit.stamp
         field_times.note_changes(before, review)
         reviews.put_header(tx, key, review, None if is_new else reviews.review_record(before))
-    details = {**change.model_dump(exclude_unset=True), "review_id": review.review_id}
     history.record(tx, ctx.actor.name, change.action, details, key, change.op_id)
 
 
@@ -126,6 +130,9 @@ def _own_review(ctx: Context, tx: Transaction, key: int, change: Change) -> tupl
             raise NotAllowedError(f"This trace is not assigned to you in the round “{round_name}”.")
         review.revealed_at = blindness.first_reveal(tx, ctx.actor.name, key, round_name)
     review.codebook = ctx.codebook.title
+    # A review that is begun again has its earlier deletions, which the caller stores.
+    if remains := withdrawn_reviews(tx, [key]).get(review.review_id):
+        review.deleted_labels, review.changed_at = remains["deleted_labels"], remains["changed_at"]
     return review, True
 
 
@@ -136,7 +143,8 @@ def _before_reveal(edit: Edit) -> str:
     return snapshot_of(edit.whole())
 
 
-def _withdraw(edit: Edit) -> None:
+def _withdraw(edit: Edit) -> dict[str, Any] | None:
+    """Remove the review if nothing is in it. Returns what `withdrawn_reviews` is to say of it."""
     review = edit.whole()
     written = [review.labels, review.attributions, review.unsure, review.outcome, review.memo, review.before_reveal]
     if (
@@ -145,6 +153,8 @@ def _withdraw(edit: Edit) -> None:
         and not remarks.decisions(edit.tx, edit.key, review.review_id)
     ):
         reviews.remove(edit.tx, edit.key, review.review_id)
+        return {"updated_at": edit.stamp, "deleted_labels": review.deleted_labels, "changed_at": review.changed_at}
+    return None
 
 
 @singledispatch

@@ -48,7 +48,9 @@ def joined(first: Review, second: Review) -> Review:
     for label in labels:
         whole.deleted_labels.pop(label.label_id, None)
     for name in field_times.FIELDS:
-        field_times.set_times(whole, name, field_times.times(first, name).joined(field_times.times(second, name)))
+        field_times.set_times(
+            whole, name, field_times.all_times(first, name).joined(field_times.all_times(second, name))
+        )
     if first.before_reveal or second.before_reveal:
         whole.before_reveal = snapshot_of(joined(while_blind(first), while_blind(second)))
     return whole

@@ -349,7 +349,7 @@ class Follower(ReviewMover):
             # A passage of JSON that today's readers show with its escapes resolved.
             with suppress(UnplacedError):
                 turn = self.turn(span.start_turn)
-                if len(found := self.new.matches(_resolved(quote).strip(), range(turn, turn + 1))) == 1:
+                if len(found := self.new.matches(unescaped(quote).strip(), range(turn, turn + 1))) == 1:
                     return found[0]
         raise UnplacedError(f"the passage “{_shortened(quote)}” has no certain place")
 
@@ -393,12 +393,12 @@ def _counterpart(wanted: T, old: Sequence[T], new: Sequence[T]) -> T | None:
     return new[old.index(wanted)] if len(old) == len(new) and wanted in old else None
 
 
-def _resolved(text: str) -> str:
+def unescaped(text: str) -> str:
     return _ESCAPES.sub(lambda found: json.loads(f'"{found[0]}"'), text)
 
 
 def _likeness(one: str, other: str) -> float:
-    return fuzz.token_set_ratio(_resolved(one[:2000]), _resolved(other[:2000]), processor=utils.default_process)
+    return fuzz.token_set_ratio(unescaped(one[:2000]), unescaped(other[:2000]), processor=utils.default_process)
 
 
 def _shortened(text: str) -> str:

@@ -1,18 +1,20 @@
 """Whole reviews: reading those of one trace under the policy, and storing those of machines and files."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 import orjson
 
 from masft_core.access import policy
 from masft_core.errors import NotAllowedError
-from masft_core.model import MACHINE_SOURCES, Attribution, Review, now
+from masft_core.model import MACHINE_SOURCES, Attribution, Label, Review, Span, now, stable_id
 from masft_core.review import field_times
 from masft_core.review.span_mapping import QuoteFollower, TextFinder
 from masft_core.runtime.operations import Context, operation
 from masft_core.store.content import fingerprints, turns
-from masft_core.store.database import Transaction
+from masft_core.store.database import Reader, Transaction
 from masft_core.store.labels import history, rereads, reviews, traces
 
 REFITTED = (
@@ -76,7 +78,32 @@ def save_reviews(ctx: Context, whole: Sequence[Review], turns_versions: Mapping[
         keys = traces.find_keys(ctx.store, {review.trace_id for review in whole})
         for review in whole:
             traces.key_of(ctx.store, review.trace_id)
+        _keep_suggestion_ids(ctx, tx, keys, whole)
         write_reviews(ctx, tx, keys, whole)
+
+
+def _keep_suggestion_ids(ctx: Context, db: Reader, keys: dict[str, int], whole: Sequence[Review]) -> None:
+    """Machines name a suggestion after its turn, which a re-read changes. People's decisions go by the first name."""
+    versions = rereads.current_turns_versions(ctx.store)
+    again = [review for review in whole if review.source in MACHINE_SOURCES and review.trace_id in versions]
+    stored = reviews.read(db, {keys[review.trace_id]: review.trace_id for review in again}) if again else {}
+
+    def finding(label: Label, source: str) -> object:
+        """A detector has one finding in a turn, whichever words it quotes."""
+        where = label.span.start_turn if label.span and source == "detector" else label.span
+        return ctx.codebook.current(label.mode_id).id, where
+
+    for review in again:
+        ids = defaultdict(list)
+        for label in sorted(stored[review.review_id].labels if review.review_id in stored else [], key=_order):
+            ids[finding(label, review.source)].append(label.label_id)
+        for label in sorted((label for label in review.labels if label.span), key=_order):
+            known = ids[finding(label, review.source)]
+            label.label_id = known.pop(0) if known else stable_id(label.label_id, versions[review.trace_id])
+
+
+def _order(label: Label) -> tuple[Span, str]:
+    return label.span or Span(0, 0, 0, 0), label.note
 
 
 def write_reviews(ctx: Context, tx: Transaction, keys: dict[str, int], whole: Sequence[Review]) -> None:
@@ -116,6 +143,12 @@ def refit_reviews(ctx: Context, keys: Sequence[int]) -> set[str]:
         if changed:
             moved.add(row.trace_id)
     return moved
+
+
+def withdrawn_reviews(db: Reader, keys: Sequence[int]) -> dict[str, dict[str, Any]]:
+    """By review id, the fields of withdrawn reviews that keep an old export from bringing back what was undone."""
+    events = history.details_of(db, keys, "withdraw")
+    return {event["review_id"]: event["remains"] for event in events if event.get("remains")}
 
 
 def snapshot_of(review: Review) -> str:

@@ -17,6 +17,11 @@ OF_NOTEBOOK = {
     ),
     "findings": pa.schema({"mode_id": _TEXT, "title": _TEXT, "fix": _TEXT, "pinned": pa.list_(_TEXT)}),
 }
+BEFORE_MERGES = "before_merges"
+"""The first studies lack this table."""
+BEFORE_MERGES_SCHEMA = pa.schema(
+    {"review_id": _TEXT, **dict.fromkeys(("modes_covered", "unsure", "label_ids", "mode_ids"), pa.list_(_TEXT))}
+)
 SUMMARIES = {
     "reference": "Expected answers, gold patches and the like, by title.",
     "parts": "Attempts, phases and agents, as ranges of turns.",

@@ -18,11 +18,13 @@ from masft_core.importing.labels.merging.chunked_commit import merge_batches
 from masft_core.importing.labels.merging.undo import label_imports
 from masft_core.importing.labels.reading import cross_file
 from masft_core.importing.labels.reading.label_file import ImportContext, LabelFile, list_people
+from masft_core.importing.labels.reading.own_tables import refuse_own_table
 from masft_core.importing.labels.reading.records import Records
 from masft_core.importing.labels.reading.sheet import read_sheet_rows
 from masft_core.importing.labels.reading.trace_finder import TraceFinder, list_redirects, list_trace_names
 from masft_core.importing.labels.trace_facts import read_facts
 from masft_core.importing.labels.values import Column, LabelBatch, LabelOptions, LabelReport, TraceFacts, quoted, some
+from masft_core.model import Review
 from masft_core.runtime.operations import Session, person_name
 
 BLANKS = ("unknown", "absent")
@@ -55,9 +57,16 @@ def import_uploads(
 
 
 def import_files(
-    session: Session, files: Iterable[tuple[Path | str, Callable[[], bytes]]], options: LabelOptions, author: str = ""
+    session: Session,
+    files: Iterable[tuple[Path | str, Callable[[], bytes]]],
+    options: LabelOptions,
+    author: str = "",
+    amend: Callable[[Review], None] | None = None,
 ) -> list[LabelFileResult]:
-    """`import_labels` for anything with a way to get its bytes, and a path or, if it was uploaded, just a name."""
+    """`import_labels` for anything with a way to get its bytes, and a path or, if it was uploaded, just a name.
+
+    `amend` may change each review that was read, before it is merged.
+    """
     if options.blank not in BLANKS:
         raise MasftError(f"A blank is “unknown” or “absent”, not {quoted(str(options.blank))}.")
     person_name(options.annotator or "")
@@ -74,7 +83,7 @@ def import_files(
     # The other tables of an export can explain the codes of its matrix.
     for result, source in sorted(opened, key=lambda pair: pair[1].table == "matrix"):
         with _refusing(result.report):
-            batches.append((source, result.report, batch := _read(source, result.report)))
+            batches.append((source, result.report, batch := _read(source, result.report, amend)))
             result.facts = batch.facts
     unused = set(options.map).intersection(*(source.modes.unused for source, _, _ in batches))
     if unused and len(batches) == len(results):
@@ -137,12 +146,16 @@ def _chosen(tables: list[Sheet], setting: ImportContext) -> list[Sheet]:
     raise MasftError(f"It has no worksheet {quoted(wanted)}, only {some([quoted(t.worksheet) for t in tables])}.")
 
 
-def _read(source: LabelFile, report: LabelReport) -> LabelBatch:
+def _read(source: LabelFile, report: LabelReport, amend: Callable[[Review], None] | None) -> LabelBatch:
+    refuse_own_table(source.header)
     batch = LabelBatch(source.file, source.table, [], [], [])
     if source.table == "traces":
         batch.facts = read_facts(source)
     else:
         batch.incoming = read_sheet_rows(source) if source.table in ("sheet", "matrix") else Records(source).read()
+    if amend:
+        for item in batch.incoming:
+            amend(item.review)
     batch.open_codes = list(source.modes.open_codes.values())
     report.rows, report.key = source.n_rows, source.header[source.key]
     if not source.n_rows:

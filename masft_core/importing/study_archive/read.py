@@ -1,9 +1,10 @@
 """Reading a packed study, as a zip or as the folder that it unpacks to."""
 
 import zipfile
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Set
 from contextlib import contextmanager
 from dataclasses import fields
+from functools import partial
 from itertools import groupby
 from operator import itemgetter
 from pathlib import Path
@@ -12,6 +13,7 @@ from typing import Any, TypeVar
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from masft_core.access.traces import get_codebook
 from masft_core.errors import MasftError
 from masft_core.exporting.study_archive import layout
 from masft_core.formats.files.containers import clear_failures
@@ -22,6 +24,7 @@ from masft_core.model import (
     OUTCOMES,
     ExpectedAction,
     ParsedTrace,
+    Review,
     RunPart,
     Structure,
     ToolCall,
@@ -92,7 +95,24 @@ class StudyArchive:
         files: list[tuple[Path | str, Callable[[], bytes]]] = [
             (name, (self._root / name).read_bytes) for name in filled
         ]
-        return [result.report for result in import_files(session, files, LabelOptions())] if files else []
+        if not files:
+            return []
+        has_merges = (self._root / layout.file_of(layout.BEFORE_MERGES)).is_file()
+        stored = {row["review_id"]: row for row in self._rows(layout.BEFORE_MERGES)} if has_merges else {}
+        amend = partial(_with_stored_modes, stored, session.call(get_codebook).by_id.keys())
+        return [result.report for result in import_files(session, files, LabelOptions(), amend=amend)]
+
+
+def _with_stored_modes(stored: dict[str, ArchiveRow], known: Set[str], review: Review) -> None:
+    """Give a review the modes that it was made with, so that a merge of two modes can still be undone."""
+    if not (row := stored.get(review.review_id)):
+        return
+    if not known >= {*row["modes_covered"], *row["unsure"], *row["mode_ids"]}:
+        raise MasftError(f"{layout.file_of(layout.BEFORE_MERGES)} names a mode that the study's codebook lacks.")
+    review.modes_covered, review.unsure = tuple(row["modes_covered"]), tuple(row["unsure"])
+    mode_ids = dict(zip(row["label_ids"], row["mode_ids"], strict=True))
+    for label in review.labels:
+        label.mode_id = mode_ids.get(label.label_id, label.mode_id)
 
 
 def _each(kind: type[T], rows: list[ArchiveRow]) -> list[T]:

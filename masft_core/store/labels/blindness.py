@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 
 from masft_core.store.database import Reader, Transaction, key_filter
+from masft_core.store.labels import history
 
 Keys = Sequence[int] | None
 
@@ -48,12 +49,19 @@ def reveals(db: Reader, annotator: str, keys: Keys) -> dict[tuple[int, str], str
 
 
 def first_reveal(db: Reader, annotator: str, key: int, round_name: str) -> str:
-    """When somebody first saw other people's labels on a trace, in a round or after its end. Empty if never."""
-    sql = (
-        f"SELECT min(revealed_at) FROM reveals WHERE {key_filter([key])} AND annotator = $1 "
-        "AND (round = $2 OR revealed_at >= (SELECT ended_at FROM rounds WHERE name = $2))"
-    )
-    return db.value(sql, [annotator, round_name]) or ""
+    """When somebody first saw other people's labels on a trace in a way that ends their blindness in a round.
+
+    A new round starts blind. Somebody who takes a trace over later was free to look at the round's labels until then,
+    and only their first look is on record. Empty if they are blind.
+    """
+    seen = sorted(reveals(db, annotator, [key]).values())
+    if not seen:
+        return ""
+    hand_overs = history.details_of(db, [key], "hand_over")
+    if any((event["round"], event["to"]) == (round_name, annotator) for event in hand_overs):
+        return seen[0]
+    began = db.value("SELECT coalesce(max(created_at), '') FROM rounds WHERE name = ?", [round_name])
+    return next((time for time in seen if time >= began), "")
 
 
 def add_reveals(tx: Transaction, annotator: str, places: Sequence[tuple[int, str]], revealed_at: str) -> None:

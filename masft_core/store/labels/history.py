@@ -65,3 +65,9 @@ def due(db: Reader, events: int | None) -> tuple[list[int] | None, int]:
     # No row is ever removed, so row ids count the events.
     sql = f"SELECT list(DISTINCT trace_key) FROM history WHERE rowid >= {int(events)} AND trace_key > 0"
     return (now_at > events and db.value(sql)) or [], now_at
+
+
+def details_of(db: Reader, keys: Sequence[int], action: str) -> list[Any]:
+    """The details of each such event on these traces, the oldest first."""
+    sql = f"SELECT details FROM history WHERE {key_filter(keys)} AND action = ? ORDER BY rowid"
+    return [orjson.loads(details) for (details,) in db.rows(sql, [action])]

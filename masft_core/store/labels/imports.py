@@ -32,6 +32,10 @@ def add_changes(tx: Transaction, number: int, bodies: Mapping[int, bytes]) -> No
     )
 
 
+def remove_changes(tx: Transaction, number: int, keys: list[int]) -> None:
+    tx.delete("label_import_changes", f"number = ? AND {key_filter(keys)}", [number])
+
+
 def read(db: Reader) -> list[dict[str, Any]]:
     """The oldest first."""
     return db.records("SELECT * FROM label_imports ORDER BY number")
@@ -64,9 +68,12 @@ def mark_undone(tx: Transaction, number: int) -> None:
     """The open codes that it brought go too, unless something refers to them, or a later undo could bring that back."""
     tx.update("label_imports", {"undone_at": now()}, "number = ?", [number])
     tx.delete("label_import_changes", "number = ?", [number])
-    if tx.value("SELECT count(*) FROM label_imports WHERE number > ? AND undone_at IS NULL", [number]):
+    standing = tx.value("SELECT coalesce(max(number), 0) FROM label_imports WHERE undone_at IS NULL")
+    if standing > number:
         return
     unused = """mode_id = $1 AND $1 NOT IN (SELECT mode_id FROM labels UNION ALL SELECT mode_id FROM flags)
         AND NOT EXISTS (FROM reviews WHERE contains(concat_ws(' ', modes_covered, unsure, before_reveal), $1))"""
-    for mode_id in tx.value("SELECT open_codes FROM label_imports WHERE number = ?", [number]).split():
+    # Earlier imports that were undone had to leave theirs while this one stood.
+    brought = "SELECT string_agg(open_codes, ' ') FROM label_imports WHERE number > ? AND number <= ?"
+    for mode_id in tx.value(brought, [standing, number]).split():
         tx.delete("open_codes", unused, [mode_id])

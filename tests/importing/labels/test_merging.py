@@ -1,5 +1,6 @@
 """One review, changed in several projects."""
 
+import itertools
 import random
 from collections import defaultdict
 from concurrent.futures import ThreadPoolExecutor
@@ -184,6 +185,48 @@ def test_an_undo_keeps_later_imports_and_work_in_the_app(laptops):
     apply(here.session(KIM), label_change(trace_id, "FM-3.1", label_id="mine"))
     here.session().call(undo_label_import, second.number)
     assert state(here)["labels"] == {"mine"} and "FM-2.1" not in verdicts(here) and "FM-2.2" not in verdicts(here)
+
+
+@pytest.mark.parametrize("order", [(0, 1, 2), (1, 0, 2), (0, 2, 1)])
+def test_undoing_a_sheet_and_its_corrections_in_any_order_leaves_nothing(laptops, order):
+    here, _, _, _ = laptops
+    for row in (b"1,0,1,1,first", b"0,1,1,1,second", b"1,1,0,0,third"):
+        load(here, {"x.csv": b"trace,FM-1.1,FM-1.2,FM-1.3,Flattery,memo\none," + row}, annotator="kim")
+    made = here.session().call(label_imports)
+    for index in order:
+        here.session().call(undo_label_import, made[index].number)
+    found = here.session().call(load_labelset)
+    assert found.reviews.empty and found.labels.empty and found.codebook.open_codes == ()
+
+
+@pytest.mark.parametrize("begins_again", [False, True])
+def test_an_old_export_does_not_bring_back_a_first_step_that_was_undone(workspace, begins_again):
+    kim, trace_id = workspace.session(KIM), add_trace(workspace.session())
+    apply(kim, label_change(trace_id, "FM-1.1", label_id="slip"), change(trace_id, "set_review", memo="a slip"))
+    old = export(workspace, THREE)
+    apply(kim, change(trace_id, "delete_label", label_id="slip"), change(trace_id, "set_review", memo=""))
+    apply(kim, change(trace_id, "withdraw"))
+    if begins_again:
+        apply(kim, label_change(trace_id, "FM-1.2", label_id="meant"))
+    assert changes(load(workspace, old)) == 0
+    found = workspace.session().call(load_labelset)
+    assert found.labels["label_id"].tolist() == (["meant"] if begins_again else [])
+    assert found.reviews["memo"].tolist() == ([""] if begins_again else [])
+
+
+@pytest.mark.parametrize("order", list(itertools.permutations(range(3)))[::2])
+def test_a_cleared_memo_stays_cleared_and_another_laptops_stands_in_any_order(laptops, order):
+    here, there, lead, trace_id = laptops
+    write(here, trace_id, "memo", "an hour's work")
+    write(there, trace_id, "memo", "a slip")
+    files = [export(here, ["reviews"]), export(there, ["reviews"])]
+    load(here, files[1])
+    write(there, trace_id, "memo", "")
+    files.append(export(there, ["reviews"]))
+    for index in order:
+        load(lead, files[index])
+    load(there, export(here, ["reviews"], "csv"))
+    assert state(lead)["memo"] == state(there)["memo"] == "an hour's work"
 
 
 def test_an_undo_leaves_a_review_that_was_finished_since(laptops):

@@ -132,6 +132,15 @@ def test_any_reviews_survive_in_any_order(pair, file_format, made, order, togeth
     assert changes(load(there, files)) == changes(load(here, files)) == 0
 
 
+def test_text_that_looks_like_an_xlsx_escape_survives(laptops):
+    here, there, ids = laptops
+    texts = ["\x1a@\x00\x1ax005F_@ax005F__x000D_é", "_x005F_x000D_", "_x000D\r", "_x005F\x1a", "_x0041_x0041_"]
+    for number, text in enumerate(texts):
+        add_review(here.session(), ids[0], f"annotator-{number}", blames=(text, 0, text), memo=text)
+    assert not any(report.refused for report in load(there, export(here, file_format="xlsx")))
+    assert export(there) == export(here)
+
+
 def test_work_in_the_app_survives_whichever_table_comes_first(laptops):
     here, there, ids = laptops
     fill(here, ids)

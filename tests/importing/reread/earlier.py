@@ -1,5 +1,7 @@
 """Traces as earlier readers might have stored them."""
 
+import csv
+import io
 import json
 
 from masft_core.formats.files.containers import entries_in_memory
@@ -7,6 +9,7 @@ from masft_core.formats.pipeline import ReadOptions, read_entries
 from masft_core.importing.traces.files import trace_to_store
 from masft_core.importing.traces.store_traces import store_traces
 from masft_core.model import Structure
+from tests.safety.projects import rows
 
 
 def chat_log(texts):
@@ -27,3 +30,16 @@ def store_earlier(session, name, content, as_earlier=list, options=None):
 def cut_earlier(session, name, texts, kept):
     """A chat of which only these turns were read."""
     return store_earlier(session, f"{name}.json", chat_log(texts), lambda turns: [turns[at] for at in kept])
+
+
+def as_first_release_exported(session):
+    """It gave neither the number of turns, nor a cause's text, nor the times of fields."""
+    files = []
+    for table in ("reviews", "labels", "attributions"):
+        lacking = {"trace_turns", "changed_at", *(["quote"] if table == "attributions" else [])}
+        records, text = rows(session, table), io.StringIO()
+        writer = csv.DictWriter(text, [name for name in records[0] if name not in lacking], extrasaction="ignore")
+        writer.writeheader()
+        writer.writerows(records)
+        files.append((f"{table}.csv", text.getvalue().encode))
+    return files

@@ -1,11 +1,11 @@
-import csv
-import io
 import json
 from dataclasses import replace
 
 import pytest
 
 from masft_core.access.traces import edit_traces, get_trace
+from masft_core.assist.detectors import ANNOTATOR
+from masft_core.assist.run_detectors import run_detectors
 from masft_core.cli import main
 from masft_core.errors import OutdatedError
 from masft_core.formats.pipeline import ReadOptions
@@ -23,7 +23,7 @@ from masft_core.runtime.session import FolderSession
 from masft_core.store.files import CONTENT_FILE
 from masft_core.study import rounds
 from tests.importing.live.spans import chat, request
-from tests.importing.reread.earlier import chat_log, cut_earlier, store_earlier
+from tests.importing.reread.earlier import as_first_release_exported, chat_log, cut_earlier, store_earlier
 from tests.safety.projects import exported, rows
 from tests.support import add_review, add_trace, apply, change, finish, label_change
 
@@ -50,19 +50,6 @@ def blame(trace_id, turn, agent="A", **fields):
 def places(session):
     spans = [tuple(row[name] for name in Span.__slots__) for row in rows(session, "labels") if row["quote"]]
     return spans, [row["turn"] for row in rows(session, "attributions")]
-
-
-def as_first_release_exported(session):
-    """It gave neither the number of turns, nor a cause's text, nor the times of fields."""
-    files = []
-    for table in ("reviews", "labels", "attributions"):
-        lacking = {"trace_turns", "changed_at", *(["quote"] if table == "attributions" else [])}
-        records, text = rows(session, table), io.StringIO()
-        writer = csv.DictWriter(text, [name for name in records[0] if name not in lacking], extrasaction="ignore")
-        writer.writeheader()
-        writer.writerows(records)
-        files.append((f"{table}.csv", text.getvalue().encode))
-    return files
 
 
 def test_all_work_follows_its_text_and_nothing_else_changes(lead, ann, trace_id):
@@ -204,3 +191,22 @@ def test_labels_meet_the_turns_they_were_made_on_after_any_restore(workspace, le
     main(["import", str(source), "--project", str(folder)])
     assert state() == ([(5, 0, 5, 4)], [None]) and "lost transcript" in capsys.readouterr().err
     assert "turn 2" in exported(folder, ["attributions"])["attributions"][0]["reason"]
+
+
+def test_a_decision_stays_with_its_finding_when_the_detectors_run_again_on_new_turns(lead, ann):
+    def suggestions():
+        [machine] = lead.call(read_reviews, trace_id, reveal=True).suggestions
+        return {label.label_id: (label.mode_id, label.span.start_turn) for label in machine.labels}
+
+    again = "I will search the pantry shelves for the plum jars once more, starting with the top shelf on the left."
+    texts = ["Find the jars.", "Looking now.", "Go on.", *[again, "Nothing was found on any of the shelves."] * 5]
+    trace_id = cut_earlier(lead, "loop", texts, range(2, len(texts)))
+    run_detectors(lead)
+    before = suggestions()
+    ids = [f"detector:{ANNOTATOR}:{label_id}" for label_id in before]
+    apply(ann, *(change(trace_id, "decide", suggestion_id=each, decision="rejected") for each in ids))
+    reread(lead)
+    for _ in range(2):
+        run_detectors(lead)
+        assert before and suggestions() == {label_id: (mode, turn + 2) for label_id, (mode, turn) in before.items()}
+    assert set(ann.call(review_view, Request(trace_id=trace_id))["decisions"]) == set(ids)

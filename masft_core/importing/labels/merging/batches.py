@@ -2,13 +2,22 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 from masft_core.codebook import Codebook
 from masft_core.importing.labels.merging.from_export import merge_from_export
 from masft_core.importing.labels.merging.from_sheet import CORRECTED, EMPTY, KEPT, NO_NOES, merge_from_sheet
-from masft_core.importing.labels.merging.turns_version import TurnsVersions, for_whole_run
+from masft_core.importing.labels.merging.turns_version import TurnsVersions, for_whole_run, with_first_turns
 from masft_core.importing.labels.trace_facts import with_facts
-from masft_core.importing.labels.values import Incoming, LabelBatch, LabelReport, Remarks, TraceFacts, quoted
+from masft_core.importing.labels.values import (
+    ImportRemark,
+    Incoming,
+    LabelBatch,
+    LabelReport,
+    Remarks,
+    TraceFacts,
+    quoted,
+)
 from masft_core.model import Review
 from masft_core.reports.counting import awaited
 from masft_core.runtime.operations import Context, operation
@@ -88,10 +97,14 @@ def check_spans(ctx: Context, work: dict[int, list[tuple[FileMerge, Incoming]]])
         )
 
     wanted = [key for key, pairs in work.items() if any(points_at_text(item.review) for _, item in pairs)]
-    for key, found in turns.read(ctx.store, wanted).items():
-        versions = TurnsVersions(ctx.store, found)
-        for file_merge, item in work[key]:
-            versions.check_for(item).check(item, file_merge.remarks)
+    stored = turns.read(ctx.store, wanted)
+    as_first_read = with_first_turns(ctx.store, list(stored))
+    for key, found in stored.items():
+        items = [item for _, item in work[key]]
+        versions = TurnsVersions(ctx.store, found, items, key in as_first_read)
+        # A check moves its item's spans, so all are chosen first.
+        for (file_merge, item), span_check in zip(work[key], list(map(versions.check_for, items)), strict=True):
+            span_check.check(item, file_merge.remarks)
     for pairs in work.values():
         pairs[:] = for_whole_run(ctx.store, pairs)
 
@@ -102,7 +115,11 @@ def uses(review: Review, mode_id: str) -> bool:
 
 
 def merge_reviews(
-    stored: dict[str, Review], pairs: list[tuple[FileMerge, Incoming]], codebook: Codebook, stamp: str
+    stored: dict[str, Review],
+    withdrawn: dict[str, dict[str, Any]],
+    pairs: list[tuple[FileMerge, Incoming]],
+    codebook: Codebook,
+    stamp: str,
 ) -> list[tuple[Review, Review]]:
     """The reviews that changed, before and after. `stored` is brought up to date on the way."""
     changed: dict[str, Review] = {}
@@ -110,8 +127,10 @@ def merge_reviews(
     for file_merge, item in pairs:
         new, review_id = item.review, item.review.review_id
         before = stored.get(review_id) or Review(new.trace_id, new.annotator, new.source, new.round)
+        is_withdrawn = bool(new.updated_at) and review_id in withdrawn and review_id not in stored
+        start = replace(before, **withdrawn[review_id]) if is_withdrawn else before
         after = replace(
-            before, labels=[*before.labels], details={**before.details}, deleted_labels={**before.deleted_labels}
+            start, labels=[*start.labels], details={**start.details}, deleted_labels={**start.deleted_labels}
         )
         if new.updated_at:
             findings = merge_from_export(after, item, file_merge.batch.table, codebook, stamp)
@@ -123,21 +142,37 @@ def merge_reviews(
             if rows := len(item.part_lines) or int(item.refused_modes is None or file_merge.batch.table == "sheet"):
                 file_merge.remarks.leave_out(findings[0][0], f"line {item.line}", rows)
             continue
-        for kind, detail in dict.fromkeys(findings):
-            if kind != CORRECTED or detail or review_id not in changed:
-                file_merge.remarks.warn(kind, f"line {item.line} {detail}".rstrip())
-        if _count(file_merge.report, before, after, is_counted=review_id in changed):
+        _warn_of(findings, file_merge, item, is_counted=review_id in changed)
+        if is_withdrawn and _is_empty(after):
+            file_merge.report.reviews_unchanged += 1
+        elif _count(file_merge.report, before, after, is_counted=review_id in changed):
             stored[review_id] = after
             changed.setdefault(review_id, before)
     for review_id, (file_merge, item) in told.items():
-        lacking = awaited.read(stored[review_id].details, stored[review_id].updated_at)
-        if lacking.verdicts:
-            file_merge.remarks.warn(AWAITS_LABELS, f"line {item.line} by {quoted(item.review.annotator)}")
-        if lacking.attributions:
-            file_merge.remarks.warn(AWAITS_ATTRIBUTIONS)
-        if lacking.alone and file_merge.batch.table == "labels":
-            file_merge.remarks.warn(AWAITS_REVIEWS)
+        if review_id in stored:
+            _warn_of_awaited(stored[review_id], file_merge, item)
     return [(before, stored[review_id]) for review_id, before in changed.items()]
+
+
+def _warn_of(findings: list[ImportRemark], file_merge: FileMerge, item: Incoming, *, is_counted: bool) -> None:
+    for kind, detail in dict.fromkeys(findings):
+        if kind != CORRECTED or detail or not is_counted:
+            file_merge.remarks.warn(kind, f"line {item.line} {detail}".rstrip())
+
+
+def _is_empty(review: Review) -> bool:
+    written = review.labels or review.attributions or review.unsure or review.outcome or review.memo
+    return review.status == "in_progress" and not written
+
+
+def _warn_of_awaited(review: Review, file_merge: FileMerge, item: Incoming) -> None:
+    lacking = awaited.read(review.details, review.updated_at)
+    if lacking.verdicts:
+        file_merge.remarks.warn(AWAITS_LABELS, f"line {item.line} by {quoted(item.review.annotator)}")
+    if lacking.attributions:
+        file_merge.remarks.warn(AWAITS_ATTRIBUTIONS)
+    if lacking.alone and file_merge.batch.table == "labels":
+        file_merge.remarks.warn(AWAITS_REVIEWS)
 
 
 def _count(report: LabelReport, before: Review, after: Review, *, is_counted: bool) -> bool:

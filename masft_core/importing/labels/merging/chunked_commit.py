@@ -13,7 +13,7 @@ from masft_core.importing.labels.merging.batches import FileMerge, check_spans, 
 from masft_core.importing.labels.merging.undo import ImportChanges
 from masft_core.importing.labels.values import Incoming, LabelBatch, LabelReport, TraceFacts
 from masft_core.model import Review, now
-from masft_core.review.storage import write_reviews
+from masft_core.review.storage import withdrawn_reviews, write_reviews
 from masft_core.runtime import rpc_codec
 from masft_core.runtime.operations import Context, Session, operation
 from masft_core.store.database import Reader, Transaction
@@ -164,9 +164,10 @@ class _Import:
         concerned = {item.review.review_id for _, item in incoming}
         with self._database.snapshot() as db:
             rows, stored, rests_on = _stored(db, list(work), concerned)
+            withdrawn = withdrawn_reviews(db, list(work))
         result = _Merged(file_merges, concerned, rests_on)
         pause()
-        pairs = merge_reviews(stored, incoming, self._codebook, stamp)
+        pairs = merge_reviews(stored, withdrawn, incoming, self._codebook, stamp)
         for file_merge in file_merges:
             file_merge.note(item for owner, item in incoming if owner is file_merge)
         facts = {key: [(file_merges[index], row) for index, row in given] for key, (_, given) in work.items()}

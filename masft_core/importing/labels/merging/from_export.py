@@ -144,22 +144,14 @@ def _merge_field(review: Review, item: Incoming, name: str, is_newer: bool, code
         if not ours.last and new.attributions:
             take(review, new, name, Times("", MATRIX_TIME))
         return []
-    we_lack, they_lack = is_blank(review, name), is_blank(new, name)
-    is_tie = ours.last == theirs.last
-    if we_lack != they_lack:
-        emptied, written = (ours, theirs) if we_lack else (theirs, ours)
-        is_erased = "" < emptied.first <= written.last < emptied.last
-        joined = ours.joined(theirs) if is_erased else Times(ours.joined(theirs).first, written.last)
-        take(review, new if is_erased == they_lack else review, name, joined)
-        return [(EDITED, "")] if is_tie and they_lack and name == "status" else []
-
     old = replace(review)
-    takes_theirs = theirs.last > ours.last or (is_tie and we_lack and is_newer)
-    take(review, new if takes_theirs else old, name, ours.joined(theirs))
+    field_times.merge(review, new, name, is_newer)
+    if is_blank(old, name) != is_blank(new, name):
+        return [(EDITED, "")] if name == "status" and ours.last == theirs.last and is_blank(new, name) else []
     if name in ("status", "unsure"):
         _merge_modes(review, old, new, name, codebook)
         return []
-    return _differences(old, new, name)
+    return _differences(review, old, new, name)
 
 
 def _merge_modes(review: Review, old: Review, new: Review, name: str, codebook: Codebook) -> None:
@@ -174,15 +166,17 @@ def _merge_modes(review: Review, old: Review, new: Review, name: str, codebook: 
         review.unsure += tuple(mode for mode in new.unsure if codebook.current(mode).id not in unsure)
 
 
-def _differences(old: Review, new: Review, name: str) -> list[ImportRemark]:
+def _differences(review: Review, old: Review, new: Review, name: str) -> list[ImportRemark]:
     """The warning that is due if both versions fill in a field, and neither follows from the other."""
     ours, theirs = times(old, name), times(new, name)
     if _wording(old, name) == _wording(new, name):
         return []
     if ours.last == theirs.last:
         return [(EDITED, "")]
-    if name != "details" and min(ours.last, theirs.last) < max(ours.first, theirs.first):
-        return [(CLASH, f"{name} {quoted(_wording(old if theirs.last > ours.last else new, name))}")]
+    earlier, later = (old, new) if theirs.last > ours.last else (new, old)
+    is_news = times(earlier, name).last < field_times.all_times(later, name).first
+    if name != "details" and is_news and times(review, name).last == times(later, name).last:
+        return [(CLASH, f"{name} {quoted(_wording(earlier, name))}")]
     return []
 
 

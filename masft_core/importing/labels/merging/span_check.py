@@ -3,12 +3,10 @@
 from collections.abc import Sequence
 from typing import TypeVar
 
-import orjson
-
+from masft_core.importing.labels.merging.turn_inference import TurnInference, openings_of, quotes_of
 from masft_core.importing.labels.values import NOT_GIVEN, Anchor, Incoming, Remarks, RowError, quoted
 from masft_core.model import Attribution, Label, Span, Turn
 from masft_core.review.span_mapping import Follower, QuoteFollower, TextFinder, UnplacedError, opening
-from masft_core.store.labels.reviews import restored_label
 from masft_core.text.names import spelling_among
 
 T = TypeVar("T")
@@ -22,13 +20,21 @@ _NOT_THEIR_TURN = (
 
 
 class SpanCheck:
-    def __init__(self, turns: Sequence[Turn], follower: Follower | None = None, is_other_version: bool = False) -> None:
-        """With a `follower`, the turns are an earlier version, from which all that is found goes on to today's."""
-        self._follower, self._is_other_version = follower, is_other_version
+    def __init__(
+        self,
+        turns: Sequence[Turn],
+        follower: Follower | None = None,
+        is_other_version: bool = False,
+        inference: TurnInference | None = None,
+    ) -> None:
+        """With a `follower`, the turns are an earlier version, from which all that is found goes on to today's.
+
+        With an `inference`, the rows may count other turns than these, and it decides where each belongs.
+        """
+        self._follower, self._is_other_version, self._inference = follower, is_other_version, inference
         self.turns, self.transcript = turns, TextFinder([turn.text for turn in turns])
+        self._finder = inference or self.transcript
         self._speakers = {turn.speaker for turn in turns}
-        self._shifted: set[str] = set()
-        """The exported reviews whose spans are not where they say."""
 
     def check(self, item: Incoming, remarks: Remarks) -> None:
         """Give each label and cause its span or turn here, and take out those that have none."""
@@ -55,17 +61,8 @@ class SpanCheck:
 
     def holds(self, item: Incoming) -> bool:
         """Whether every quote of the item is where it says."""
-        review = item.review
-        earlier = orjson.loads(review.before_reveal)["labels"] if review.before_reveal else []
-        texts = self.transcript.texts
-        return all(
-            label.span.fits(texts) and label.span.quote(texts) == label.quote
-            for label in (*review.labels, *map(restored_label, earlier))
-            if label.span and label.quote
-        ) and all(
-            opening(texts.get(cause.turn, "")) == anchor.quote
-            for cause, anchor in zip(review.attributions, item.anchors, strict=False)
-            if anchor.quote and cause.turn is not None
+        return all(self.transcript.holds(span, quote) for span, quote in quotes_of(item)) and all(
+            opening(self.transcript.texts.get(turn, "")) == text for turn, text in openings_of(item)
         )
 
     def _follow(self, item: Incoming, at: int) -> None:
@@ -79,8 +76,7 @@ class SpanCheck:
             raise RowError(f"the trace has been read again since, and {error} in its new turns.") from error
 
     def _has_other_turns(self, item: Incoming) -> bool:
-        is_other = self._is_other_version or item.trace_turns not in (None, len(self.turns))
-        return is_other or item.review.review_id in self._shifted
+        return self._is_other_version or item.trace_turns not in (None, len(self.turns))
 
     def _refusal(self, fault: str, item: Incoming) -> RowError:
         if self._has_other_turns(item):
@@ -92,6 +88,12 @@ class SpanCheck:
         return RowError(fault)
 
     def _only(self, found: list[T], what: str, item: Incoming) -> T:
+        if self._inference and len(found) != 1:
+            raise RowError(
+                f"the export may count other turns than this project, and {what} fits "
+                f"{'several of them' if found else 'none for certain'}. Import the labels of all annotators together, "
+                "or re-read the traces in the exporting project (`masft reread`) and export again."
+            )
         if not found:
             raise self._refusal(f"{what} does not occur in the trace.", item)
         if len(found) > 1:
@@ -107,10 +109,8 @@ class SpanCheck:
         if label.quote:
             is_vague = NOT_GIVEN in (given.start_offset, given.end_offset) and stated.fits(texts)
             inside = self.transcript.occurrences(label.quote, stated) if is_vague else []
-            found = inside or self.transcript.find_span(label.quote, stated)
+            found = inside or self._finder.find_span(label.quote, stated)
             has_moved = label.span and not inside and found != [stated]
-            if has_moved and item.review.updated_at and item.trace_turns is None:
-                self._shifted.add(item.review.review_id)
             span = self._only(found, "the quote", item)
             if has_moved:
                 remarks.warn(_MOVED_QUOTE, f"line {line}")
@@ -128,12 +128,15 @@ class SpanCheck:
         if anchor.source_step is not None:
             cause.turn = self._turn_of_step(anchor.source_step, cause.agent)
         elif anchor.quote:
-            turn = self._only(self.transcript.find_turn(anchor.quote, cause.turn), "the decisive turn's text", item)
+            turn = self._only(self._finder.find_turn(anchor.quote, cause.turn), "the decisive turn's text", item)
             if cause.turn not in (None, turn):
                 remarks.warn(_MOVED_CAUSE, f"line {line}")
             cause.turn = turn
         elif cause.turn is not None and self._has_other_turns(item):
-            raise self._refusal("the row has no text to find the decisive turn by.", item)
+            turns = self._inference.turns_of(cause.turn) if self._inference else []
+            if len(turns) != 1:
+                raise self._refusal("the row has no text to find the decisive turn by.", item)
+            cause.turn = turns[0]
         elif cause.turn is not None and cause.turn not in self.transcript.texts:
             raise RowError(f"the trace has turns 0 to {len(self.turns) - 1} only.")
         # Only a bare number can be off unnoticed. A step of the source may be a tool's answer to the agent.

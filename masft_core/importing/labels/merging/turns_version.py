@@ -7,47 +7,84 @@ from functools import reduce
 from typing import TypeVar
 
 from masft_core.importing.labels.merging.span_check import SpanCheck
+from masft_core.importing.labels.merging.turn_inference import TurnInference
 from masft_core.importing.labels.values import MATRIX_TIME, Incoming
 from masft_core.model import Turn
 from masft_core.review import field_times
 from masft_core.review.joining import joined
 from masft_core.review.span_mapping import UnplacedError
 from masft_core.review.turns_version import follower_from
-from masft_core.store.labels import rereads
+from masft_core.store.content.turns import readers_of
+from masft_core.store.labels import rereads, traces
 from masft_core.store.labels.rereads import FormerTurnsVersion
 from masft_core.store.store import Store
 
 T = TypeVar("T")
 
+_UNCHANGED_FORMATS = (
+    "masft", "turn-table", "text", "tau-bench", "mast-study", "who-and-when", "chatdev", "metagpt", "metagpt-messages",
+    "hyperagent", "appworld", "magentic-one", "openmanus", "crewai", "ag2", "mast-data",
+)  # fmt: skip
+"""Their readers still give the turns that the first release gave."""
+
+
+def with_first_turns(store: Store, keys: Sequence[int]) -> set[int]:
+    """Those of the traces whose turns are what the first release made of their file, or would have made."""
+    formats = {row[0]: row[6] for row in reversed(traces.provenance(store.labels, keys))}
+    readers = readers_of(store, list(keys))
+    return {key for key in keys if key not in formats or formats[key] in _UNCHANGED_FORMATS or readers[key] == 1}
+
 
 class TurnsVersions:
-    def __init__(self, store: Store, turns: Sequence[Turn]) -> None:
-        self._store = store
+    def __init__(self, store: Store, turns: Sequence[Turn], items: Sequence[Incoming], has_first_turns: bool) -> None:
+        """`items` are all that the import says about the trace."""
+        self._store, self._items, self._has_first_turns = store, items, has_first_turns
         self._current, self._unknown = SpanCheck(turns), SpanCheck(turns, is_other_version=True)
         self._former: dict[FormerTurnsVersion, SpanCheck] = {}
+        self._exported: dict[tuple[str, int | None], SpanCheck] = {}
 
     def check_for(self, item: Incoming) -> SpanCheck:
         formers = rereads.former_turns_versions(self._store).get(item.review.trace_id, [])
         is_redirected = item.review.trace_id in rereads.redirects(self._store)
         if item.trace_turns is not None:
-            fitting = [self._from(former) for former in reversed(formers) if former.n_turns == item.trace_turns]
-            if item.trace_turns == len(self._current.turns):
-                fitting.insert(0, self._current)
-            return next(iter([each for each in fitting if each.holds(item)] or fitting), self._current)
+            fitting = [self._from(former, item) for former in reversed(formers) if former.n_turns == item.trace_turns]
+            if item.trace_turns == len(self._current.turns) or not fitting:
+                fitting.insert(0, self._for_export(item))
+            return fitting[0] if len(fitting) == 1 else next((one for one in fitting if one.holds(item)), fitting[0])
         # Only the first release's exports have times and do not say how many turns the trace had.
         if item.review.updated_at and formers and formers[0].readers == 1:
-            return self._from(formers[0])
-        if is_redirected:
-            return self._from(formers[-1]) if formers else self._unknown
-        return self._current
+            return self._from(formers[0], item)
+        if is_redirected and formers:
+            return self._from(formers[-1], item)
+        if item.review.updated_at:
+            return self._for_export(item, is_redirected)
+        return self._unknown if is_redirected else self._current
 
-    def _from(self, former: FormerTurnsVersion) -> SpanCheck:
+    def _for_export(self, item: Incoming, is_other: bool = False) -> SpanCheck:
+        """For rows that count turns which the project has no record of. They may be today's."""
+        export = item.review.trace_id, item.trace_turns
+        if export not in self._exported:
+            current, n_exported = self._current, item.trace_turns
+            items = [one for one in self._items if (one.review.trace_id, one.trace_turns) == export]
+            items = [one for one in items if one.review.updated_at]
+            if n_exported is None:
+                is_same = self._has_first_turns and all(map(current.holds, items))
+            else:
+                is_same = n_exported == len(current.turns) and (self._has_first_turns or all(map(current.holds, items)))
+            if is_same and not is_other:
+                self._exported[export] = current
+            else:
+                inference = TurnInference(current.transcript, items, n_exported)
+                self._exported[export] = SpanCheck(current.turns, None, is_other or inference.has_changed, inference)
+        return self._exported[export]
+
+    def _from(self, former: FormerTurnsVersion, item: Incoming) -> SpanCheck:
         if former not in self._former:
             try:
                 follower = follower_from(self._store, former)
                 self._former[former] = SpanCheck(follower.old_turns, follower)
             except UnplacedError:
-                self._former[former] = self._unknown
+                return self._for_export(item, is_other=True) if item.review.updated_at else self._unknown
         return self._former[former]
 
 

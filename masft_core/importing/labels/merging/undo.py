@@ -1,7 +1,9 @@
 """The list of label imports, and taking one back."""
 
+from collections import defaultdict
 from dataclasses import dataclass, field, replace
 
+import orjson
 from pydantic import TypeAdapter
 
 from masft_core.errors import MasftError, NotFoundError
@@ -11,6 +13,7 @@ from masft_core.model import Review, now
 from masft_core.review import field_times
 from masft_core.review.storage import write_reviews
 from masft_core.runtime.operations import Context, operation
+from masft_core.store.database import Transaction
 from masft_core.store.labels import history, imports, reviews, traces
 from masft_core.store.labels.traces import TraceRow
 from masft_core.text.plurals import agree
@@ -22,6 +25,9 @@ class ImportChanges:
 
     reviews: list[tuple[Review, Review]] = field(default_factory=list)
     trace: tuple[TraceRow, TraceRow] | None = None
+
+
+CHANGES = TypeAdapter(ImportChanges)
 
 
 @dataclass(frozen=True)
@@ -84,12 +90,11 @@ def label_imports(ctx: Context) -> list[LabelImport]:
 @operation(lead=True)
 def undo_label_import(ctx: Context, number: int | None = None) -> Undone:
     """Take back what an import did and nobody has changed since. By default the latest that still stands."""
-    adapter = TypeAdapter(ImportChanges)
     with ctx.store.labels.transaction() as tx:
         chosen = _chosen(label_imports(ctx), number)
         undone, stamp = Undone(chosen.number, chosen.titles), now()
         for bodies in imports.changes(tx, chosen.number):
-            changes = {key: adapter.validate_json(body) for key, body in bodies.items()}
+            changes = {key: CHANGES.validate_json(body) for key, body in bodies.items()}
             rows = traces.read(tx, list(changes))
             keys = {trace_id: row.trace_key for trace_id, row in rows.items()}
             stored = reviews.read(tx, {key: trace_id for trace_id, key in keys.items()})
@@ -100,10 +105,28 @@ def undo_label_import(ctx: Context, number: int | None = None) -> Undone:
             facts = [_earlier_facts(row, *pair) for row in rows.values() if (pair := changes[row.trace_key].trace)]
             traces.replace(tx, facts)
             undone.traces_restored += len(facts)
+            _undo_in_later_imports(tx, chosen.number, changes, stamp)
             events = [(key, "", {"import": chosen.number}) for key in changes]
             history.record_many(tx, ctx.actor.name, "undo_label_import", events)
         imports.mark_undone(tx, chosen.number)
     return undone
+
+
+def _undo_in_later_imports(tx: Transaction, number: int, changes: dict[int, ImportChanges], stamp: str) -> None:
+    """Later imports remember reviews with this one's changes in them, which their own undo must not bring back."""
+    bodies: dict[int, dict[int, bytes]] = defaultdict(dict)
+    for later, key, body in imports.changes_on(tx, list(changes)):
+        if later <= number:
+            continue
+        record, pairs = CHANGES.validate_json(body), {pair[1].review_id: pair for pair in changes[key].reviews}
+        for index, states in enumerate(record.reviews):
+            if pair := pairs.get(states[1].review_id):
+                before, after = (_undo(state, *pair, stamp, Undone(number, "")) or state for state in states)
+                record.reviews[index] = before if states[0].updated_at else states[0], after
+        bodies[later][key] = orjson.dumps(record)
+    for later, by_key in bodies.items():
+        imports.remove_changes(tx, later, list(by_key))
+        imports.add_changes(tx, later, imports.packed(by_key))
 
 
 def _chosen(made: list[LabelImport], number: int | None) -> LabelImport:
@@ -150,7 +173,8 @@ def _without_changes(current: Review, before: Review, after: Review) -> Review:
             for part in field_times.FIELDS[name]
             if part != "modes_covered"
         ):
-            field_times.take(result, before, name, field_times.times(before, name))
+            field_times.take(result, before, name, field_times.Times())
+            result.changed_at |= {field: text for field, text in before.changed_at.items() if field == name}
     old, imported, labels = ({label.label_id: label for label in review.labels} for review in (before, after, current))
     for label_id in old.keys() | imported.keys():
         if labels.get(label_id) == imported.get(label_id) != old.get(label_id):

@@ -140,7 +140,8 @@ class LabelFile:
             return "sheet"
         if "modeid" in column_of or ("mode" in column_of and self._lists_modes(column_of["mode"])):
             return "label list"
-        return "attributions" if {"agent", "turn"} <= column_of.keys() and "kind" not in column_of else "sheet"
+        is_transcript = column_of.keys() & {"kind", "arguments"}
+        return "attributions" if {"agent", "turn"} <= column_of.keys() and not is_transcript else "sheet"
 
     def is_mode(self, name: str) -> bool:
         found = self.modes.asked(name) or self.modes.named(name)

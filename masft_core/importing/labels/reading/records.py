@@ -16,6 +16,7 @@ from masft_core.importing.labels.reading.label_file import LabelFile
 from masft_core.importing.labels.reading.mode_finder import close_name, number_in
 from masft_core.importing.labels.values import IGNORE, NOT_GIVEN, OPEN_CODE, Anchor, Column, Incoming, RowError, quoted
 from masft_core.model import AWAITED, OUTCOMES, STATUSES, Attribution, Label, Review, Span, is_label_id, stable_id
+from masft_core.review import field_times
 from masft_core.store.labels.reviews import SPAN_COLUMNS, attribution_record, label_record, modes_in_snapshot
 from masft_core.tables import OF_THE_REVIEW, TABLES, Columns, Holds
 
@@ -112,7 +113,7 @@ class Records:
         review.details.pop(AWAITED, None)
         if not all(isinstance(text, str) for text in review.details.values()):
             raise cells.damaged("details")
-        review.changed_at = {name: _times(text) for name, text in review.changed_at.items()}
+        review.changed_at = {name: _times(name, text) for name, text in review.changed_at.items()}
         review.before_reveal = self._snapshot(self.cell(row, "beforereveal"), legend or {})
         n_labels, n_attributions, trace_turns = (
             cells.whole_number(self.cell(row, name.replace("_", "")), name)
@@ -260,10 +261,19 @@ class Records:
         review.has_spans = any(label.span or label.quote for label in review.labels)
 
 
-def _times(text: object) -> str:
-    if not isinstance(text, str) or text.count("/") != 1 or text.endswith("/"):
+def _times(name: str, text: Any) -> str:
+    """An entry of `changed_at`, checked."""
+    try:
+        first, last = (cells.stamp(time, "changed_at") for time in text.partition(" ")[0].split("/"))
+        others = [
+            [cells.stamp(start, "changed_at"), cells.stamp(end, "changed_at"), str(said)]
+            for start, end, said in field_times.set_aside(text)
+        ]
+    except (AttributeError, TypeError, ValueError):
+        raise cells.damaged("changed_at") from None
+    if not last or any(not end or (name == "outcome" and said not in ("", *OUTCOMES)) for _, end, said in others):
         raise cells.damaged("changed_at")
-    return "/".join(cells.stamp(time, "changed_at") for time in text.split("/"))
+    return field_times.entry(field_times.Times(first, last), others)
 
 
 def _names(cell: str, separators: str = ";|\n,") -> list[str]:

@@ -39,6 +39,8 @@ _ABOUT_THE_TRACE = (
     "seed",
     "total",
     "count",
+    "stratum",
+    "weight",
     "ownmodes",
     "earliernames",
 )

@@ -1,0 +1,34 @@
+"""Our own exported tables that hold no reviews, though some of them look like a list of labels or causes."""
+
+from collections.abc import Iterable
+
+from masft_core.errors import MasftError
+from masft_core.exporting.study_archive import layout
+from masft_core.formats.files.sheets import column_key
+from masft_core.importing.labels.reading.trace_finder import is_index
+from masft_core.store.labels.copying import COPIED
+from masft_core.tables import TABLES
+
+_RESTORED = ("labels", "matrix", "reviews", "attributions", "traces")
+_WITH_TRACES = "It comes with the traces: bring in their files, or a study's zip, with `masft import`."
+_WITH_STUDY = "It comes with a whole study: export one with `masft export study`, and give the zip to `masft import`."
+_ADVICE = {
+    "turns": "It holds traces, not labels. Bring traces in with `masft import`.",
+    **dict.fromkeys(("calls", "expected", "reference", "parts", "usage"), _WITH_TRACES),
+    "verdicts": (
+        "It sums up all annotators, and names none. Import the reviews and labels tables, or the matrix, instead. "
+        "If it is a list of your own, call its last column “present”."
+    ),
+}
+
+
+def refuse_own_table(header: Iterable[str]) -> None:
+    """Raises, saying what to import instead. With a column of somebody's own, such a table is their sheet."""
+    columns: dict[str, Iterable[str]] = {name: table.columns for name, table in COPIED.items()}
+    columns |= {name: schema.names for name, schema in (layout.OF_CONTENT | layout.OF_NOTEBOOK).items()}
+    columns |= {name: table.columns for name, table in TABLES.items() if name not in _RESTORED}
+    columns[layout.BEFORE_MERGES] = layout.BEFORE_MERGES_SCHEMA.names
+    keys = {column_key(name) for name in header if not is_index(name)}
+    for table, names in columns.items():
+        if keys == {column_key(name) for name in names if not is_index(name)}:
+            raise MasftError(f"It is an export of the {table} table. {_ADVICE.get(table, _WITH_STUDY)}")
