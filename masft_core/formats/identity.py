@@ -2,7 +2,7 @@
 
 import hashlib
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from itertools import chain
 from typing import Any
@@ -11,6 +11,7 @@ import orjson
 
 from masft_core.formats.files import limits
 from masft_core.formats.files.decoding import clean_text
+from masft_core.model import Turn
 
 TRACE_ID = re.compile(r"t[0-9a-f]{19}")
 """The letter keeps a spreadsheet from taking an id for a number."""
@@ -26,6 +27,14 @@ def trace_id(payload: Any, run_key: str = "") -> str:
     if run_key:
         digest.update(b"\0" + clean_text(run_key).encode())
     return "t" + digest.hexdigest()[:19]
+
+
+def turns_digest(turns: Iterable[Turn]) -> str:
+    """Tells apart runs that have one id, and differ in a turn that it leaves out. White space does not count."""
+    digest = hashlib.sha256()
+    for turn in turns:
+        digest.update(f"{turn.speaker}\0{turn.kind}\0{turn.text}\0".encode().translate(None, b" \t\n"))
+    return digest.hexdigest()[:16]
 
 
 def _canonical_text(text: str) -> Iterator[bytes]:

@@ -1,8 +1,9 @@
 """Whether a transcript that is here already is the same run again, or another run that went the same way.
 
-Two runs are separate if their imports state different metadata or outcomes. The first keeps the transcript's own id,
-and each further one gets an id from what was stated about it. Three things are no conflict: a fact that only one side
-states, a lead's edit, and what a labelled copy of a run says, since such copies are often graded anew.
+Two runs are separate if their imports state different metadata or outcomes, or if they differ in a turn that the id
+leaves out. The first keeps the transcript's own id, and each further one gets an id from what tells it apart. Three
+things are no conflict: a fact that only one side states, a lead's edit, and what a labelled copy of a run says, since
+such copies are often graded anew.
 """
 
 from collections import Counter, defaultdict
@@ -10,7 +11,7 @@ from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Protocol
 
-from masft_core.formats.identity import trace_id
+from masft_core.formats.identity import trace_id, turns_digest
 from masft_core.formats.structure import READERS
 from masft_core.model import Outcome, ParsedTrace
 from masft_core.store.labels.statements import Statement
@@ -45,7 +46,8 @@ def statement_of(reading: ParsedTrace, given: Iterable[str], format_name: str) -
     trace = reading.trace
     reviewers = tuple(sorted({f"{each.annotator} {each.round}" for each in reading.annotations}))
     facts = facts_of(trace.system, trace.outcome, trace.meta)
-    return Statement(trace.trace_id, facts, tuple(sorted(given)), reviewers, format_name, READERS)
+    turns = "" if reading.former_ids or reviewers else turns_digest(trace.turns)
+    return Statement(trace.trace_id, facts, tuple(sorted(given)), reviewers, format_name, READERS, turns)
 
 
 @dataclass(eq=False)
@@ -58,9 +60,16 @@ class KnownRun:
 
     def conflicts(self, new: Statement, is_same_file: bool) -> list[str]:
         """The facts that show the new statement to be about another run."""
+        if self._has_other_turns(new):
+            return ["turns"]
         if any(old.facts == new.facts for old in self.statements):
             return []
         return [name for name in new.facts if self._conflicts_in(name, new, is_same_file)]
+
+    def _has_other_turns(self, new: Statement) -> bool:
+        """Only what one reader made of both can be compared."""
+        known = {old.turns for old in self.statements if (old.format, old.readers) == (new.format, new.readers)} - {""}
+        return bool(known and new.turns) and new.turns not in known
 
     def _conflicts_in(self, name: str, new: Statement, is_same_file: bool) -> bool:
         if self.edited.get(name) == new.facts[name]:
@@ -151,7 +160,8 @@ class EqualRuns:
         else:
             if first := next(iter(self._runs.values()), None):
                 apart_by = first.conflicts(new, not first.files.isdisjoint(files))
-            new_id = trace_id([new.transcript_id, new.facts]) if own_id in self._runs else own_id
+            told_apart = [new.facts, new.turns] if apart_by == ["turns"] else [new.facts]
+            new_id = trace_id([new.transcript_id, *told_apart]) if own_id in self._runs else own_id
             run = self._runs.get(new_id) or KnownRun(new_id)
         is_new = new not in run.statements and not _is_read_otherwise(run, new, files)
         corrects = run.yields_to(new) if is_new else []

@@ -52,7 +52,7 @@ def meet_stored_pieces(store: Store, arrivals: Sequence[Arrival]) -> dict[str, s
         if arrival.statement and reading.trace.trace_id != own_id:
             # A run that has grown may have another outcome or cost by now, so only the user's word can set it apart.
             given = {name: arrival.statement.facts[name] for name in arrival.statement.given}
-            arrival.statement = replace(arrival.statement, transcript_id=reading.trace.trace_id, facts=given)
+            arrival.statement = replace(arrival.statement, transcript_id=reading.trace.trace_id, facts=given, turns="")
     return other_ids
 
 

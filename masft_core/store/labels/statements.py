@@ -22,6 +22,8 @@ class Statement:
     format: str = ""
     readers: int = 0
     """The generation of the readers, or 0 where the statement was only worked out from the stored trace."""
+    turns: str = ""
+    """A digest of the turns, of which an id may leave some out. Empty if they may be a part of the run's."""
 
     def json(self) -> str:
         return orjson.dumps(self).decode()

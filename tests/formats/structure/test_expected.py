@@ -24,6 +24,24 @@ def test_equal_calls_are_paired_first_and_each_answers_one_action():
     assert (checks[0].differences, others) == ({"seat": ("1", "9")}, [extra])
 
 
+def test_a_call_that_went_through_is_paired_before_one_that_failed():
+    def paired(tool, tried):
+        calls = [ToolCall(2, "A", tool, tried, 3, True), ToolCall(4, "A", tool, '{"seat": 8, "day": 9}', 5, False)]
+        [check], _ = compare([ExpectedAction(tool, '{"seat": 1, "day": 2}')], calls)
+        return check.status, check.call.turn
+
+    assert paired("book", '{"seat": 1, "day": 3}') == paired("book", '{"seat": 1, "day": 2}') == ("different", 4)
+    assert paired("find", '{"seat": 1, "day": 2}') == ("matched", 2)
+
+
+def test_the_closest_call_is_found_among_thousands():
+    actions = [ExpectedAction("book", f'{{"id": {n}, "day": 1}}') for n in range(0, 3000, 10)]
+    calls = [ToolCall(n, "A", "book", f'{{"id": {n}, "day": 2}}') for n in range(3000)]
+    assert [one.call.turn for one in compare(actions, calls)[0]] == list(range(0, 3000, 10))
+    strangers = [ExpectedAction("book", "{}")] * 300
+    assert [one.call.turn for one in compare(strangers, calls)[0]] == list(range(300))
+
+
 def test_a_tool_reads_if_its_first_verb_says_so():
     names = ["get_user_details", "searchFlights", "mcp__db__list_rows", "update_search_index", "bash"]
     assert list(map(only_reads, names)) == [True, True, True, False, False]
@@ -36,6 +54,8 @@ def test_the_airline_runs_give_their_known_counts(corpus, lead):
         one.status for run in result.readings for one in compare(run.expected, run.trace.structure.calls)[0]
     )
     assert (statuses.total(), statuses["matched"]) == (200, 75)
+    [run] = [run for run in result.readings if run.trace.name == "airline task 0 trial 0"]
+    assert [one.call.turn for one in compare(run.expected, run.trace.structure.calls)[0]] == [28]
     import_traces(lead, [path])
     table = run_report(lead, "reliability", EVERYTHING, {})
     assert table[["k", "tasks"]].to_numpy().tolist() == [[k, 25] for k in (1, 2, 3, 4)]

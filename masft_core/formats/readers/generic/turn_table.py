@@ -1,6 +1,7 @@
 """A table with a row for each turn, the product's own `turns` export among them."""
 
 import re
+from dataclasses import astuple
 from functools import lru_cache
 from typing import Any
 
@@ -13,6 +14,7 @@ from masft_core.formats.messages.values import is_blank, readable, records, word
 from masft_core.formats.readers.generic import own
 from masft_core.formats.readers.generic.times import stated_time
 from masft_core.formats.readers.runs import first_request
+from masft_core.formats.structure import Draft
 from masft_core.model import KINDS, Kind, ParsedTrace, Trace, Turn
 from masft_core.text.names import name_key
 
@@ -31,6 +33,10 @@ COLUMNS = {
     "time": ("time", "timestamp", "created_at", "start_time"),
     "end_time": ("end_time",),
     "source_step": ("source_step",),
+    "tool": ("tool",),
+    "arguments": ("arguments",),
+    "result_turn": ("result_turn",),
+    "error": ("error",),
     "name": ("name", "trace_name"),
     "system": ("system",),
     "task": ("task",),
@@ -39,10 +45,11 @@ COLUMNS = {
 }
 """What each column may be called, the likeliest name first."""
 
+_OF_CALLS = {"tool", "arguments", "result_turn", "error"}
 _KIND_OF_ROLE: dict[str, Kind] = {"system": "system", "tool": "tool_result", "function": "tool_result"}
 _GUARDED_FORMULA = re.compile(r"'+(?:[\t\r]|\s*[=+\-@])")
 _HEADER_CELLS = 100
-_FULL_XLSX_CELL = 32_000
+_FULL_XLSX_CELL = 32_767
 
 TurnRecord = tuple[str, dict[str, Any]]
 """Where a row is, in words, and its cells by what they mean."""
@@ -90,7 +97,11 @@ def missing_column(document: Document) -> str | None:
     """The one of the two necessary columns that a table of turns lacks."""
     columns = _columns(_names(records(document.data)[:1]))
     missing = {"speaker", "text"} - columns.keys()
-    return missing.pop() if len(missing) == 1 and isinstance(document.data, list) and len(columns) > 2 else None
+    return (
+        missing.pop()
+        if len(missing) == 1 and isinstance(document.data, list) and len(columns.keys() - _OF_CALLS) > 2
+        else None
+    )
 
 
 def _read(document: Document) -> list[Run]:
@@ -139,10 +150,34 @@ def _run(document: Document, key: str, group: list[TurnRecord]) -> Run:
     trace = Trace(turns, name, system, task or first_request(turns), outcome, _meta(group))
     # Labels count turns, so only a trace with all of its turns may keep its id.
     whole = exported and set(numbers) == set(range(len(numbers)))
-    if is_workbook and any(len(turn.text) > _FULL_XLSX_CELL for turn in turns):
+    if is_workbook and any(_fills_a_cell(turn.text) for turn in turns):
         whole = False
         document.warnings.append("A cell is as full as Excel allows, so its turn may be cut off. Prefer CSV or JSONL.")
+    if exported:
+        trace.turns = _with_calls(turns, group, is_workbook)
     return Run(ParsedTrace(trace), own.payload_of(task, turns), key if whole else "")
+
+
+def _fills_a_cell(text: str) -> bool:
+    """Our export counts an emoji as one character, and Excel as two."""
+    return _FULL_XLSX_CELL in (len(text), len(text.encode("utf-16-le", "surrogatepass")) // 2)
+
+
+def _with_calls(turns: list[Turn], group: list[TurnRecord], is_workbook: bool) -> list[Turn]:
+    """The turns with the calls that our export states beside them, since a call's text does not keep its JSON."""
+    if not any(cells.get("tool") for _, cells in group):
+        return turns
+    drafts = [Draft(*astuple(turn)) for turn in turns]
+    numbered = {own.step_number(cells.get("turn")): draft for draft, (_, cells) in zip(drafts, group, strict=True)}
+    for draft, (_, cells) in zip(drafts, group, strict=True):
+        arguments = readable(cells.get("arguments"))
+        if not cells.get("tool") or (is_workbook and _fills_a_cell(arguments)):
+            continue
+        draft.tool, draft.arguments = readable(cells["tool"]), arguments
+        result_turn = own.step_number(cells.get("result_turn"))
+        if result_turn is not None and (result := numbered.get(result_turn)):
+            draft.result, result.failed = result, word(cells.get("error")).lower() in ("true", "1", "1.0")
+    return list(drafts)
 
 
 def _in_order(group: list[TurnRecord], numbers: list[int | None]) -> list[TurnRecord]:
