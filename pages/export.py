@@ -2,13 +2,16 @@
 
 import streamlit as st
 
+from masft_core.masking.options import NO_MASKING
 from masft_core.tables import TABLES
 from masft_core.web.frame import filters, shell, url_state
+from masft_core.web.frame.masking import choose_masking
 from masft_core.web.views import downloads, sql_editor
 
 FORMAT_NAMES = {"csv": "CSV", "jsonl": "JSONL", "parquet": "Parquet", "xlsx": "Excel"}
 
 
+@shell.refusals()
 def one_table() -> None:
     selection = filters.selection_bar(counting=False)
     choice, result = st.columns([1, 3], gap="large")
@@ -17,6 +20,7 @@ def one_table() -> None:
     with result:
         with st.container(horizontal=True, vertical_alignment="bottom"):
             file_format = url_state.segments("Format", FORMAT_NAMES, "format", label_visibility="visible")
+            masking = choose_masking("table", NO_MASKING)
             button = st.container(width="content")
             bom = file_format == "csv" and url_state.switch(
                 "For Excel",
@@ -24,7 +28,7 @@ def one_table() -> None:
                 widget=st.checkbox,
                 help="Starts the file with a byte order mark, without which Excel misreads accents.",
             )
-        downloads.draw(name, selection, file_format, bom, button)
+        downloads.draw(name, selection, file_format, bom, masking, button)
 
 
 shell.page_header("Export", "Turns and offsets count from 0. Offsets are code points, and the end is exclusive.")

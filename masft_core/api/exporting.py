@@ -8,6 +8,7 @@ from masft_core.api import keywords
 from masft_core.api.base import ProjectBase
 from masft_core.api.keywords import PathLike
 from masft_core.errors import UsageError
+from masft_core.masking.options import Mask, masking_of
 from masft_core.store.sql.running import Limits
 from masft_core.tables import FILE_FORMATS
 
@@ -22,23 +23,32 @@ TABLE_FORMATS = (*FILE_FORMATS, "tsv", "json")
 
 
 class ExportMethods(ProjectBase):
-    def table(self, name: str, **filters: Any) -> "pd.DataFrame":
+    def table(self, name: str, *, mask: Mask = False, **filters: Any) -> "pd.DataFrame":
         """Returns one of the tables, such as `traces`, `labels` or `matrix`."""
         import pyarrow as pa
 
-        from masft_core.exporting.tables import export_table, to_frame
+        from masft_core.exporting.masked_tables import masked_export
+        from masft_core.exporting.tables import to_frame
 
         with self._session() as session:
-            return to_frame(pa.concat_tables(export_table(session, name, keywords.selection_of(filters)).parts))
+            export = masked_export(session, name, keywords.selection_of(filters), masking_of(mask))
+            return to_frame(pa.concat_tables(export.parts))
 
     def export(
-        self, name: str, output: Output, *, format: str | None = None, bom: bool = False, **filters: Any
+        self,
+        name: str,
+        output: Output,
+        *,
+        format: str | None = None,
+        bom: bool = False,
+        mask: Mask = False,
+        **filters: Any,
     ) -> None:
         """Writes one of the tables, by default in the format of the file's extension."""
-        from masft_core.exporting.tables import export_table
+        from masft_core.exporting.masked_tables import masked_export
 
         with self._session() as session:
-            export = export_table(session, name, keywords.selection_of(filters))
+            export = masked_export(session, name, keywords.selection_of(filters), masking_of(mask))
             self._write_table(export.parts, output, format, bom)
         self._warn(export.notes, "Note")
 
@@ -76,12 +86,13 @@ class ExportMethods(ProjectBase):
             self._remark(f"Note: {note}")
         return answer.table
 
-    def export_study(self, path: Output) -> None:
-        """Writes the whole study as one zip, which `import_traces` reads."""
+    def export_study(self, path: Output, *, mask: Mask = True) -> None:
+        """Writes the whole study as one zip, which `import_traces` reads. Its data card says what was masked."""
         from masft_core.exporting.study_archive.write import write_study
 
         with self._session() as session, opened(path) as file, self._progress("Packing") as progress:
-            write_study(session, file, progress)
+            masker = write_study(session, file, progress, masking_of(mask))
+        self._remark(masker.summary())
 
     def report(
         self,

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 from masft_core.api import keywords
 from masft_core.api.base import ProjectBase, frame_of
 from masft_core.errors import UsageError
+from masft_core.masking.options import Mask, masking_of
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -16,7 +17,7 @@ if TYPE_CHECKING:
 
 MODEL_OPTIONS = (
     "base_url", "key_env", "context", "answer_tokens", "timeout", "retries", "workers", "with_reference", "limit",
-    "fresh", "dry_run",
+    "fresh", "dry_run", "mask",
 )  # fmt: skip
 
 
@@ -99,6 +100,7 @@ class MachineMethods(ProjectBase):
         limit: int | None = None,
         fresh: bool = False,
         dry_run: bool = False,
+        mask: Mask = True,
         **of_endpoint: Any,
     ) -> MachineRun:
         from masft_core.assist.run_model import WORKERS, ModelRun, make_task, plan_run
@@ -106,7 +108,9 @@ class MachineMethods(ProjectBase):
         endpoint = _endpoint(model, **of_endpoint)
         workers = keywords.above_zero_or_none("workers", workers) or WORKERS
         with self._session() as session:
-            task = make_task(session, name, endpoint, with_reference=with_reference, **of_task)
+            task = make_task(
+                session, name, endpoint, with_reference=with_reference, masking=masking_of(mask), **of_task
+            )
             plan = plan_run(session, task, selection, limit=keywords.above_zero_or_none("limit", limit), fresh=fresh)
             run = ModelRun(plan, workers)
             if dry_run or not plan.trace_ids:

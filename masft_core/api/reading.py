@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 from masft_core.api import keywords
 from masft_core.api.base import ProjectBase, frame_of
 from masft_core.errors import UsageError
+from masft_core.masking.options import Mask, masking_of
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -14,12 +15,19 @@ if TYPE_CHECKING:
 
 
 class ReadMethods(ProjectBase):
-    def show(self, trace_id: str, *, all: bool = False) -> str:
+    def show(self, trace_id: str, *, all: bool = False, mask: Mask = False) -> str:
         """Returns a transcript as plain text. Each fold is one line, and `all` folds nothing."""
         from masft_core.review.transcript_view.shown_turns import as_text
 
+        trace_id, masking = keywords.one_text("trace_id", trace_id), masking_of(mask)
         with self._session() as session:
-            return session.call(as_text, keywords.one_text("trace_id", trace_id), not all)
+            if not masking.is_on:
+                return session.call(as_text, trace_id, not all)
+            from masft_core.review.transcript_view.masked_text import masked_text
+
+            text, masker = masked_text(session, trace_id, masking, folded=not all)
+        self._remark(masker.summary())
+        return text
 
     def search(
         self,

@@ -7,6 +7,7 @@ from masft_core.assist.llm.endpoint import Endpoint
 from masft_core.assist.run_attribution import Attributed, run_offline
 from masft_core.assist.run_detectors import Detected, run_detectors
 from masft_core.assist.run_model import ModelRun, Problem, RunPlan, make_task, plan_run
+from masft_core.masking.options import SECRETS, Masking
 from masft_core.runtime.jobs import JobProgress, Work
 from masft_core.runtime.operations import Session
 
@@ -34,10 +35,11 @@ class ModelRequest:
     """Those that the lead agreed to send."""
     mode: str | None = None
     """The only one that the judge is asked about."""
+    masking: Masking = SECRETS
 
     def plan(self, session: Session, selection: Selection) -> RunPlan:
         helps = {"with_reference": self.with_reference, "with_examples": self.with_examples}
-        task = make_task(session, self.job, self.endpoint, **helps, mode=self.mode)
+        task = make_task(session, self.job, self.endpoint, **helps, mode=self.mode, masking=self.masking)
         return plan_run(session, task, selection, limit=self.limit, fresh=self.fresh)
 
 

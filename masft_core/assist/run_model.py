@@ -4,9 +4,11 @@ import queue
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import islice
+from typing import Any
 
+from masft_core.access.masked import masked_quote, project_masker
 from masft_core.access.selection import EVERYTHING, Selection
 from masft_core.access.traces import count_without_reference, get_codebook, iter_parsed_traces
 from masft_core.assist.llm.cache import AnswerCache
@@ -17,8 +19,11 @@ from masft_core.assist.llm.questions import Asker, BadAnswerError, NoReplyError
 from masft_core.assist.llm.run_log import RunLog
 from masft_core.assist.llm.tasks import Case, ModelTask, ModelUsage, TokenEstimate
 from masft_core.assist.run_detectors import stored_details
+from masft_core.codebook import Mode
 from masft_core.dataframes import rows_of
 from masft_core.errors import MasftError, NotAllowedError
+from masft_core.masking.masker import Masker
+from masft_core.masking.options import SECRETS, Masking
 from masft_core.model import Review, now
 from masft_core.review.storage import save_reviews
 from masft_core.runtime.operations import OWNER, Context, Session, operation
@@ -26,6 +31,7 @@ from masft_core.text.plurals import count
 
 CACHE_FOLDER = "cache"
 WORKERS = 4
+_MODE_TEXTS = ("definition", "distinguish", "example", "counter_example")
 GIVE_UP_AFTER = 8
 """Traces in a row without any reply, after which the server is taken to be down."""
 
@@ -43,6 +49,12 @@ def adjudicated_examples(ctx: Context) -> list[PromptExample]:
     return [PromptExample(row.trace_id, row.mode_id, row.quote, row.note) for row in rows_of(chosen)]
 
 
+def _masked_mode(masker: Masker, mode: Mode) -> Mode:
+    """Its texts may have been pasted from a trace."""
+    texts: dict[str, Any] = masker.fields({name: getattr(mode, name) for name in _MODE_TEXTS})
+    return replace(mode, **texts)
+
+
 def make_task(
     session: Session,
     name: str,
@@ -51,18 +63,25 @@ def make_task(
     with_reference: bool = False,
     with_examples: bool = False,
     mode: str | None = None,
+    masking: Masking = SECRETS,
 ) -> ModelTask:
     """The judge, asked about all modes or one, or the attribution method of that name."""
     codebook = session.call(get_codebook)
+    masker = project_masker(session, masking, AnswerCache(session.folder / CACHE_FOLDER).masking_key())
     if name in METHODS:
-        return METHODS[name](endpoint, codebook, with_reference=with_reference)
+        return METHODS[name](endpoint, codebook, with_reference=with_reference, masker=masker)
     examples = session.call(adjudicated_examples) if with_examples else []
     if with_examples and not examples:
         raise MasftError("No adjudicated review has a labelled passage yet, so there are no examples to show.")
+    examples = [
+        replace(each, quote=masked_quote(session, masker, each.trace_id, each.quote), note=masker.text(each.note))
+        for each in examples
+    ]
+    codebook = replace(codebook, entries=tuple(_masked_mode(masker, each) for each in codebook.entries))
     only = codebook.find(mode) if mode else None
     if mode and only not in codebook.modes:
         raise MasftError(f"The codebook has no mode “{mode}” in use. An open code must be promoted first.")
-    return Judge(endpoint, codebook, with_reference=with_reference, examples=examples, only=only)
+    return Judge(endpoint, codebook, with_reference=with_reference, examples=examples, only=only, masker=masker)
 
 
 @dataclass(frozen=True)
@@ -86,7 +105,7 @@ class RunPlan:
         return (
             f"The text of {count(len(self.trace_ids), 'trace')}{extras} goes to "
             f"{self.task.endpoint.destination()}: {bound} {self.estimate.tokens:,} tokens in "
-            f"{count(self.estimate.requests, 'request')}.{done}"
+            f"{count(self.estimate.requests, 'request')}. {self.task.masker.summary()}{done}"
         )
 
 
@@ -122,7 +141,7 @@ def plan_run(
         if is_current and not fresh:
             done += 1
         elif limit is None or untried < limit:
-            waiting[trace_id] = task.estimate(case)
+            waiting[trace_id] = task.estimate(task.masked(case))
             untried += trace_id not in failed
     chosen = tuple(sorted(waiting, key=lambda trace_id: failed.get(trace_id, ""))[:limit])
     return RunPlan(

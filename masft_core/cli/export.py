@@ -5,7 +5,7 @@ import sys
 from pathlib import Path
 
 from masft_core.api.exporting import TABLE_FORMATS, Output
-from masft_core.cli import arguments
+from masft_core.cli import arguments, mask_flags
 from masft_core.cli.command_project import CommandProject
 from masft_core.tables import TABLES
 
@@ -17,15 +17,17 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--format", choices=TABLE_FORMATS, help="default: the file's extension, else csv")
     parser.add_argument("-o", "--output", type=Path, metavar="FILE", help="default: standard output")
     parser.add_argument("--bom", action="store_true", help="start a CSV with the mark that Excel needs for accents")
+    mask_flags.add(parser)
     arguments.add_filters(parser, labels=True)
 
 
 def run(args: argparse.Namespace, project: CommandProject) -> int:
     output, filters = output_of(args), arguments.filters(args)
+    mask = mask_flags.chosen(args, default=args.table == "study")
     if args.table != "study":
-        project.export(args.table, output, format=args.format, bom=args.bom, **filters)
+        project.export(args.table, output, format=args.format, bom=args.bom, mask=mask, **filters)
     elif isinstance(output, Path) and not args.format and not filters:
-        project.export_study(output)
+        project.export_study(output, mask=mask)
     else:
         args.usage_error("a study goes whole into one zip: name it with -o, and give no format or filter")
     return 0

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 from masft_core.api.machines import MODEL_OPTIONS
 from masft_core.assist.llm.endpoint import KEY_VARIABLE, Endpoint
 from masft_core.assist.run_model import WORKERS
-from masft_core.cli import arguments
+from masft_core.cli import arguments, mask_flags
 from masft_core.cli.command_project import CommandProject
 
 if TYPE_CHECKING:
@@ -19,7 +19,7 @@ _DEFAULTS = {field.name: field.default for field in fields(Endpoint)}
 def add_model_flags(parser: argparse.ArgumentParser, *, required: bool) -> None:
     add = parser.add_argument_group("model flags").add_argument
     add("--model", required=required, metavar="M", help="the model's name on the server")
-    add("--base-url", metavar="U", help="an OpenAI-compatible server (default: $OPENAI_BASE_URL, else OpenAI)")
+    add("--base-url", metavar="U", help="an OpenAI-compatible server (default: $OPENAI_BASE_URL)")
     add("--key-env", default=KEY_VARIABLE, metavar="NAME", help="the variable that holds the key; '' sends none")
     for flag, name, kind, meaning in (
         ("--context", "context_tokens", int, "the model's context in tokens"),
@@ -33,6 +33,7 @@ def add_model_flags(parser: argparse.ArgumentParser, *, required: bool) -> None:
     add("--limit", type=int, metavar="N", help="only the next N traces")
     add("--fresh", action="store_true", help="ask again, whatever is stored or cached")
     add("--dry-run", action="store_true", help="say what would be sent, and send nothing")
+    mask_flags.add(parser)
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -48,7 +49,7 @@ def run(args: argparse.Namespace, project: CommandProject) -> int:
 
 
 def model_options(args: argparse.Namespace) -> dict[str, Any]:
-    return {name: getattr(args, name) for name in MODEL_OPTIONS}
+    return {name: getattr(args, name) for name in MODEL_OPTIONS} | {"mask": mask_flags.chosen(args, default=True)}
 
 
 def exit_status(run: "pd.DataFrame", args: argparse.Namespace) -> int:

@@ -104,7 +104,7 @@ def _cell(value: Any) -> str:
 
 
 def print_table(columns: Sequence[str], rows: Iterable[Mapping[str, Any]]) -> None:
-    lines = [list(columns), *([_cell(row[name]) for name in columns] for row in rows)]
+    lines = [list(map(_cell, columns)), *([_cell(row[name]) for name in columns] for row in rows)]
     widths = [max(len(line[place]) for line in lines) for place in range(len(columns))]
     for line in lines:
         print("  ".join(cell.ljust(width) for cell, width in zip(line, widths, strict=True)).rstrip())

@@ -17,7 +17,7 @@ from ahocorasick_rs import AhoCorasick, MatchKind
 from masft_core.errors import MasftError
 from masft_core.masking.detection import EMAIL, Detected, detect
 from masft_core.masking.options import SECRETS, Masking
-from masft_core.model import Trace
+from masft_core.model import Span, Trace
 from masft_core.text.plurals import agree, count
 
 PATTERN_SECONDS = 10
@@ -98,17 +98,29 @@ class Masker:
         self.learn([text])
         return self.apply(text)
 
-    def apply(self, text: str) -> str:
-        """Masks what has been learned, and what the patterns match."""
+    def apply(self, text: str, first: int = 0, last: int | None = None) -> str:
+        """Masks what has been learned, and what the patterns match. Returns `[first:last]` of the result."""
+        last = len(text) if last is None else last
         parts, done = [], 0
         with self._lock:
             for start, end, detected, offset in sorted(self._hits(text), key=lambda hit: (hit.start, -hit.end)):
-                if end > done:
+                if end > max(done, first) and start < last:
                     self._masked.setdefault(detected.value, detected.kind)
                     stand_in = self._stand_in(detected.value)[offset : offset + end - start]
                     parts += [text[done:start], stand_in[max(done - start, 0) :]]
                     done = end
-        return "".join([*parts, text[done:]]) if parts else text
+        return "".join([*parts, text[done:]])[first:last]
+
+    def span(self, span: Span, turns: Sequence[str]) -> str:
+        """A span's quote as it reads in its masked turns, however little of a secret it holds."""
+        return "\n".join(
+            self.apply(
+                turns[number],
+                span.start_offset if number == span.start_turn else 0,
+                span.end_offset if number == span.end_turn else None,
+            )
+            for number in range(span.start_turn, span.end_turn + 1)
+        )
 
     def trace(self, trace: Trace) -> Trace:
         """Learns from the trace, and returns a masked copy. Its id, and every span in it, hold."""
@@ -146,7 +158,7 @@ class Masker:
         return {name: self.apply(text) for name, text in fields.items()}
 
     def quote(self, quote: str, turns: Sequence[str]) -> str:
-        """A passage as it reads in its masked turns, however little of a secret it holds."""
+        """As `span`, for a quote whose offsets are not at hand."""
         whole = "\n".join(turns)
         start = whole.find(quote)
         if start < 0 or not self.has_work:
@@ -156,7 +168,7 @@ class Masker:
         for turn in turns:
             first, last = max(start - offset, 0), start + len(quote) - offset
             if first <= len(turn) and last >= 0:
-                masked.append(self.apply(turn)[first:last])
+                masked.append(self.apply(turn, first, last))
             offset += len(turn) + 1
         return "\n".join(masked)
 

@@ -3,9 +3,10 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-import regex
-
 from masft_core.errors import MasftError
+
+Mask = bool | str | Iterable[str]
+"""What to mask, as users say it."""
 
 
 @dataclass(frozen=True)
@@ -17,6 +18,8 @@ class Masking:
 
     def __post_init__(self) -> None:
         for pattern in self.patterns:
+            import regex  # every command loads this module
+
             try:
                 regex.compile(pattern)
             except regex.error as error:
@@ -35,7 +38,7 @@ class Masking:
 SECRETS, NO_MASKING = Masking(), Masking(secrets=False)
 
 
-def masking_of(mask: bool | str | Iterable[str]) -> Masking:
+def masking_of(mask: Mask) -> Masking:
     """True is secrets, and False nothing. Kinds add to the secrets: `secrets`, `emails`, or a regular expression."""
     if isinstance(mask, bool):
         return SECRETS if mask else NO_MASKING

@@ -3,6 +3,7 @@
 import contextlib
 import hashlib
 import json
+import secrets
 import tempfile
 from datetime import datetime
 from pathlib import Path
@@ -22,6 +23,14 @@ class AnswerCache:
         self._folder = folder
         self._since = datetime.fromisoformat(since).timestamp() if since else 0.0
 
+    def masking_key(self) -> bytes:
+        """A reply is found again only if its prompt has the same stand-ins, so their key lasts as long as the cache."""
+        path = self._folder / "masking.key"
+        with contextlib.suppress(OSError):
+            return path.read_bytes()
+        self._write(path, key := secrets.token_hex())
+        return key.encode()
+
     def get(self, key: str) -> str | None:
         try:
             path = self._path(key)
@@ -30,13 +39,15 @@ class AnswerCache:
             return None
 
     def put(self, key: str, reply: str) -> None:
-        path = self._path(key)
+        self._write(self._path(key), reply)
+
+    def _write(self, path: Path, text: str) -> None:
         draft = None
         try:
             path.parent.mkdir(parents=True, exist_ok=True)
             with tempfile.NamedTemporaryFile(dir=path.parent, suffix=".part", delete=False) as file:
                 draft = Path(file.name)
-                file.write(reply.encode("utf-8", "replace"))
+                file.write(text.encode("utf-8", "replace"))
             draft.replace(path)
         except OSError as error:
             if draft:

@@ -8,7 +8,7 @@ from typing import Any
 import openai
 
 from masft_core.assist.llm.cache import AnswerCache, digest
-from masft_core.assist.llm.endpoint import Endpoint
+from masft_core.assist.llm.endpoint import Endpoint, custom_header_names
 from masft_core.assist.llm.questions import (
     AnswerLimitError,
     BadAnswerError,
@@ -33,6 +33,8 @@ SUSPECT_SHARE = 0.6
 PADDING_WORDS = 64
 FILTERED = ("content_filter", "safety", "prohibited_content", "recitation", "blocklist", "guardrail_intervened")
 CUT_OFF = ("length", "max_tokens", "model_length")
+FINISHED = ("stop", "end_turn", "stop_sequence", "eos", "eos_token", "complete", "completed")
+_BARE_OBJECT = re.compile(r"(```(json)?\s*)?\{.*\}(\s*```)?", re.DOTALL)
 _ADVICE = {
     "key": " (check the key in the environment)",
     "address": " (check the model's name and the base URL, which often ends in /v1)",
@@ -47,9 +49,11 @@ class Dialect:
     answer_format: str = "json_schema"
     limit_name: str = "max_tokens"
     sets_temperature: bool = True
+    longest_answer: int | None = None
+    """For a server whose context is too small for the answers that were allowed for."""
 
     def parameters(self, schema: Json, limit: int) -> Json:
-        parameters: Json = {self.limit_name: limit}
+        parameters: Json = {self.limit_name: min(limit, self.longest_answer or limit)}
         if self.sets_temperature:
             parameters["temperature"] = 0
         if self.answer_format == "json_schema":
@@ -78,15 +82,17 @@ class ChatClient:
         self._endpoint = endpoint
         self._cache = cache
         self._dialect = Dialect()
-        self._fits = 0
-        """Prompts that the server counts as this long, or shorter, are known to arrive whole."""
         self._lock = threading.Lock()
-        account_headers: dict[str, Any] = {"OpenAI-Organization": openai.omit, "OpenAI-Project": openai.omit}
+        unsent = [] if endpoint.key() else ["OpenAI-Organization", "OpenAI-Project"]
+        headers: dict[str, Any] = dict.fromkeys(unsent, openai.omit)
+        if not endpoint.key_variable:
+            headers |= {name: openai.omit for name in custom_header_names() if name.lower() != "authorization"}
+            headers["Authorization"] = "Bearer none"
         self._client = openai.OpenAI(
             base_url=endpoint.base_url,
             # Given no key at all, the client would take the environment's.
             api_key=endpoint.key() or "none",
-            default_headers=None if endpoint.key() else account_headers,
+            default_headers=headers,
             timeout=endpoint.timeout,
             max_retries=endpoint.retries,
             http_client=Transport(endpoint),
@@ -129,12 +135,16 @@ class ChatClient:
                 break
             self._require_whole_prompt(messages, schema, counted)
             finish_reason = str(choice.get("finish_reason")).lower()
-            if refusal := text_field(choice["message"], "refusal"):
-                raise BadAnswerError(f"the model refused: {self._safe(refusal)}")
+            text = _content(choice["message"])
+            if (refusal := text_field(choice["message"], "refusal")) or finish_reason == "refusal":
+                raise BadAnswerError(f"the model refused: {self._safe(refusal or text) or 'it gave no reason'}")
             if finish_reason.startswith(FILTERED):
                 raise BadAnswerError("the server's content filter stopped the answer")
+            # Some gateways give no reason. Then only an answer that is an object and nothing else is known to be whole.
+            if finish_reason in FINISHED or (finish_reason in ("none", "") and _BARE_OBJECT.fullmatch(text)):
+                return text
             if finish_reason not in CUT_OFF:
-                return _content(choice["message"])
+                raise NoReplyError(f"the server did not finish the answer (its reason: {self._safe(finish_reason)})")
         raise BadAnswerError(f"the answer was cut off; give it more than {room:,} tokens (--answer-tokens)")
 
     def _choice(self, body: str) -> tuple[Json, int]:
@@ -158,7 +168,7 @@ class ChatClient:
         """Ollama cuts a prompt to its context without a word. Then a longer prompt is counted as no longer."""
         sent = sum(count_tokens(message["content"]) for message in messages)
         is_round = min(counted % 1024, -counted % 1024) <= 8
-        if counted <= self._fits or not (is_round or counted < SUSPECT_SHARE * sent):
+        if not counted or not (is_round or counted < SUSPECT_SHARE * sent):
             return
         longer = [*messages[:-1], {**messages[-1], "content": messages[-1]["content"] + " a" * PADDING_WORDS}]
         recounted = self._choice(self._send(longer, schema, PADDING_WORDS))[1]
@@ -166,7 +176,6 @@ class ChatClient:
             with self._lock:
                 self.usage.cut += 1
             raise TooLongError(f"{self._endpoint.host} cuts prompts off at about {counted:,} tokens")
-        self._fits = max(self._fits, counted)
 
     def _send(self, messages: Any, schema: Json, limit: int) -> str:
         dialect = self._dialect
@@ -180,13 +189,13 @@ class ChatClient:
             except openai.APIConnectionError:
                 raise NoReplyError(f"no connection to {self._endpoint.host}; is the server running?") from None
             except openai.APIStatusError as error:
-                dialect = self._after_rejection(error, dialect)
+                dialect = self._after_rejection(error, dialect, limit)
             else:
                 # Kept only once it has worked: one odd trace must not cost the whole run its schema.
                 self._dialect = dialect
                 return response.text
 
-    def _after_rejection(self, error: openai.APIStatusError, dialect: Dialect) -> Dialect:
+    def _after_rejection(self, error: openai.APIStatusError, dialect: Dialect, limit: int) -> Dialect:
         rejection = read_rejection(error.status_code, error.response.text)
         assert rejection
         cause = rejection.cause
@@ -194,8 +203,11 @@ class ChatClient:
         if cause in _ADVICE:
             raise EndpointError(said + _ADVICE[cause]) from None
         if cause == "filter":
-            raise BadAnswerError(f"the server's content filter stopped the prompt ({said})") from None
+            raise BadAnswerError(f"the server refused: its content filter stopped the prompt ({said})") from None
         if cause == "prompt":
+            context = rejection.context_tokens
+            if context and not dialect.longest_answer and limit > context / 2:
+                return replace(dialect, longest_answer=context // 8)
             raise TooLongError(said) from None
         if cause == "answer":
             raise AnswerLimitError(f"{said} (ask for shorter answers with --answer-tokens)") from None

@@ -19,6 +19,7 @@ from masft_core.assist.llm.questions import (
 from masft_core.assist.llm.tasks import ModelTask, known_agent
 from masft_core.assist.llm.windows import FENCE_RULE, PromptTranscript, PromptWindow
 from masft_core.codebook import Codebook, Mode
+from masft_core.masking.masker import Masker
 from masft_core.model import Label, Review, Trace, stable_id
 from masft_core.review.span_mapping import locate
 
@@ -73,9 +74,10 @@ class Judge(ModelTask):
         with_reference: bool = False,
         examples: Sequence[PromptExample] = (),
         only: Mode | None = None,
+        masker: Masker | None = None,
     ) -> None:
         asked = replace(codebook, entries=(only,)) if only else codebook
-        super().__init__(endpoint, asked, with_reference=with_reference)
+        super().__init__(endpoint, asked, with_reference=with_reference, masker=masker)
         self.examples, self.only = examples, only
 
     @property

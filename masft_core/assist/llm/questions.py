@@ -10,6 +10,12 @@ from masft_core.errors import MasftError
 
 T = TypeVar("T")
 Json = dict[str, Any]
+_THOUGHT = "(?:think|thinking|thought|reasoning)"
+_OBJECT_OR_THOUGHT = re.compile(
+    rf"""\{{(?=\s*(?:["']|\w+\s*:|\Z))|(?P<opens>[<\[◁]{_THOUGHT}[>\]▷]|<\|channel\|>analysis)"""
+    rf"|(?P<closes>[<\[◁]/{_THOUGHT}[>\]▷]|<\|channel\|>final)",
+    re.IGNORECASE,
+)
 
 
 class EndpointError(MasftError):
@@ -64,17 +70,24 @@ def text_schema(longest: int) -> Json:
 
 
 def json_object(reply: str, keys: list[str]) -> Json:
-    """The last JSON object with one of `keys`. Unconstrained models wrap theirs in prose, fences or thoughts."""
-    reply = re.sub(r"\A\s*<think>.*?(?:</think>|\Z)", "", reply, flags=re.DOTALL)
+    """The last JSON object with one of `keys`. Unconstrained models wrap theirs in prose, fences or thoughts.
+
+    An object among the thoughts is a draft, and so is one that a broken object follows. A server may have sent the
+    thoughts' opening tag as part of the prompt.
+    """
     decoder = json.JSONDecoder(strict=False)
-    found, position = None, 0
-    while (start := reply.find("{", position)) >= 0:
-        try:
-            value, position = decoder.raw_decode(reply, start)
-        except (ValueError, RecursionError):
-            position = start + 1
+    found, position, is_thinking = None, 0, False
+    while mark := _OBJECT_OR_THOUGHT.search(reply, position):
+        position = mark.end()
+        if mark["opens"] or mark["closes"]:
+            found, is_thinking = None, bool(mark["opens"])
             continue
-        if any(key in value for key in keys):
+        try:
+            value, position = decoder.raw_decode(reply, mark.start())
+        except (ValueError, RecursionError):
+            found = None
+            continue
+        if not is_thinking and any(key in value for key in keys):
             found = value
     if found is None:
         raise BadAnswerError("the answer holds no JSON object of the form asked for")

@@ -10,11 +10,12 @@ RejectionCause = Literal["filter", "key", "address", "quota", "rate", "prompt", 
 # The first that fits decides: by status, or by the error's words.
 _CAUSES: tuple[tuple[RejectionCause, tuple[int, ...], str], ...] = (
     ("filter", (), r"content.?(filter|policy|management)|ResponsibleAI|guardrail|prohibited.content|moderation"),
+    ("filter", (), r"invalid_prompt|usage polic"),
     # Gemini answers a wrong key, and a region without a free tier, with 400. So does Bedrock a bad signature.
     ("key", (401, 403), r"API.key.(not valid|invalid|expired)|valid API key|FAILED_PRECONDITION"),
     ("key", (), r"IncompleteSignature|NotAuthorized|RequestExpired|AccessDenied"),
     ("address", (301, 302, 303, 307, 308, 404, 405), r"model identifier is invalid"),
-    ("quota", (402,), r"insufficient_quota"),
+    ("quota", (402,), r"insufficient.(quota|balance|credit|funds)|credit balance|out of credits"),
     # A 429 for one request that exceeds a whole minute's allowance, which no wait mends.
     ("prompt", (), r"request too large for"),
     # Bedrock throttles with "Too many tokens", and on some limits with 400.
@@ -45,6 +46,17 @@ class ServerRejection:
             if self.status in statuses or re.search(words, self.details, re.IGNORECASE)
         )
         return next(fitting, "other")
+
+    @property
+    def wait_seconds(self) -> str | None:
+        """Gemini says in the body how long to wait, and sends no Retry-After."""
+        found = re.search(r'"retryDelay": "([\d.]+)s"', self.details)
+        return found[1] if found else None
+
+    @property
+    def context_tokens(self) -> int | None:
+        found = re.search(r"(?:maximum (?:context|model) length (?:is|of)|max_model_len\W+) ?(\d+)", self.details)
+        return int(found[1]) if found else None
 
 
 def read_rejection(status: int, body: str) -> ServerRejection | None:

@@ -1,7 +1,7 @@
 """What the judge and the attribution methods have in common."""
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from masft_core.assist.llm.cache import digest
 from masft_core.assist.llm.endpoint import Endpoint
@@ -9,6 +9,8 @@ from masft_core.assist.llm.questions import Asker, NoReplyError, TooLongError
 from masft_core.assist.llm.windows import PromptTranscript, count_tokens
 from masft_core.codebook import Codebook
 from masft_core.errors import MasftError
+from masft_core.masking.masker import Masker
+from masft_core.masking.options import SECRETS
 from masft_core.model import Review, Trace
 
 PROMPT_VERSION = "1"
@@ -49,10 +51,13 @@ class ModelTask(ABC):
 
     name: str
 
-    def __init__(self, endpoint: Endpoint, codebook: Codebook, *, with_reference: bool = False) -> None:
+    def __init__(
+        self, endpoint: Endpoint, codebook: Codebook, *, with_reference: bool = False, masker: Masker | None = None
+    ) -> None:
         self.endpoint = endpoint
         self.codebook = codebook
         self.with_reference = with_reference
+        self.masker = masker or Masker()
 
     @property
     def annotator(self) -> str:
@@ -74,7 +79,15 @@ class ModelTask(ABC):
         """Changes with anything that could change the answer. A trace that has a review with it is done."""
         model = (self.endpoint.base_url, self.endpoint.model, self.endpoint.context_tokens)
         asked = (PROMPT_VERSION, self.instructions(case.trace), self.codebook.title, case.trace.task, case.reference)
-        return digest(model, asked)[:16]
+        # What is as it always was adds nothing, so that earlier answers stay current.
+        masking = self.masker.masking
+        unusual = filter(None, [case.trace.turns_version, None if masking == SECRETS else repr(masking)])
+        return digest(model, asked, *unusual)[:16]
+
+    def masked(self, case: Case) -> Case:
+        """As the model sees it. The trace's name and metadata are never sent."""
+        trace = self.masker.trace(replace(case.trace, name="", system="", meta={}))
+        return Case(trace, self.masker.fields(case.reference))
 
     def estimate(self, case: Case) -> TokenEstimate:
         fixed = count_tokens(self.instructions(case.trace))
@@ -93,7 +106,8 @@ class ModelTask(ABC):
         """The model's finished review. If the server finds a prompt too long, the trace is read in smaller windows."""
         instructions = self.instructions(case.trace)
         tokens = self.endpoint.prompt_tokens - count_tokens(instructions)
-        transcript = PromptTranscript(case.trace, case.reference, tokens)
+        shown = self.masked(case)
+        transcript = PromptTranscript(shown.trace, shown.reference, tokens)
         while True:
             review = self._blank_review(case, instructions)
             try:
@@ -101,10 +115,11 @@ class ModelTask(ABC):
             except TooLongError as error:
                 tokens = int(SHRINK * min(tokens, max(self._prompt_sizes(transcript), default=0)))
                 try:
-                    transcript = PromptTranscript(case.trace, case.reference, tokens)
+                    transcript = PromptTranscript(shown.trace, shown.reference, tokens)
                 except NoReplyError:
                     raise NoReplyError(f"not even the smallest window fits: {error}") from None
                 continue
+            _unmask(review, shown.trace, case.trace)
             review.details["fingerprint"] = self.fingerprint(case)
             if transcript.notes:
                 review.details["shortened"] = "; ".join(transcript.notes)
@@ -127,6 +142,18 @@ class ModelTask(ABC):
             codebook=self.codebook.title,
             details=details,
         )
+
+
+def _unmask(review: Review, shown: Trace, stored: Trace) -> None:
+    """The model quoted and named what it saw. The store holds the exact text, at the same offsets."""
+    texts, names = [turn.text for turn in stored.turns], dict[str | None, str | None]()
+    for seen, turn in zip(shown.turns, stored.turns, strict=True):
+        names |= {seen.speaker: turn.speaker, seen.recipient: turn.recipient}
+    for label in review.labels:
+        label.agent = names.get(label.agent, label.agent)
+        label.quote = label.span.quote(texts) if label.span else label.quote
+    for cause in review.attributions:
+        cause.agent = names.get(cause.agent, cause.agent)
 
 
 def known_agent(name: str, trace: Trace) -> str | None:

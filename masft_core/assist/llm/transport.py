@@ -28,6 +28,8 @@ class Transport(openai.DefaultHttpxClient):
             raise httpx2.ReadTimeout("The reply took too long.", request=request) from None
         if rejection := read_rejection(response.status_code, response.text):
             response.status_code = 429 if rejection.cause == "rate" else rejection.status
+            if rejection.wait_seconds:
+                response.headers.setdefault("retry-after", rejection.wait_seconds)
             if rejection.cause not in ("rate", "other"):
                 response.headers["x-should-retry"] = "false"
         return response

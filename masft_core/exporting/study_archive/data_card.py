@@ -10,6 +10,7 @@ from masft_core.access.selection import EVERYTHING
 from masft_core.dataframes import rows_of
 from masft_core.errors import NotAllowedError
 from masft_core.exporting.study_archive.layout import SUMMARIES, file_of
+from masft_core.masking.masker import Masker
 from masft_core.reports.counting.cautions import label_cautions, outcome_cautions
 from masft_core.reports.counting.population import load_population
 from masft_core.reports.counting.samples import all_samples, how_drawn
@@ -27,6 +28,11 @@ _RULE = (
     "have no vote. `verdicts` holds the result. Turns and offsets count from 0, offsets are code points, and a span's "
     "end is exclusive."
 )
+_MASKING = (
+    "A stand-in such as `MASKED-k3f9a***` is as long as what it hides, and equal values have the same one. Trace ids "
+    "are those of the exact text. The names of annotators, rounds and modes are never masked."
+)
+_CELL_OR_LINE = re.compile(r"(?<=(?<!\\)\| )(?:[^|\\\n]|\\.)+(?= \|)|^[^|#\n].*", re.MULTILINE)
 
 
 def data_card(session: Session) -> str:
@@ -43,8 +49,25 @@ def require_all(ctx: Context) -> None:
         )
 
 
+def masked_card(card: str, masker: Masker) -> str:
+    """With what was masked. It is masked as the text that it shows, and the counts in its tables stay."""
+
+    def masked(cell: re.Match[str]) -> str:
+        shown = re.sub(r"\\(.)", r"\1", cell[0])
+        return cell[0] if shown.isdecimal() or (text := masker.apply(shown)) == shown else _text(text)
+
+    sections = [masker.summary()]
+    card = _CELL_OR_LINE.sub(masked, card)
+    if masker.masking.is_on:
+        sections.append(_MASKING)
+    return "\n\n".join([card.rstrip("\n"), "## Masking", *sections]) + "\n"
+
+
 def _text(value: object) -> str:
-    return re.sub(r"([\\`*_\[\]<>|&])", r"\\\1", " ".join(str(value).split()))
+    """As Markdown that shows this text and nothing else, in a table or at the start of a line."""
+    text = "".join(sign if sign.isprintable() else "\ufffd" for sign in " ".join(str(value).split()))
+    text = re.sub(r"[\\`*_\[\]<>|&$~]|^[#+=-]|:(?=//|[\w+-]+:)|(?<=www)\.", r"\\\g<0>", text)
+    return re.sub(r"^(\d+)([.)])(?= |$)", r"\1\\\2", text)
 
 
 def _table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:

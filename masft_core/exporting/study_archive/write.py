@@ -2,7 +2,9 @@
 
 import zipfile
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import ExitStack
 from dataclasses import astuple
+from itertools import count
 from typing import IO, Any
 
 import orjson
@@ -10,13 +12,18 @@ import pyarrow as pa
 
 from masft_core import __version__
 from masft_core.access import policy
+from masft_core.access.selection import EVERYTHING, select_traces
 from masft_core.access.traces import trace_chunks
 from masft_core.errors import MasftError
+from masft_core.exporting.masked_tables import waiting_tables
 from masft_core.exporting.study_archive import layout
-from masft_core.exporting.study_archive.data_card import data_card, require_all
+from masft_core.exporting.study_archive.data_card import data_card, masked_card, require_all
 from masft_core.exporting.study_archive.detect import KIND, MANIFEST
+from masft_core.exporting.study_archive.source_names import with_public_names
 from masft_core.exporting.table_files import write_table
 from masft_core.exporting.tables import export_table
+from masft_core.masking.masker import Masker
+from masft_core.masking.options import SECRETS, Masking
 from masft_core.runtime.operations import Context, Session, operation
 from masft_core.store.content import structures, turns
 from masft_core.store.labels import copying, history, notebook, rereads, traces
@@ -27,38 +34,58 @@ _LAST = ("reviews", "labels", "attributions", "matrix", "verdicts", "assignments
 _TRIES = 3
 
 
-def write_study(session: Session, out: IO[bytes], progress: Callable[[float, str], None] | None = None) -> None:
-    """`out` must be able to seek."""
+def write_study(
+    session: Session,
+    out: IO[bytes],
+    progress: Callable[[float, str], None] | None = None,
+    masking: Masking = SECRETS,
+) -> Masker:
+    """Returns the masker, which can say what it did. `out` must be able to seek."""
     for _ in range(_TRIES):
         out.seek(0)
         out.truncate()
-        if _written_whole(session, out, progress or (lambda *_: None)):
-            return
+        if _written_whole(session, out, progress or (lambda *_: None), masker := Masker(masking)):
+            return masker
     raise MasftError("The study kept changing while it was packed. Try again when nobody is saving.")
 
 
-def _written_whole(session: Session, out: IO[bytes], progress: Callable[[float, str], None]) -> bool:
-    data_card(session)  # refuses early, and makes its reveals
-    with zipfile.ZipFile(out, "w") as archive:
+def _written_whole(session: Session, out: IO[bytes], progress: Callable[[float, str], None], masker: Masker) -> bool:
+    with zipfile.ZipFile(out, "w") as archive, ExitStack() as stack:
+        waiting = stack.enter_context(waiting_tables(masker)) if masker.masking.is_on else None
+        steps, done = (len(TABLES) + len(layout.SUMMARIES)) * (2 if waiting else 1), count()
 
         def write(name: str, parts: Iterable[pa.Table]) -> None:
-            progress(len(archive.namelist()) / (len(TABLES) + len(layout.SUMMARIES)), name)
+            progress(next(done) / steps, name)
             with archive.open(layout.file_of(name), "w", force_zip64=True) as file:
                 write_table(parts, "parquet", file)
 
+        def add(name: str, parts: Iterable[pa.Table]) -> None:
+            if waiting:
+                progress(next(done) / steps, name)
+                waiting.add(name, parts)
+            else:
+                write(name, parts)
+
+        data_card(session)  # refuses early, and makes its reveals
         chunks = session.call(trace_chunks)
         for name in (name for name in TABLES if name not in _LAST):
-            write(name, export_table(session, name).parts)
+            parts = export_table(session, name).parts
+            add(name, map(with_public_names, parts) if name == "traces" else parts)
         for name in layout.OF_CONTENT:
-            write(name, (session.call(content_part, name, chunk) for chunk in chunks or [[]]))
+            add(name, (session.call(content_part, name, chunk) for chunk in chunks or [[]]))
         events, manifest, tables = session.call(study_tables)
         for name, table in tables.items():
-            write(name, [table])
+            add(name, [table])
         for name in _LAST:
-            write(name, export_table(session, name).parts)
-        archive.writestr(layout.CARD, data_card(session))
+            add(name, export_table(session, name).parts)
+        card = data_card(session)
+        if session.call(count_events) != events or session.call(trace_chunks) != chunks:
+            return False
+        for name, parts in waiting.masked() if waiting else ():
+            write(name, parts)
+        archive.writestr(layout.CARD, masked_card(card, masker))
         archive.writestr(MANIFEST, orjson.dumps(manifest, option=orjson.OPT_INDENT_2))
-    return session.call(count_events) == events and session.call(trace_chunks) == chunks
+    return True
 
 
 def _table(schema: pa.Schema, rows: Iterable[Sequence[Any]]) -> pa.Table:
@@ -91,13 +118,14 @@ def study_tables(ctx: Context) -> tuple[int, dict[str, object], dict[str, pa.Tab
         events, tables = history.length(db), {name: copying.read(db, name) for name in copying.COPIED}
         searches, rejected = list(notebook.all_searches(db)), list(notebook.all_rejections(db))
     versions = rereads.current_turns_versions(ctx.store)
+    present = set(select_traces(ctx, EVERYTHING)["trace_id"].tolist()) if rejected else set()
     rows: dict[str, Iterable[Sequence[Any]]] = {
         "saved_searches": [(name, title, orjson.dumps(query).decode()) for name, title, query in searches],
         "rejected_hits": [
             (name, mode_id, trace_id, int(turn), one["text"], one["origin"])
             for name, mode_id, hit, one in rejected
             for trace_id, turns_version, turn in [hit.rsplit(" ", 2)]
-            if turns_version == versions.get(trace_id, "")
+            if trace_id in present and turns_version == versions.get(trace_id, "")
         ],
         "findings": [(key, w["title"], w["fix"], w["pinned"]) for key, w in notebook.FINDINGS.get(ctx.store).items()],
     }

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from masft_core.importing.labels.merging.undo import ImportChanges
 from masft_core.model import MACHINE_SOURCES, Review, Turn
@@ -46,6 +46,8 @@ def moved(pieces: Sequence[StoredPiece], turns: list[Turn]) -> Moved:
             continue
         follower = Follower(piece.turns, turns)
         pairs = [(review, _review(follower, review, trace_id)) for review in piece.reviews]
+        if _length(turns) > _length(piece.turns):
+            pairs = [(old, _no_verdict(new) if _is_a_models_answer(new) else new) for old, new in pairs]
         all_reviews += [new for _, new in pairs]
         stale |= {new.review_id for old, new in pairs if _is_stale(old, piece.reviews)}
         result.decisions += _decisions(follower, piece, {old.review_id: new.review_id for old, new in pairs})
@@ -61,6 +63,20 @@ def moved(pieces: Sequence[StoredPiece], turns: list[Turn]) -> Moved:
     finished = Counter(each.review_id for each in all_reviews if each.status == "finished" and each.source == "human")
     result.has_partial_reviews = any(count < len(pieces) for count in finished.values())
     return result
+
+
+def _length(turns: Sequence[Turn]) -> int:
+    return sum(len(turn.text) for turn in turns)
+
+
+def _is_a_models_answer(review: Review) -> bool:
+    """One that was asked for here, and so can be asked for again."""
+    return review.source == "model" and "prompt_hash" in review.details
+
+
+def _no_verdict(review: Review) -> Review:
+    """The model has not read all that the trace now holds. Its suggestions stay."""
+    return replace(review, status="in_progress", finished_at="")
 
 
 def _review(follower: Follower, review: Review, trace_id: str) -> Review:

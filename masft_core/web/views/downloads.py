@@ -1,6 +1,7 @@
 """The preview and the download on the Export page."""
 
 import io
+import tempfile
 
 import pyarrow as pa
 import streamlit as st
@@ -8,13 +9,17 @@ import streamlit as st
 from masft_core.access.selection import EVERYTHING, Selection
 from masft_core.access.traces import selection_size
 from masft_core.errors import NotAllowedError
+from masft_core.exporting.masked_tables import masked_export
 from masft_core.exporting.study_archive.data_card import data_card
+from masft_core.exporting.study_archive.write import write_study
 from masft_core.exporting.table_files import XLSX_CELL, XLSX_ROWS, write_table
 from masft_core.exporting.tables import export_table, to_frame
+from masft_core.masking.options import Masking
 from masft_core.text.plurals import agree, count
 from masft_core.web.assets import static_text
 from masft_core.web.compat import Container
 from masft_core.web.frame import shell
+from masft_core.web.frame.masking import choose_masking, show_preview
 from masft_core.web.http import host
 from masft_core.web.http.export_routes import export_url
 
@@ -38,7 +43,7 @@ def waiting_changes(container: Container) -> None:
         container.warning(agree(text, count), icon=":material/cloud_off:")
 
 
-def draw(name: str, selection: Selection, file_format: str, bom: bool, button: Container) -> None:
+def draw(name: str, selection: Selection, file_format: str, bom: bool, masking: Masking, button: Container) -> None:
     session = shell.session()
     export = export_table(session, name, selection)
     first = next(export.parts)
@@ -50,14 +55,16 @@ def draw(name: str, selection: Selection, file_format: str, bom: bool, button: C
 
     def contents() -> bytes:
         out = io.BytesIO()
-        write_table(export_table(session, name, selection).parts, file_format, out, bom=bom)
+        write_table(masked_export(session, name, selection, masking).parts, file_format, out, bom=bom)
         return out.getvalue()
 
     label, icon = f"Download {name}.{file_format}", ":material/download:"
     if file_format == "xlsx" and rows >= XLSX_ROWS:
         st.warning(f"An Excel sheet holds {XLSX_ROWS:,} rows, and this table has {rows:,}. Choose another format.")
     elif size > IN_MEMORY_BYTES:
-        button.link_button(label, export_url(session, name, selection, file_format, bom), type="primary", icon=icon)
+        button.link_button(
+            label, export_url(session, name, selection, file_format, bom, masking), type="primary", icon=icon
+        )
     else:
         button.download_button(label, contents, f"{name}.{file_format}", type="primary", icon=icon, on_click="ignore")
 
@@ -65,6 +72,8 @@ def draw(name: str, selection: Selection, file_format: str, bom: bool, button: C
         st.warning(f"Excel cuts any cell at {XLSX_CELL:,} characters. The other formats keep long texts whole.")
     if export.notes:
         st.info("  \n".join(map(shell.plain, export.notes)), icon=":material/info:")
+    if masking.is_on:
+        st.caption("The download is masked. The rows below are shown as stored.")
     st.caption(count(rows, "row") + (f", of which these are the first {PREVIEW_ROWS}" if rows > PREVIEW_ROWS else ""))
     preview(first.slice(0, PREVIEW_ROWS))
 
@@ -76,6 +85,7 @@ def preview(table: pa.Table) -> None:
     st.dataframe(shown, hide_index=True, placeholder="")
 
 
+@shell.refusals()
 def whole_study() -> None:
     session = shell.session()
     st.markdown(
@@ -88,8 +98,16 @@ def whole_study() -> None:
         shell.blind_notice(EVERYTHING)
         shell.empty_state("Not the whole study", shell.plain(str(error)))
         return
-    url = export_url(session, "study", EVERYTHING, "zip", False)
-    st.link_button("Download study.zip", url, type="primary", icon=":material/download:")
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        masking = choose_masking("study")
+        wants_preview = masking.is_on and st.button("Preview masking", icon=":material/visibility:")
+        url = export_url(session, "study", EVERYTHING, "zip", False, masking)
+        st.link_button("Download study.zip", url, type="primary", icon=":material/download:")
     st.caption("It holds every transcript, reference answer, note and annotator's name. Read them before you publish.")
+    if wants_preview:
+        with st.spinner("Looking through the study …"), tempfile.TemporaryFile(prefix="masft-export-") as file:
+            masker = write_study(session, file, masking=masking)
+        st.info(masker.summary(), icon=":material/visibility_off:")
+        show_preview(masker)
     with st.expander("Its data card"):
         st.code(card, "markdown", wrap_lines=True)

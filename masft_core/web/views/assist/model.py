@@ -9,12 +9,13 @@ import streamlit as st
 from masft_core.access.selection import Selection
 from masft_core.access.traces import get_codebook
 from masft_core.assist.jobs import ASKING, ModelRequest
-from masft_core.assist.llm.endpoint import KEY_VARIABLE, SMALLEST_CONTEXT, Endpoint, configured_url
+from masft_core.assist.llm.endpoint import HOSTED_URL, KEY_VARIABLE, SMALLEST_CONTEXT, Endpoint, configured_url
 from masft_core.assist.llm.methods import METHODS
 from masft_core.assist.run_attribution import failed_only
 from masft_core.assist.run_model import WORKERS
 from masft_core.runtime.operations import Session
 from masft_core.web.frame import jobs, shell
+from masft_core.web.frame.masking import choose_masking, show_preview
 from masft_core.web.views.assist.scoreboard import scoreboard_link
 
 JOBS = {
@@ -24,7 +25,8 @@ JOBS = {
     "binary-search": "Attribute: binary search",
 }
 _SERVERS = (
-    "Ollama: `http://localhost:11434/v1`. llama.cpp: `http://localhost:8080/v1`. vLLM: `http://localhost:8000/v1`."
+    "Ollama: `http://localhost:11434/v1`. llama.cpp: `http://localhost:8080/v1`. vLLM: `http://localhost:8000/v1`. "
+    f"OpenAI: `{HOSTED_URL}`."
 )
 _PLAN = "assist_plan"
 
@@ -53,11 +55,16 @@ def _outcome(session: Session, last: ModelRequest, when: str) -> None:
     if not result or result.left:
         # What was to be asked again is remembered by itself. Starting afresh would pay for the finished part twice.
         rest, selection = replace(last, fresh=False, limit=None), Selection(trace_ids=last.trace_ids)
+        # These two change no answer, so they are as the form below shows them.
+        timeout = st.session_state.get("assist_timeout", last.endpoint.timeout)
+        workers = st.session_state.get("assist_workers", last.workers)
+        rest = replace(rest, endpoint=replace(last.endpoint, timeout=timeout), workers=workers)
         if st.button("Go on with what is left", icon=":material/resume:"):
-            _estimate(session, "rest", rest, selection)
-        _offer(session, "rest")
+            _estimate(session, rest, rest, selection)
+        _offer(session, rest)
 
 
+@shell.refusals()
 def _form(session: Session, selection: Selection, last: ModelRequest | None) -> None:
     """It opens as the last run left it."""
     was = last or ModelRequest("judge", Endpoint("unnamed", "http://localhost"), WORKERS)
@@ -77,7 +84,11 @@ def _form(session: Session, selection: Selection, last: ModelRequest | None) -> 
     job_column, model_column, url_column = st.columns([3, 3, 4])
     job = job_column.selectbox("Job", JOBS, format_func=JOBS.__getitem__, **kept("job"))
     model = model_column.text_input("Model", placeholder="Its name on the server", **kept("model")).strip()
-    url = url_column.text_input("Base URL", help=_SERVERS, **kept("url")).strip().rstrip("/")
+    url = (
+        url_column.text_input("Base URL", placeholder="Such as http://localhost:11434/v1", help=_SERVERS, **kept("url"))
+        .strip()
+        .rstrip("/")
+    )
 
     columns = st.columns(5, vertical_alignment="bottom")
     context = columns[0].number_input("Context (tokens)", SMALLEST_CONTEXT, step=1024, **kept("context"))
@@ -103,15 +114,19 @@ def _form(session: Session, selection: Selection, last: ModelRequest | None) -> 
             bool(os.environ.get(KEY_VARIABLE)) and st.checkbox(f"Send `{KEY_VARIABLE}` here", key=f"assist_key_{url}")
         )
 
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        masking = choose_masking("assist", was.masking)
+        wants_estimate = st.button("Estimate before sending", icon=":material/calculate:")
+
     if job != "judge":
         selection = failed_only(selection, include_unknown=unknown)
     settings = (job, model, url, context, answer, workers, limit, timeout, with_reference, with_examples, fresh)
-    form = (*settings, mode, send_key, selection)
-    if st.button("Estimate before sending", icon=":material/calculate:"):
+    form = (*settings, mode, send_key, masking, selection)
+    if wants_estimate:
         with shell.refusals():
             endpoint = Endpoint(model, url, KEY_VARIABLE if send_key else "", context, timeout, answer_tokens=answer)
             request = ModelRequest(
-                job, endpoint, workers, limit, with_reference, with_examples, unknown, fresh, mode=mode
+                job, endpoint, workers, limit, with_reference, with_examples, unknown, fresh, mode=mode, masking=masking
             )
             _estimate(session, form, request, selection)
     _offer(session, form)
@@ -128,8 +143,12 @@ def _offer(session: Session, asked_by: object) -> None:
     """The notice and the button, for as long as what was estimated is what the page shows."""
     planned_for, request, plan = st.session_state.get(_PLAN, (None, None, None))
     if plan and planned_for == asked_by:
-        notice = st.info if request.endpoint.is_local or not plan.trace_ids else st.warning
+        stays_here = request.endpoint.is_local and not request.endpoint.is_passed_on
+        notice = st.info if stays_here or not plan.trace_ids else st.warning
         notice(shell.plain(plan.notice()), icon=":material/outbound:")
+        if plan.trace_ids and plan.task.masker.preview():
+            with st.expander("Preview masking"):
+                show_preview(plan.task.masker)
         if plan.trace_ids and st.button("Send", type="primary", icon=":material/send:"):
             del st.session_state[_PLAN]
             jobs.start(session, ASKING, f"The run of {plan.task.annotator}", request)

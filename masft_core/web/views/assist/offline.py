@@ -26,8 +26,8 @@ def detectors(session: Session, selection: Selection) -> None:
     if job and (found := DETECTING.result(session)):
         by_mode = ", ".join(f"{n:,} × {plain(mode)}" for mode, n in found.findings.items() if n)
         total = f"{count(sum(found.findings.values()), 'finding')} in {count(found.traces, 'trace')}"
-        found = f"{total}: {by_mode}" if by_mode else total
-        st.success(f"{found}. :small[{jobs.when(job)}]")
+        sentence = f"{total}: {by_mode}" if by_mode else total
+        st.success(f"{sentence}. :small[{jobs.when(job)}]")
         st.page_link("pages/traces.py", label="Go to Traces", icon=":material/arrow_forward:")
     st.caption("Rules that need no model and send nothing anywhere. Each replaces its own earlier findings.")
     modes = {each: codebook.current(each.mode_id) for each in choose_detectors(codebook)}
