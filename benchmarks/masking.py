@@ -1,4 +1,4 @@
-"""What masking finds among made-up secrets, what it masks in the corpus, and the time that it adds to a study export."""
+"""Masking's recall on made-up secrets, what it masks in the corpus, and the time that it adds to a study export."""
 
 import argparse
 import tempfile
