@@ -6,24 +6,21 @@ import streamlit as st
 from masft_core.exporting.table_files import csv_bytes
 from masft_core.reports.charts.mode_titles import titles
 from masft_core.reports.comparison.figures import difference_plot
+from masft_core.reports.comparison.statistics import usual_baseline
+from masft_core.reports.counting.scope import with_counts
 from masft_core.reports.counting.tallies import SUCCESS
 from masft_core.reports.evidence import Focus
 from masft_core.reports.findings import sentences
 from masft_core.reports.outcomes import success_bars
 from masft_core.reports.trials import likely_configuration
+from masft_core.text.plurals import count
 from masft_core.web.frame import shell, url_state
 from masft_core.web.frame.rows import pick_row
 from masft_core.web.views.reports.evidence import open_evidence
 from masft_core.web.views.reports.report_view import NO_REVIEWS, ReportView, open_view, say, show_table, stop
 from masft_core.web.views.reports.trials import trials
 
-FIRST_SHOWN = 4
 MOST_FLIPS = 1_000
-
-
-def first_with(words: tuple[str, ...], names: list[str]) -> int:
-    """A guess at which of these the user wants: the one that says one of the words most often."""
-    return max(range(len(names)), key=lambda index: sum(names[index].casefold().count(word) for word in words))
 
 
 def success(view: ReportView, by: str, table: pd.DataFrame) -> None:
@@ -48,7 +45,7 @@ def success(view: ReportView, by: str, table: pd.DataFrame) -> None:
     rates = view.report("outcomes", by=by, repeat=repeat, expected=expected)
     rates = rates[rates["group"].isin([*table["group"], *table["baseline"]])]
     if rates["n"].any():
-        view.show(success_bars(rates, by))
+        view.show(success_bars(rates, by, repeat))
     else:
         st.info("No run has both a known outcome and a repeat." if repeat else "No run has a known outcome.")
     show_table(table)
@@ -91,7 +88,9 @@ def flipped(view: ReportView, by: str, table: pd.DataFrame) -> None:
     cut = f" These are the first {MOST_FLIPS:,} of {len(shown):,}." if len(shown) > MOST_FLIPS else ""
     st.caption(f"Click a task to see its runs on both sides.{cut}")
     index = pick_row(shown.head(MOST_FLIPS), "Tasks that flipped")
-    st.download_button("CSV", csv_bytes(flips), "flipped-tasks.csv", icon=":material/download:", type="tertiary")
+    st.download_button(
+        "CSV", csv_bytes(with_counts(flips)), "flipped-tasks.csv", icon=":material/download:", type="tertiary"
+    )
     if index is not None:
         row = flips.iloc[index]
         open_evidence(Focus(shown["Task"].iloc[index], by=by, groups=(baseline, row["group"]), task_of=row["trace_id"]))
@@ -129,14 +128,15 @@ if not by:
     st.stop()
 with view.controls:
     groups = list(view.basis.fields[by])
-    guess = first_with(("base", "orig", "control", "before"), groups)
+    guess = groups.index(usual_baseline(groups))
     baseline = url_state.one(st.selectbox, "Baseline", groups, "baseline", guess, width=300)
     others = [group for group in groups if group != baseline]
     if len(others) > 1:
-        first = others[:FIRST_SHOWN]
-        others = url_state.several("Set against it", others, "against", first, placeholder="All", width=420) or others
+        others = url_state.several("Set against it", others, "against", placeholder="All", width=420) or others
 table = view.report("compare", by=by, baseline=baseline)
 table = table[table["group"].isin(others)]
+if ungrouped := view.basis.ungrouped[by]:
+    st.caption(f"Left out, with no value for {shell.plain(by)}: {count(ungrouped, 'trace')}.")
 TABS = {"Success": success, "Failure modes": modes, "Tasks that flipped": flipped, "Trials": by_trial}
 for tab, fill in zip(url_state.tabs(TABS), TABS.values(), strict=True):
     if tab.open:

@@ -92,10 +92,11 @@ for tab, fill in zip(url_state.tabs(TABS), TABS.values(), strict=True):
                 )
 
 session, stratum, quotes = shell.session(), within(), url_state.is_on("quotes")
+sample = url_state.get("sample")
 end = st.container(horizontal=True, vertical_alignment="center")
 end.download_button(
     "Save a full report",
-    lambda: html_report(session, view.selection, within=stratum, quotes=quotes),
+    lambda: html_report(session, view.selection, sample=sample, within=stratum, quotes=quotes),
     "report.html",
     "text/html",
     help="One HTML file with the main figures for these filters, and a methods paragraph",

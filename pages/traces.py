@@ -34,7 +34,14 @@ if others:
 table = session.call(list_traces, selection, tuple(modes), others)
 if statuses:
     table = table[table["status"].isin(statuses)]
-narrowed = replace(selection, trace_ids=tuple(table["trace_id"])) if statuses or modes else selection
+picked_by = []
+if statuses:
+    picked_by.append("the status " + " or ".join(status_titles[status].lower() for status in statuses))
+if modes:
+    picked_by.append("the tag " + " or ".join(titles[mode] for mode in modes))
+narrowed = selection
+if picked_by:
+    narrowed = replace(selection, trace_ids=tuple(table["trace_id"]), ids_picked_by=" and ".join(picked_by))
 
 if table.empty:
     shell.empty_state("No trace matches these filters", "Remove a filter to see more.")
@@ -44,6 +51,5 @@ elif query:
 elif (selection.called or selection.tool_error) and url_state.switch("List the calls, not the traces", "calls"):
     search_results.draw("", "calls", narrowed, titles, rests_on_labels=bool(modes))
 else:
-    named = [*selection.systems, *selection.outcomes, *(value for _, values in selection.meta for value in values)]
-    named += [*map(status_titles.__getitem__, statuses), *map(titles.__getitem__, modes), *selection.called]
-    trace_table.draw(table, f"Traces: {', '.join(named)}" if named else "Traces", narrowed, rests_on_labels=bool(modes))
+    title = f"Traces with {' and '.join(narrowed.limits)}" if narrowed.limits else "Traces"
+    trace_table.draw(table, title, narrowed, rests_on_labels=bool(modes))

@@ -21,6 +21,40 @@ RULES: tuple[VoteRule, ...] = ("majority", "any", "all")
 
 
 @dataclass(frozen=True)
+class TraceFilter:
+    """A filter's flag, its keyword, its parameter in a page's address and its words all follow from this."""
+
+    keyword: str
+    field: str
+    """Of `Selection`."""
+    words: str
+    """They complete "traces with", and `{}` stands for the values."""
+    help: str
+    """Of its flag. Without it, only pages offer the filter."""
+    takes: str | tuple[str, ...] = ""
+    """Its choices, or what a value stands for. Nothing makes it a switch."""
+
+
+# A new filter is a line here, a field of `Selection` and a condition in `select_traces`.
+# Metadata and ids are no plain lists of values, and are written out where they are used.
+TRACE_FILTERS = (
+    TraceFilter("system", "systems", "system {}", "only traces of this system", "S"),
+    TraceFilter("outcome", "outcomes", "outcome {}", "only traces that ended so", OUTCOMES),
+    TraceFilter("called", "called", "a call of {}", "only traces that call this tool, or one of these", "TOOL"),
+    TraceFilter("not_called", "not_called", "no call of {}", "only traces that call none of these", "TOOL"),
+    TraceFilter("tool_error", "tool_error", "a failed call", "only traces in which a tool call failed"),
+    TraceFilter("actions", "actions", "{} actions", "", tuple(FINDINGS)),
+)
+_SOURCE_WORDS = {
+    None: "reviewers' labels",
+    "human": "annotators' labels",
+    "adjudicated": "adjudicated labels",
+    "model": "language models' labels",
+    "detector": "detectors' labels",
+}
+
+
+@dataclass(frozen=True)
 class Selection:
     """Empty filters let everything through."""
 
@@ -29,6 +63,8 @@ class Selection:
     meta: tuple[tuple[str, tuple[str, ...]], ...] = ()
     """Metadata keys, each with the values that it may have."""
     trace_ids: tuple[str, ...] | None = None
+    ids_picked_by: str = ""
+    """How `trace_ids` were chosen, in words that complete "traces with"."""
     round: str | None = None
     """Empty for reviews made outside any round."""
     source: str | None = None
@@ -58,6 +94,28 @@ class Selection:
         ):
             if wrong := [value for value in given if value not in allowed]:
                 raise MasftError(f"There is no {what} “{wrong[0]}”. Choose from {', '.join(allowed)}.")
+
+    @property
+    def limits(self) -> list[str]:
+        """Each filter on traces, in words that complete "traces with"."""
+        words = []
+        for declared in TRACE_FILTERS:
+            if values := getattr(self, declared.field):
+                words.append(declared.words.format(" or ".join(values)) if declared.takes else declared.words)
+        words += [f"{key} {' or '.join(values)}" for key, values in self.meta if values]
+        if self.trace_ids is not None:
+            words.append(self.ids_picked_by or "a chosen id")
+        return words
+
+    @property
+    def whose_labels(self) -> str:
+        """The reviews that count, in words."""
+        words = f"the labels of {self.annotator}" if self.annotator else _SOURCE_WORDS[self.source or None]
+        if self.round is not None:
+            words += f" in the round “{self.round}”" if self.round else " outside any round"
+        if self.rule != "majority":
+            words += f" (present if {self.rule} of them found it)"
+        return words
 
 
 EVERYTHING = Selection()

@@ -4,17 +4,17 @@ import os
 from collections.abc import Collection, Iterable, Mapping
 from numbers import Integral, Real
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
+from masft_core.access import selection
+from masft_core.access.selection import Selection
 from masft_core.errors import UsageError
-
-if TYPE_CHECKING:
-    from masft_core.access.selection import Selection
 
 PathLike = str | os.PathLike[str]
 Paths = PathLike | Iterable[PathLike]
 
-TRACE_FILTERS = ("system", "outcome", "meta", "trace_id", "called", "not_called", "tool_error")
+FLAGGED = [declared for declared in selection.TRACE_FILTERS if declared.help]
+TRACE_FILTERS = (*(declared.keyword for declared in FLAGGED), "meta", "trace_id")
 FILTERS = (*TRACE_FILTERS, "source", "annotator", "round", "rule", "judged_outcomes")
 
 
@@ -70,24 +70,21 @@ def meta_of(meta: Any) -> Mapping[str, Any]:
     return {key.strip(): value for key, value in meta.items()}
 
 
-def selection_of(filters: Mapping[str, Any], allowed: Collection[str] = FILTERS) -> "Selection":
-    from masft_core.access.selection import Selection
-
+def selection_of(filters: Mapping[str, Any], allowed: Collection[str] = FILTERS) -> Selection:
     given = {name: value for name, value in filters.items() if value is not None}
     for name in given:
         require_choice("filter", name, allowed)
     single = ("source", "annotator", "round", "rule")
-    of_labels: dict[str, Any] = {name: one_text(name, given[name]) for name in single if name in given}
+    fields: dict[str, Any] = {name: one_text(name, given[name]) for name in single if name in given}
+    for declared in FLAGGED:
+        if declared.keyword in given:
+            value = given[declared.keyword]
+            fields[declared.field] = texts(value) if declared.takes else bool(value)
     return Selection(
-        systems=texts(given.get("system", ())),
-        outcomes=texts(given.get("outcome", ())),
         meta=tuple((key, texts(values)) for key, values in meta_of(given.get("meta", {})).items()),
         trace_ids=texts(given["trace_id"]) if "trace_id" in given else None,
-        called=texts(given.get("called", ())),
-        not_called=texts(given.get("not_called", ())),
-        tool_error=bool(given.get("tool_error")),
         judged_outcomes=bool(given.get("judged_outcomes")),
-        **of_labels,
+        **fields,
     )
 
 

@@ -5,8 +5,8 @@ from collections.abc import Callable
 from typing import Any
 
 from masft_core.access.selection import RULES
-from masft_core.api.keywords import FILTERS
-from masft_core.model import OUTCOMES, SOURCES
+from masft_core.api.keywords import FILTERS, FLAGGED
+from masft_core.model import SOURCES
 
 
 def key_value(text: str) -> tuple[str, str]:
@@ -29,13 +29,16 @@ def add_filters(parser: argparse.ArgumentParser, *, labels: bool = False, counti
         return add
 
     add = group("trace filters", "Repeat one to allow several values.")
-    add("--system", metavar="S", help="only traces of this system")
-    add("--outcome", choices=OUTCOMES, help="only traces that ended so")
+    for declared in FLAGGED:
+        flag = f"--{declared.keyword.replace('_', '-')}"
+        if isinstance(declared.takes, tuple):
+            add(flag, choices=declared.takes, help=declared.help)
+        elif declared.takes:
+            add(flag, metavar=declared.takes, help=declared.help)
+        else:
+            add(flag, action="store_true", help=declared.help)
     add("--meta", type=key_value, metavar="K=V", help="only with this metadata")
     add("--trace", "trace_id", metavar="ID", help="only this trace")
-    add("--called", metavar="TOOL", help="only traces that call this tool, or one of these")
-    add("--not-called", metavar="TOOL", help="only traces that call none of these")
-    add("--tool-error", action="store_true", help="only traces in which a tool call failed")
     if labels:
         add = group("label filters")
         add("--source", choices=SOURCES, help="only reviews from this source")

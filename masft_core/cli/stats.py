@@ -36,6 +36,7 @@ def run(args: argparse.Namespace, project: CommandProject) -> int:
     except ReportUsageError as error:
         args.usage_error(str(error))
     print_frame(frame, as_json=args.json)
+    say(frame.attrs["counts"])
     if frame.empty:
         say("The report has no rows: nothing that it counts matches these filters.")
     return 0

@@ -15,6 +15,7 @@ from masft_core.reports import cooccurrence
 from masft_core.reports.basis import Basis, describe_basis
 from masft_core.reports.charts.base import Chart, percent
 from masft_core.reports.comparison.figures import category_stack, difference_plot, mode_map
+from masft_core.reports.counting.scope import COUNTS
 from masft_core.reports.distribution.figures import category_bars, mode_bars, open_code_bars, taxonomy
 from masft_core.reports.distribution.query import open_code_counts
 from masft_core.reports.estimate.figures import estimate_bars
@@ -46,6 +47,7 @@ def html_report(
     selection: Selection,
     *,
     title: str = "Failure report",
+    sample: str | None = None,
     by: str = "system",
     baseline: str | None = None,
     repeat: str | None = None,
@@ -53,7 +55,10 @@ def html_report(
     within: str | None = None,
     quotes: bool = False,
 ) -> str:
-    """With a `baseline`, the other groups of `by` are compared with it. Only with `quotes` does it hold trace text."""
+    """With a `baseline`, the other groups of `by` are compared with it. Only with `quotes` does it hold trace text.
+
+    The findings are estimated from the round called `sample`, or else from the best read.
+    """
     basis = session.call(describe_basis, selection)
     if not basis.traces:
         raise MasftError("There are no traces to report on. Import some, or loosen the filters.")
@@ -61,19 +66,21 @@ def html_report(
     def report(name: str, **options: OptionValue) -> pd.DataFrame:
         return run_report(session, name, selection, options)
 
-    codes, found = session.call(open_code_counts, selection), session.call(list_findings, selection)
+    codes = basis.selected.stamp(session.call(open_code_counts, selection))
+    found = session.call(list_findings, selection, sample)
     sections = {
         "Findings": _findings(found, quotes),
         "How often each failure occurs": _distribution(report, basis),
         "Open codes": [_figure(open_code_bars(codes))] if len(codes) else [],
-        "From the sample to all traces": _estimate(session, selection, basis, found.latest),
+        "From the sample to the rest": _estimate(session, selection, basis, found.sample),
         "Failures that come together": _cooccurrence(report, basis, within),
         f"By {by}": _groups(report, basis, by, repeat, expected),
         f"Against {baseline}": _comparison(report, basis, by, baseline),
-        "How the agents interact": [_table(report("interaction", by=by))],
-        "Methods": map(_paragraph, methods(basis, selection, repeat, expected, within, found.latest)),
+        "How the agents interact": _counted_table(report("interaction", by=by)),
+        "Methods": map(_paragraph, methods(basis, found, repeat, expected, within)),
     }
-    opening = "".join(map(_paragraph, [sentences.coverage(basis), *basis.cautions, *basis.on_outcomes]))
+    summary = found.scope.summary if basis.judged else sentences.coverage(basis)
+    opening = "".join(map(_paragraph, [summary, *found.cautions, *basis.on_outcomes]))
     body = "".join(
         f"<h2>{escape(heading)}</h2>{content}" for heading, parts in sections.items() if (content := "".join(parts))
     )
@@ -93,23 +100,27 @@ def _table(table: pd.DataFrame) -> str:
     return f'<div class="table">{cells.where(table.notna(), "").to_html(index=False, border=0)}</div>'
 
 
+def _counted_table(table: pd.DataFrame) -> list[str]:
+    return [_paragraph(table.attrs[COUNTS]), _table(table)]
+
+
 def _figure(chart: Chart) -> str:
     figure = chart.figure.update_layout(template="none", font={"family": "system-ui, sans-serif", "color": "#24292f"})
     config = {"displaylogo": False, "modeBarButtons": [["toImage"]], "toImageButtonOptions": {"format": "svg"}}
     drawing = figure.to_html(full_html=False, include_plotlyjs=False, config=config)
     return (
         f"<figure><h3>{escape(chart.title)}</h3>{drawing}"
-        f"<figcaption>{escape(chart.caption)}</figcaption></figure>"
+        f"<figcaption>{escape(chart.caption)} {escape(chart.table.attrs[COUNTS])}</figcaption></figure>"
         f"<details><summary>The numbers</summary>{_table(chart.table)}</details>"
     )
 
 
 def _findings(found: ModeFindings, quotes: bool) -> Iterator[str]:
-    if found.items and found.sample:
-        yield _paragraph(f"These shares are estimates for all the traces, from the sample “{found.sample.name}”.")
+    if found.items:
+        yield _paragraph(found.scope.sentence)
     for finding in found.items:
         yield f"<h3>{escape(percent(finding.share))} · {escape(finding.title)}</h3>"
-        yield _paragraph(sentences.finding_facts(finding))
+        yield _paragraph(sentences.finding_facts(finding, found.scope))
         for example in finding.shown if quotes else ():
             source = escape(" · ".join(filter(None, [example.name, example.note])))
             yield f"<blockquote>{escape(example.quote[:_LONGEST_QUOTE])}<figcaption>{source}</figcaption></blockquote>"
@@ -119,7 +130,7 @@ def _findings(found: ModeFindings, quotes: bool) -> Iterator[str]:
 def _estimate(session: Session, selection: Selection, basis: Basis, sample: Estimated | None) -> Iterator[str]:
     if sample:
         yield from map(_paragraph, sample.cautions)
-        yield _figure(estimate_bars(sample.table, basis.codebook, sample.name))
+        yield _figure(estimate_bars(sample.scope.stamp(sample.table), basis.codebook, sample.scope))
     if len(found := run_report(session, "saturation", selection, {})):
         yield _paragraph(could_be_missed(found))
         yield _figure(saturation_line(found))
@@ -129,6 +140,7 @@ def _distribution(report: RunReport, basis: Basis) -> Iterator[str]:
     codebook = basis.codebook
     if basis.judged:
         modes = report("distribution")
+        yield _paragraph(sentences.coverage(basis))
         yield _figure(mode_bars(modes, codebook))
         yield _figure(category_bars(report("categories"), codebook))
         if basis.occurrences and any(mode.stages for mode in codebook.modes):
@@ -150,7 +162,7 @@ def _groups(report: RunReport, basis: Basis, by: str, repeat: str | None, expect
     tests = report("systems", by=by)
     yield _paragraph(sentences.group_differences(tests))
     if basis.known_outcomes:
-        yield _figure(success_bars(report("outcomes", by=by, repeat=repeat, expected=expected), by))
+        yield _figure(success_bars(report("outcomes", by=by, repeat=repeat, expected=expected), by, repeat))
     if basis.occurrences:
         yield _figure(category_stack(report("categories", by=by), basis.codebook, by))
         yield _figure(mode_map(report("distribution", by=by), tests, basis.codebook, by))
@@ -166,29 +178,24 @@ def _comparison(report: RunReport, basis: Basis, by: str, baseline: str | None) 
 
 def methods(
     basis: Basis,
-    selection: Selection,
+    found: ModeFindings,
     repeat: str | None,
     expected: int | None,
     within: str | None,
-    sample: Estimated | None,
 ) -> list[str]:
     """What was counted and how, in words that can go into a paper; then the credits."""
-    filters = [("system", selection.systems), ("outcome", selection.outcomes), *selection.meta]
-    filters += [("a tool called", selection.called), ("no tool called", selection.not_called)]
-    filters += [("a call's result", ("an error",) if selection.tool_error else ())]
-    filters += [("expected actions", selection.actions)]
-    limits = "; ".join(f"{name} {' or '.join(values)}" for name, values in filters if values)
-    text = [f"We analysed {count(basis.traces, 'trace')}{f' ({limits})' if limits else ''}."]
+    selection, sample = basis.selected.selection, found.sample
+    text = [f"We analysed {found.scope.population}."]
+    if found.scope.population != basis.selected.population:
+        text.append(f"That holds for the findings. Success rates and interaction count {basis.selected.population}.")
     if basis.hidden_traces:
         text.append(f"Other people's labels on {count(basis.hidden_traces, 'trace')} were hidden.")
     if basis.reviews:
         sources = ", ".join(f"{n:,} {source}" for source, n in basis.reviews.items())
-        chosen = {"annotator": selection.annotator, "round": selection.round}
-        only = "".join(f", limited to {name} “{value}”" for name, value in chosen.items() if value is not None)
         text += [
-            f"{basis.judged:,} of them were labelled with the {basis.codebook.title} codebook of "
+            f"In all, {basis.judged:,} were labelled with the {basis.codebook.title} codebook of "
             f"{count(len(basis.codebook.modes), 'failure mode')}. The figures rest on finished reviews by "
-            f"{count(basis.annotators, 'annotator')} (by source: {sources}){only}.",
+            f"{count(basis.annotators, 'annotator')} (by source: {sources}): {selection.whose_labels}.",
             basis.scope.sentence,
             *([sample.method] if sample else []),
             "Each trace has one verdict on each mode: the adjudicated one where there is one, otherwise "

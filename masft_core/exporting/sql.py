@@ -11,7 +11,7 @@ from masft_core.errors import MasftError
 from masft_core.exporting.table_files import replacing, write_table
 from masft_core.exporting.tables import export_table
 from masft_core.formats.files.decoding import without_surrogates
-from masft_core.runtime.operations import Session
+from masft_core.runtime.operations import Context, Session, operation
 from masft_core.store.sql import running
 from masft_core.store.sql.running import Limits
 from masft_core.tables import TABLES, schema_of
@@ -45,6 +45,13 @@ class SqlResult:
     table: pa.Table
     notes: list[str]
     """What the tables that it read leave out."""
+
+
+@operation()
+def data_version(ctx: Context) -> tuple[int, ...]:
+    """It changes with every write to the project, after which an earlier answer may no longer hold."""
+    labels, content = ctx.store.labels, ctx.store.content
+    return *labels.revision(*labels.tables()), *content.revision(*content.tables())
 
 
 def run_query(session: Session, query: str, limits: Limits | None = None) -> SqlResult:

@@ -33,13 +33,18 @@ class Basis:
     credits: tuple[str, ...]
     hidden_traces: int
     scope: Scope
+    """Of the shares."""
+    selected: Scope
+    """Of all the selected traces, reviewed or not."""
     cautions: list[str]
     on_outcomes: list[str]
     """Further cautions, for figures that count outcomes."""
     fields: dict[str, tuple[str, ...]]
     """The fields that make few enough groups to draw, with their values."""
+    ungrouped: dict[str, int]
+    """For each of those, the traces that have no value."""
     field_sizes: dict[str, int]
-    """How many values each field has, whether or not it is among those."""
+    """How many values each field has, however many that is."""
 
 
 @operation()
@@ -67,8 +72,10 @@ def describe_basis(ctx: Context, selection: Selection) -> Basis:
         credits=tuple(sorted(set(reviews["credit"].unique()) - {""})),
         hidden_traces=found.hidden_traces,
         scope=scope_of(ctx, selection),
+        selected=scope_of(ctx, selection, "labels"),
         cautions=label_cautions(ctx, selection),
         on_outcomes=outcome_cautions(ctx, selection),
         fields=fields,
+        ungrouped={field: int((found.groups(field) == NO_VALUE).sum()) for field in fields},
         field_sizes=sizes,
     )

@@ -11,6 +11,9 @@ from masft_core.dataframes import among, indices_in
 from masft_core.errors import NotFoundError
 from masft_core.reports.counting import grouping
 from masft_core.reports.counting.population import Population, load_population
+from masft_core.reports.counting.samples import sample_of
+from masft_core.reports.counting.scope import Scope, scope_of
+from masft_core.reports.counting.tallies import successes
 from masft_core.review.trace_lists import Stop
 from masft_core.runtime.operations import Context, operation
 from masft_core.store.counting import passages
@@ -45,12 +48,17 @@ class Focus:
     task_of: str | None = None
     """The id of a trace: only runs of the same task."""
     round: str | None = None
-    """Only reviews in this round count."""
+    """Only this sample's traces count, and only their reviews in its round."""
+    paired: bool = False
+    """Only tasks on which each of the `groups` has a verdict on the mode or, without one, a known outcome."""
+    repeat: str | None = None
+    """A field in which a trace must have a value."""
     open_code: str | None = None
 
 
 @dataclass(frozen=True)
 class Evidence:
+    scope: Scope
     stops: list[Stop]
     """Each trace, at its first passage."""
     traces: pd.DataFrame
@@ -64,20 +72,15 @@ _PASSAGE = ["trace_id", "label_id", "mode", "start_turn", "agent", "quote", "not
 
 @operation()
 def find_evidence(ctx: Context, selection: Selection, focus: Focus, page: int = 1) -> Evidence:
-    found = load_population(ctx, replace(selection, round=focus.round) if focus.round else selection)
+    selection = replace(selection, round=focus.round) if focus.round else selection
+    found = load_population(ctx, selection)
     named, known = {*focus.modes, *focus.categories}, {*found.verdicts, *found.categories}
     if gone := named - known:
         raise NotFoundError(f"The codebook has no “{min(gone)}” in use.")
     traces = found.traces[["name", "system", "outcome", "task"]].assign(group=found.groups(focus.by))
-    keep = (found.verdicts[list(focus.modes)] == 1).all(axis=1)
-    if focus.categories:
-        keep &= (found.categories[list(focus.categories)] == 1).all(axis=1)
-    if focus.groups:
-        keep &= traces["group"].isin(focus.groups)
-    if focus.outcome:
-        keep &= traces["outcome"] == focus.outcome
-    if focus.task_of:
-        keep &= found.tasks == found.tasks.get(focus.task_of)
+    keep = _meeting(found, focus)
+    if focus.round:
+        keep &= among(traces.index, sample_of(ctx, focus.round).drawn)
 
     wanted, causes = _wanted(found, focus), _causes(found, focus.blamed) if focus.blamed else None
     if focus.in_order:
@@ -103,7 +106,29 @@ def find_evidence(ctx: Context, selection: Selection, focus: Focus, page: int = 
             lambda texts, between=between: between.join(filter(None, texts.unique()))
         )
     quotes = quotes[same.cumcount() == 0]
-    return Evidence(stops, shown, quotes.sort_values("start_turn", kind="stable", ignore_index=True))
+    scope = scope_of(ctx, selection, "estimate" if focus.round else "labels")
+    return Evidence(scope, stops, shown, quotes.sort_values("start_turn", kind="stable", ignore_index=True))
+
+
+def _meeting(found: Population, focus: Focus) -> pd.Series:
+    """Whether each trace meets the conditions that need no single label."""
+    groups = found.groups(focus.by)
+    keep = (found.verdicts[list(focus.modes)] == 1).all(axis=1)
+    if focus.categories:
+        keep &= (found.categories[list(focus.categories)] == 1).all(axis=1)
+    if focus.groups:
+        keep &= groups.isin(focus.groups)
+    if focus.outcome:
+        keep &= found.traces["outcome"] == focus.outcome
+    if focus.task_of:
+        keep &= found.tasks == found.tasks.get(focus.task_of)
+    if focus.repeat:
+        keep &= found.groups(focus.repeat) != grouping.NO_VALUE
+    if focus.paired:
+        is_known = (found.verdicts[focus.modes[0]] if focus.modes else successes(found.traces)).notna()
+        for group in focus.groups:
+            keep &= found.tasks.isin(found.tasks[is_known & (groups == group)])
+    return keep
 
 
 def stop_at(trace_id: str, turn: Any, label_id: Any = None) -> Stop:

@@ -78,7 +78,7 @@ def outcomes(
     return table[[*first, *table.columns.drop(first)]].reset_index().astype({"group": "str"})
 
 
-def success_bars(table: pd.DataFrame, by: str) -> Chart:
+def success_bars(table: pd.DataFrame, by: str, repeat: str | None = None) -> Chart:
     bars = []
     for row in rows_of(table[table["n"] > 0]):
         note = share_of(row.successes, row.n)
@@ -93,7 +93,9 @@ def success_bars(table: pd.DataFrame, by: str) -> Chart:
                 hover(row.group, f"{row.successes:,} of {count(row.n, 'run')} succeeded", interval_of(row)),
                 palette.OUTCOME_COLOURS["success"],
                 interval=(row.ci_low, row.ci_high),
-                click=click(f"Successful runs of {row.group}", by=by, groups=(row.group,), outcome="success"),
+                click=click(
+                    f"Successful runs of {row.group}", by=by, groups=(row.group,), outcome="success", repeat=repeat
+                ),
             )
         )
     caption = "Lines are 95% intervals, which allow for runs that share a task."

@@ -13,7 +13,7 @@ from masft_core.runtime.operations import Session
 if TYPE_CHECKING:
     import pandas as pd
 
-    from masft_core.reports.counting.scope import Scope
+    from masft_core.reports.counting.scope import FigureKind
 
 OptionValue = str | float | bool | None
 Ground = Literal["labels", "shares", "outcomes", "panels", "sample"]
@@ -30,6 +30,14 @@ class Report:
     @property
     def operation(self) -> Callable[..., "pd.DataFrame"]:
         return getattr(importlib.import_module(f"{__package__}.{self.module}"), f"{self.name}_report")
+
+    @property
+    def kind(self) -> "FigureKind":
+        if "sample" in self.rests_on:
+            return "estimate"
+        if "shares" in self.rests_on:
+            return "shares"
+        return "labels" if {"labels", "panels"} & set(self.rests_on) else "traces"
 
     @property
     def options(self) -> list[inspect.Parameter]:
@@ -90,6 +98,9 @@ class ReportUsageError(MasftError):
 
 
 def run_report(session: Session, name: str, selection: Selection, options: Mapping[str, OptionValue]) -> "pd.DataFrame":
+    """Its rows, stamped with what they count. Each row of shares says so too."""
+    from masft_core.reports.counting.scope import scope_of
+
     if name not in REPORTS:
         raise ReportUsageError(f"There is no report “{name}”. Choose from {', '.join(REPORTS)}.")
     accepted = REPORTS[name].options
@@ -99,18 +110,18 @@ def run_report(session: Session, name: str, selection: Selection, options: Mappi
     if missing := [item.name for item in accepted if item.default is item.empty and item.name not in given]:
         raise ReportUsageError(f"The {name} report needs the option “{missing[0]}”.")
     table = session.call(REPORTS[name].operation, selection, **given)
-    return table.assign(describes=_scope(session, selection).describes) if "shares" in REPORTS[name].rests_on else table
-
-
-def _scope(session: Session, selection: Selection) -> "Scope":
-    from masft_core.reports.counting.scope import scope_of
-
-    return session.call(scope_of, selection)
+    scope = session.call(scope_of, selection, REPORTS[name].kind)
+    if scope.kind == "shares":
+        table = table.assign(describes=scope.describes)
+    if scope.kind in ("shares", "estimate"):
+        table = table.assign(shares_of=scope.shares_of)
+    return scope.stamp(table)
 
 
 def report_cautions(session: Session, name: str, selection: Selection, options: Mapping[str, OptionValue]) -> list[str]:
     """What a reader should know before trusting that report."""
     from masft_core.reports.counting.cautions import label_cautions, outcome_cautions
+    from masft_core.reports.counting.scope import scope_of
 
     grounds, cautions = REPORTS[name].rests_on, []
     if "panels" in grounds:
@@ -121,7 +132,7 @@ def report_cautions(session: Session, name: str, selection: Selection, options: 
         cautions += session.call(label_cautions, selection)
     if "outcomes" in grounds or selection.outcomes or options.get("by") == "outcome":
         cautions += session.call(outcome_cautions, selection)
-    if "shares" in grounds and (scope := _scope(session, selection)).misleads:
+    if "shares" in grounds and (scope := session.call(scope_of, selection)).misleads:
         cautions.append(scope.sentence)
     if "sample" in grounds:
         from masft_core.reports.estimate.query import sample_cautions

@@ -128,9 +128,9 @@ def likely_configuration(ctx: Context, selection: Selection, fields: Sequence[st
 
 @operation()
 def repeated_runs(ctx: Context, selection: Selection, by: str | None, groups: Sequence[str]) -> pd.DataFrame:
-    """`row, task, group, place, trace_id, name, outcome` of the runs of each task that has several in these groups.
+    """`row, task, group, position, trace_id, name, outcome` of the runs of each task that has several in these groups.
 
-    `row` numbers the tasks from 0, first those with both a success and a failure. `place` numbers a task's runs in
+    `row` numbers the tasks from 0, first those with both a success and a failure. `position` numbers a task's runs in
     their group from 0, by their `trial` where they have one.
     """
     found = load_population(ctx, selection)
@@ -147,23 +147,23 @@ def repeated_runs(ctx: Context, selection: Selection, by: str | None, groups: Se
     runs = runs.assign(is_even=~runs["number"].isin(outcomes[0] & outcomes[1]))
     runs = runs.sort_values(["is_even", "number", "group", "trial"], kind="stable").reset_index()
     runs["row"] = pd.factorize(runs["number"])[0]
-    runs["place"] = runs.groupby(["row", "group"], observed=True).cumcount()
-    return runs[["row", "task", "group", "place", "trace_id", "name", "outcome"]]
+    runs["position"] = runs.groupby(["row", "group"], observed=True).cumcount()
+    return runs[["row", "task", "group", "position", "trace_id", "name", "outcome"]]
 
 
 def trial_grid(runs: pd.DataFrame) -> Chart:
     """A row for each task and a square for each run. A click carries the trace's id."""
-    sizes = runs.groupby("group", observed=True)["place"].max() + 1
+    sizes = runs.groupby("group", observed=True)["position"].max() + 1
     sizes = sizes.clip(upper=max(1, MOST_COLUMNS // len(sizes)))
     starts = ((sizes + 0.6).cumsum() - sizes - 0.6).to_dict()
-    drawn = runs[runs["place"] < runs["group"].map(sizes).astype(int)]
+    drawn = runs[runs["position"] < runs["group"].map(sizes).astype(int)]
     tasks = runs.drop_duplicates("row")["task"]
     xaxis = {"showgrid": False, "side": "top", "range": [-0.6, max(12, max(starts.values()) + sizes.iloc[-1])]}
     xaxis["tickvals"] = [starts[group] + (size - 1) / 2 for group, size in sizes.items()]
     xaxis["ticktext"] = ["Trials" if group == EVERYTHING else safe(group, 24) for group in sizes.index]
     figure = blank_figure(26 * len(tasks) + 50, xaxis=xaxis, **named_rows([whole(task) for task in tasks]))
     figure.add_scatter(
-        x=[starts[run.group] + run.place for run in rows_of(drawn)],
+        x=[starts[run.group] + run.position for run in rows_of(drawn)],
         y=(drawn["row"] - runs["row"].min()).tolist(),
         mode="markers+text",
         marker={
@@ -179,4 +179,4 @@ def trial_grid(runs: pd.DataFrame) -> Chart:
     caption = "✓ succeeded, ✕ failed. Tasks with both come first."
     if len(drawn) < len(runs):
         caption += f" There is no room for {count(len(runs) - len(drawn), 'more run')}."
-    return Chart("Each task's trials", figure, runs.drop(columns=["row", "place"]), caption)
+    return Chart("Each task's trials", figure, runs.drop(columns=["row", "position"]), caption)

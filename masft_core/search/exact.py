@@ -56,6 +56,14 @@ def search(
     return sorted(hits, key=lambda hit: -hit.score)[:limit]
 
 
+def keys_with_a_match(ctx: Context, matcher: Matcher, keys: list[int]) -> set[int]:
+    found: set[int] = set()
+    for key, _, text in text_search.scan(ctx.store.content, keys, matcher.needles):
+        if key not in found and matcher.find(text):
+            found.add(key)
+    return found
+
+
 def selected_keys(ctx: Context, selection: Selection) -> list[int]:
     if selection == EVERYTHING:  # spares the command from loading pandas
         return list(traces.ids_by_key(ctx.store))

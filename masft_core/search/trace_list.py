@@ -13,7 +13,7 @@ from masft_core.runtime.operations import Context, operation
 from masft_core.store.content import structures
 from masft_core.store.counting import queries
 from masft_core.store.counting.queries import Counted
-from masft_core.store.labels import traces
+from masft_core.store.labels import rounds, traces
 from masft_core.store.labels.traces import META_PREFIX
 
 MAX_META_VALUES = 1_000
@@ -44,14 +44,16 @@ class ReviewProgress:
     """Traces that the actor has still to finish in open rounds."""
 
 
-def _own_statuses(view: policy.Visibility, table: pd.DataFrame) -> pd.Series:
-    return table["trace_key"].map(view.statuses).astype("str").fillna(NOT_STARTED)
+def _own_statuses(ctx: Context, table: pd.DataFrame) -> pd.Series:
+    """A trace that somebody has finished stays so when a later round deals it to them again."""
+    current = table["trace_key"].map(policy.visibility_of(ctx).statuses).astype("str").fillna(NOT_STARTED)
+    return current.mask(table["trace_key"].isin(rounds.finished_by(ctx.store.labels, ctx.actor.name)), "finished")
 
 
 @operation()
 def progress(ctx: Context) -> ReviewProgress:
     view, table = policy.visibility_of(ctx), traces.frame(ctx.store)
-    counts = _own_statuses(view, table).value_counts()
+    counts = _own_statuses(ctx, table).value_counts()
     owed = int(table["trace_key"].isin(view.pending).sum())
     return ReviewProgress(
         len(table), table["system"].nunique(), counts.get("finished", 0), counts.get("in_progress", 0), owed
@@ -106,7 +108,7 @@ def list_traces(
     titles = {mode.code: mode.code if mode.category else f"“{mode.name}”" for mode in now}
     codes = [mode.code for mode in now]
     listed = [sorted(set(compress(codes, map(int, entries)))) for entries in [*kinds[1].tolist(), ""]]
-    table["status"] = _own_statuses(policy.visibility_of(ctx), table)
+    table["status"] = _own_statuses(ctx, table)
     table["modes"] = pd.array(["  ".join(map(titles.__getitem__, each)) for each in listed], dtype="str").take(sets)
     table["suspicion"] = suspected.astype({"row": int}).set_index("row")["chance"].astype(float)
     if wanted := {codebook.current(mode_id).code for mode_id in mode_ids}:

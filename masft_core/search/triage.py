@@ -4,9 +4,11 @@ An accepted hit is a label in the person's unfinished review outside any round. 
 sample's estimate. A trace that they have finished, skipped or been dealt in a round is tagged in that review alone.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import Literal
+from typing import Literal, cast
+
+import pandas as pd
 
 from masft_core.access import policy
 from masft_core.access.selection import Selection, select_traces
@@ -14,13 +16,14 @@ from masft_core.dataframes import rows_of
 from masft_core.errors import NotAllowedError
 from masft_core.model import Outcome
 from masft_core.reports.counting.labelsets import own_labels
+from masft_core.reports.counting.verdict_cache import kept
 from masft_core.review.bulk_edits import Made, apply_all
 from masft_core.runtime.operations import Context, operation
-from masft_core.search.exact import SNIPPET_MATCH, Hit, hit_calls, hit_snippet, search, selected_keys
+from masft_core.search.exact import SNIPPET_MATCH, Hit, hit_calls, hit_snippet, keys_with_a_match, search, selected_keys
 from masft_core.search.ranked import Passage, search_like
 from masft_core.store.content import structures, turns
 from masft_core.store.labels import notebook, rereads, traces
-from masft_core.text.matching import SearchKind
+from masft_core.text.matching import Matcher, SearchKind
 
 TriageKind = SearchKind | Literal["ranked", "calls"]
 MOST_HITS = 1_000
@@ -55,7 +58,7 @@ class Triage:
     candidates: list[Candidate]
     is_cut_short: bool
     outcomes: dict[Outcome, tuple[int, int]]
-    """By outcome, the traces with a hit, and all those searched."""
+    """By outcome, the traces with a hit, listed or not, and all those searched. A ranked search has none."""
     accepted: int
     rejected: int
 
@@ -79,8 +82,9 @@ def triage_hits(ctx: Context, search_query: SearchQuery, selection: Selection) -
     searched = replace(selection, called=(), tool_error=False) if search_query.kind == "calls" else selection
     table = select_traces(ctx, searched).set_index("trace_id")
     table["hit"] = table.index.isin({hit.trace_id for hit in hits})
-    tally = table.groupby("outcome")["hit"].agg(["sum", "size"])
     facts = table.loc[table["hit"], ["trace_key", "outcome"]].to_dict("index")
+    if is_cut_short := len(hits) >= MOST_HITS:
+        table["hit"] = table["trace_key"].isin(_keys_with_a_hit(ctx, search_query, selection))
     view, cuts = policy.visibility_of(ctx), rereads.current_turns_versions(ctx.store)
     candidates = [
         Candidate(hit, known["outcome"], cuts.get(hit.trace_id, ""), _may_tag(view, known["trace_key"]))
@@ -94,8 +98,25 @@ def triage_hits(ctx: Context, search_query: SearchQuery, selection: Selection) -
             if one.key not in rejected and (one.hit.trace_id, one.hit.turn) not in tagged:
                 firsts.setdefault(one.key, one)
         candidates = list(firsts.values())
-    outcomes = {row.outcome: (int(row.sum), int(row.size)) for row in rows_of(tally.reset_index())}
-    return Triage(candidates, len(hits) >= MOST_HITS, outcomes, len(good), len(bad))
+    outcomes = {} if search_query.kind == "ranked" else _by_outcome(table)
+    return Triage(candidates, is_cut_short, outcomes, len(good), len(bad))
+
+
+def _by_outcome(table: pd.DataFrame) -> dict[Outcome, tuple[int, int]]:
+    tally = table.groupby("outcome")["hit"].agg(["sum", "size"])
+    return {row.outcome: (int(row.sum), int(row.size)) for row in rows_of(tally.reset_index())}
+
+
+def _keys_with_a_hit(ctx: Context, search_query: SearchQuery, selection: Selection) -> set[int]:
+    """Of all the selected traces. It is kept, since each decision on a hit repeats the search."""
+    query, kind, keys = search_query.query, search_query.kind, selected_keys(ctx, selection)
+
+    def find() -> set[int]:
+        if kind == "calls":
+            return {key for key, _ in _wanted_calls(ctx, keys, selection)}
+        return keys_with_a_match(ctx, Matcher(query, cast(SearchKind, kind)), keys)
+
+    return kept(ctx, "traces with a hit", ["traces"], (query, kind, selection, tuple(keys)), find)
 
 
 def _may_tag(view: policy.Visibility, key: int) -> bool:
@@ -112,12 +133,19 @@ def _hits(
     return search(ctx, search_query.query, search_query.kind, MOST_HITS, selection)
 
 
+def _wanted_calls(ctx: Context, keys: list[int], selection: Selection) -> Iterator[tuple[int, dict[int, str]]]:
+    """The key of each trace that has calls to list, with their agents by turn."""
+    for start in range(0, len(keys), MOST_HITS):
+        for key, calls in sorted(structures.read_calls(ctx.store.content, keys[start : start + MOST_HITS]).items()):
+            if wanted := hit_calls(calls, selection):
+                yield key, wanted
+
+
 def _calls(ctx: Context, selection: Selection) -> list[Hit]:
-    keys, ids = selected_keys(ctx, selection)[:MOST_HITS], traces.ids_by_key(ctx.store)
+    keys, ids = selected_keys(ctx, selection), traces.ids_by_key(ctx.store)
     names, hits = traces.names(ctx.store, keys), list[Hit]()
-    for key, calls in sorted(structures.read_calls(ctx.store.content, keys).items()):
-        wanted = hit_calls(calls, selection)
-        texts = turns.read_texts(ctx.store, key, min(wanted), max(wanted)) if wanted else {}
+    for key, wanted in _wanted_calls(ctx, keys, selection):
+        texts = turns.read_texts(ctx.store, key, min(wanted), max(wanted))
         for turn, agent in wanted.items():
             if end := min(len(texts[turn]), SNIPPET_MATCH):
                 hits.append(Hit(ids[key], turn, 0, end, hit_snippet(texts[turn], 0, end)[1], names[key], agent, 0, 0))

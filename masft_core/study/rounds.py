@@ -120,6 +120,7 @@ def start_round(
             pool=rounds.DrawnPool(
                 systems=pool.systems, outcomes=pool.outcomes, unused=pool.unused, same_as=pool.same_as
             ),
+            limits=[*Selection(pool.systems, pool.outcomes).limits, *pool.among.limits],
             stratify_by=design.stratify_by,
             equal_strata=design.equal_strata,
             drawn_from=len(strata),

@@ -5,13 +5,11 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from masft_core.errors import MasftError
-from masft_core.random_draw import quotas, shuffled
+from masft_core.random_draw import shuffled
 from masft_core.store.labels import traces
 
 if TYPE_CHECKING:
     import pandas as pd
-
-__all__ = ["deal", "quotas", "shuffled", "strata_of"]
 
 
 def deal(trace_ids: Sequence[str], annotators: Sequence[str], per_trace: int, seed: int) -> dict[str, list[str]]:

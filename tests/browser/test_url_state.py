@@ -81,7 +81,7 @@ def test_filters_tabs_and_measures_are_in_the_address(new_page, server):
     page.get_by_role("link", name="Traces").first.click()
     expect(page).to_have_url(f"{server.url}/traces?system=alpha")
     page.get_by_role("button", name="Review these").click()
-    expect(page.get_by_role("link", name="Traces: alpha")).to_be_visible()
+    expect(page.get_by_role("link", name="Traces with system alpha")).to_be_visible()
     page.go_back()
     expect(page).to_have_url(f"{server.url}/traces?system=alpha")
     expect(page.get_by_text("12 traces", exact=True)).to_be_visible()

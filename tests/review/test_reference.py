@@ -57,7 +57,7 @@ def test_the_airline_runs_give_the_counts_that_were_made_independently(corpus, t
         assert len(found(session, *FINDINGS)) == 100 > len({row["trace_id"] for row in rows})
         assert session.call(likely_configuration, EVERYTHING, ["task_id", "trial"]) is None
         grid = session.call(repeated_runs, EVERYTHING, None, ["all"])
-        assert (len(grid), grid["row"].max(), grid["place"].max()) == (100, 24, 3)
+        assert (len(grid), grid["row"].max(), grid["position"].max()) == (100, 24, 3)
         assert grid["outcome"][:4].tolist() == ["failure", "success", "failure", "failure"]
 
 

@@ -19,11 +19,11 @@ from masft_core.importing.traces.equal_runs import EqualRuns, merged
 from masft_core.importing.traces.files import Progress
 from masft_core.importing.traces.path_pattern import PathPattern
 from masft_core.importing.traces.store_traces import TraceToStore, store_traces
+from masft_core.random_draw import quotas, shuffled
 from masft_core.runtime.operations import Session
 from masft_core.runtime.release import release
 from masft_core.runtime.workers import Cluster, Workers
 from masft_core.store.scans import DrawnTrace, ScannedCopy, ScanRows
-from masft_core.study.sampling import quotas, shuffled
 from masft_core.text.plurals import count
 
 MOST_REFUSALS, MOST_STRATA, MOST_KEYS = 100, 10_000, 1_000

@@ -47,7 +47,7 @@ def row_click(title: str, clicks: Sequence[Sequence[str]]) -> tuple[str] | None:
             common[name] = tuple(item for item in value if all(item in other[name] for other in others))
         elif all(other[name] == value for other in others):
             common[name] = value
-    common.update(title=title, in_order=False)
+    common.update(title=title, in_order=False, paired=False)
     focus = Focus(**common)
     return click_of(focus) if replace(focus, by=None) != Focus(title) else None
 

@@ -96,9 +96,10 @@ def points(difference: float) -> str:
 def _both_sides(row: Any, name: str, by: str) -> list[str]:
     """What went wrong in the baseline and in the group."""
     sides = (row.baseline, row.group)
+    shared = {"by": by, "groups": sides, "paired": bool(row.paired)}
     if row.measure == SUCCESS:
-        return list(click(f"Failed runs of {' and '.join(sides)}", by=by, groups=sides, outcome="failure"))
-    return list(click(f"{name} in {' and '.join(sides)}", by=by, groups=sides, modes=(row.measure,)))
+        return list(click(f"Failed runs of {' and '.join(sides)}", outcome="failure", **shared))
+    return list(click(f"{name} in {' and '.join(sides)}", modes=(row.measure,), **shared))
 
 
 def _rates(row: Any) -> str:

@@ -1,6 +1,8 @@
 """Do groups differ, and did an intervention help? Each measure is a column of 1, 0 or NaN by trace."""
 
 import math
+import re
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -15,6 +17,7 @@ from masft_core.reports.intervals import ALPHA, CONFIDENCE, false_discovery, new
 MOST_GROUPS = 50
 _ENOUGH_FOR_T = 6
 """With fewer tasks that differ, a t interval over tasks is too narrow."""
+_BASELINE = re.compile(r"base|orig|control|before|^(?:main|master|old|default|success)$")
 
 _DIFFERENCE = [
     "group", "baseline", "measure", "baseline_rate", "baseline_n", "rate", "n", "difference", "ci_low", "ci_high",
@@ -72,13 +75,18 @@ def _same_rate(cells: np.ndarray) -> tuple[float, str]:
     return stats.chi2_contingency(cells, correction=False, method=simulation).pvalue, "chi-square, simulated"
 
 
+def usual_baseline(names: Sequence[str]) -> str:
+    """The group whose name most often says that it is the old state of things, else the first."""
+    return max(names, key=lambda name: len(_BASELINE.findall(name.casefold())))
+
+
 def _against(groups: pd.Series, baseline: str | None) -> tuple[str, list[str]]:
     names = _names(groups)
     if len(names) < 2:
         raise MasftError("A comparison needs two groups, and these traces make fewer. Choose another field.")
     if baseline is not None and baseline not in names:
         raise NotFoundError(f"There is no group “{baseline}”. Choose the baseline from: {', '.join(names)}.")
-    baseline = baseline or names[0]
+    baseline = baseline or usual_baseline(names)
     return baseline, [name for name in names if name != baseline]
 
 

@@ -4,11 +4,14 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
+import orjson
 import pandas as pd
 
 from masft_core.access.selection import Selection, select_traces
 from masft_core.reports.counting.population import Population, load_population
+from masft_core.review.storage import is_stale
 from masft_core.runtime.operations import Context, operation
+from masft_core.store.counting import queries
 from masft_core.store.labels import traces
 from masft_core.text.plurals import agree, first_few
 
@@ -23,6 +26,10 @@ _CAME_ALONE = (
 _OVERRULED = (
     "On {n} {trace|traces} an adjudication decides against a later round. It counts until a lead looks again, "
     "on the Adjudication page."
+)
+_STALE = (
+    "On {n} {trace|traces} a review has changed since its adjudication, which is now stale. It counts until a lead "
+    "looks again, on the Adjudication page."
 )
 _OTHER_OUTCOMES = (
     "{n} {trace has|traces have} different outcomes in different source files. The file that was imported "
@@ -47,7 +54,11 @@ def _on_verdicts(found: Population) -> list[str]:
     if not (found.kinds["source"] == "adjudicated").any():
         return partial_imports(found)
     overruled = overruled_rounds(found.matrix(adjudicated=True), found.modes)["trace_id"].nunique()
-    return partial_imports(found) + ([agree(_OVERRULED, overruled)] if overruled else [])
+    stale = sum(
+        is_stale(orjson.loads(details), finished_at, [(review_id, time) for review_id, time in versions])
+        for details, finished_at, versions in queries.adjudications(found.counted)
+    )
+    return partial_imports(found) + [agree(text, n) for text, n in ((_OVERRULED, overruled), (_STALE, stale)) if n]
 
 
 @operation()

@@ -64,3 +64,8 @@ def blamed_agents(attributions: pd.DataFrame) -> pd.Series:
     leading = votes[votes["votes"] == votes.groupby("trace_id", observed=True)["votes"].transform("max")]
     leading = leading.assign(agent=leading["agent"].mask(leading.duplicated("trace_id", keep=False)))
     return leading.drop_duplicates("trace_id").set_index("trace_id")["agent"]
+
+
+def is_thin(table: pd.DataFrame) -> pd.Series:
+    """The modes with a verdict in under half as many traces as the best known, such as one that is being rechecked."""
+    return 2 * table["n"] < table["n"].max()

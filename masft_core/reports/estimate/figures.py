@@ -17,29 +17,38 @@ from masft_core.reports.charts.base import (
     whole,
 )
 from masft_core.reports.charts.mode_titles import click, interval_of, titles
+from masft_core.reports.counting.grouping import is_thin
+from masft_core.reports.counting.scope import Scope
 from masft_core.text.plurals import count
 
 
-def estimate_bars(table: pd.DataFrame, codebook: Codebook, sample: str) -> Chart:
-    """The commonest first. With a judge, what people alone and the judge alone would say is marked on each bar."""
+def estimate_bars(table: pd.DataFrame, codebook: Codebook, scope: Scope) -> Chart:
+    """The commonest first, and the thinly known last.
+
+    With a judge, what people alone and the judge alone would say is marked on each bar.
+    """
     names, colours = titles(codebook), palette.mode_colours(codebook)
-    drawn = table[table["n"] > 0].sort_values("estimate", ascending=False, kind="stable")
+    drawn, sample = table.assign(is_thin=is_thin(table))[table["n"] > 0], scope.sample
+    drawn = drawn.sort_values(["is_thin", "estimate"], ascending=[True, False], kind="stable")
     bars = [
         Bar(
             whole(names[row.mode]),
             row.estimate,
-            safe(f"{percent(row.estimate)} · {percent(row.ci_low)} to {percent(row.ci_high)}"),
+            safe(f"{percent(row.estimate)} · {percent(row.ci_low)} to {percent(row.ci_high)}")
+            + f" · {row.found:,} of {row.n:,}",
             hover(
                 names[row.mode], f"In {row.found:,} of {count(row.n, 'sampled trace')}", interval_of(row), row.reason
             ),
-            palette.translucent(colours[row.mode], 0.75),
+            palette.translucent(colours[row.mode], 0.25 if row.is_thin else 0.75),
             (row.ci_low, row.ci_high),
             click(f"{names[row.mode]}, in the sample", modes=(row.mode,), round=sample),
         )
         for row in rows_of(drawn)
     ]
-    figure = bar_chart(bars, f"Share of all {count(int(table['population'].max()), 'trace')}")
+    figure = bar_chart(bars, safe(f"Share of {scope.population}", 90))
     caption = f"Shares are estimated from the sample “{sample}”, each trace weighted by the number it stands for."
+    if len(thin := drawn.loc[drawn["is_thin"], "mode"]):
+        caption += f" Pale bars have a verdict in only a part of the sample: {', '.join(thin)}."
     if drawn["judge_alone"].notna().any():
         alone = drawn["people_alone"].where(drawn["judge_alone"].notna()).tolist()
         ends = zip(drawn["people_low"], drawn["people_high"], strict=True)

@@ -8,14 +8,17 @@ import pandas as pd
 from masft_core.access.rounds import list_rounds
 from masft_core.access.selection import Selection
 from masft_core.access.traces import hidden_traces
+from masft_core.dataframes import among
 from masft_core.errors import MasftError, NotFoundError
 from masft_core.model import MACHINE_SOURCES
 from masft_core.reports.counting.grouping import with_reason
 from masft_core.reports.counting.population import load_population
 from masft_core.reports.counting.samples import Sample, all_samples, how_drawn, sample_of
+from masft_core.reports.counting.scope import Scope, scope_of
+from masft_core.reports.counting.verdict_cache import chosen_by
 from masft_core.reports.estimate.statistics import estimate
 from masft_core.runtime.operations import Context, operation
-from masft_core.store.labels import people, traces
+from masft_core.store.labels import people, rounds, traces
 from masft_core.text.plurals import count
 
 WIDTH = 0.2
@@ -130,7 +133,7 @@ def sample_cautions(ctx: Context, selection: Selection) -> list[str]:
 
 @dataclass(frozen=True)
 class Estimated:
-    name: str
+    scope: Scope
     table: pd.DataFrame
     method: str
     """How the sample was drawn and counted, in words that can go into a paper."""
@@ -138,19 +141,28 @@ class Estimated:
 
 
 @operation()
-def latest_estimate(ctx: Context, selection: Selection) -> Estimated | None:
-    """From the selection's round, or else the newest sample that has a verdict on the selected traces."""
-    designs = {item.name: item.design for item in list_rounds(ctx)}
+def read_samples(ctx: Context, selection: Selection) -> dict[str, int]:
+    """The samples that give an estimate for the selection, each with the number of its traces that have a verdict.
+
+    The best read comes first, so that the start of a new sample never displaces a finished one. Of two that are read
+    as far, that from more traces does, and then the newer.
+    """
+    known, read = all_samples(ctx), {}
+    is_filtered = len(chosen_by(ctx, selection).table) < traces.count(ctx.store)
     for name in (sample.name for sample in samples(ctx) if selection.round in (None, sample.name)):
-        in_round, design = replace(selection, round=name), designs[name]
-        try:
-            table = estimate_report(ctx, in_round)
-        except MasftError:
-            continue
-        if table["n"].any():
-            method = (
-                f"The estimates rest on “{name}”: {how_drawn(design)}, each weighted by the number that it stands for, "
-                "with beta-binomial 95% intervals."
-            )
-            return Estimated(name, table, method, sample_cautions(ctx, in_round))
-    return None
+        if not (is_filtered and known[name].outside):
+            found = load_population(ctx, replace(selection, round=name))
+            if n := int(among(found.traces.index[found.judged], known[name].drawn).sum()):
+                read[name] = n
+    return dict(sorted(read.items(), key=lambda item: (-item[1], -known[item[0]].drawn_from)))
+
+
+def estimated(ctx: Context, selection: Selection) -> Estimated:
+    """From the selection's round."""
+    design = rounds.read(ctx.store.labels)[selection.round or ""]["design"]
+    method = (
+        f"The estimates rest on “{selection.round}”: {how_drawn(design)}, each weighted by the number that it stands "
+        "for, with beta-binomial 95% intervals."
+    )
+    scope = scope_of(ctx, selection, "estimate")
+    return Estimated(scope, estimate_report(ctx, selection), method, sample_cautions(ctx, selection))

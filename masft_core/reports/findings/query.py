@@ -1,13 +1,20 @@
 """The commonest failures, each with its share, whom it is laid on, examples, and what a lead wrote about it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+
+import pandas as pd
 
 from masft_core.access.selection import Selection
 from masft_core.codebook import Mode
 from masft_core.dataframes import rows_of
+from masft_core.reports.counting.cautions import label_cautions
+from masft_core.reports.counting.grouping import is_thin
 from masft_core.reports.counting.population import load_population
+from masft_core.reports.counting.samples import sample_of
+from masft_core.reports.counting.scope import Scope, scope_of
+from masft_core.reports.counting.verdict_cache import chosen_by
 from masft_core.reports.distribution.query import distribution_report
-from masft_core.reports.estimate.query import Estimated, latest_estimate
+from masft_core.reports.estimate.query import Estimated, estimated, read_samples
 from masft_core.reports.locations import agents_report
 from masft_core.runtime.operations import Context, operation
 from masft_core.store.counting import passages
@@ -16,6 +23,7 @@ from masft_core.store.labels.notebook import FINDINGS, Written
 
 COMMONEST = 3
 MOST_EXAMPLES = 30
+ENOUGH_TO_LEAD = 10
 
 
 @dataclass(frozen=True)
@@ -55,39 +63,55 @@ class ModeFinding:
 @dataclass(frozen=True)
 class ModeFindings:
     items: list[ModeFinding]
-    latest: Estimated | None
-
-    @property
-    def sample(self) -> Estimated | None:
-        """If the shares are its estimates. Otherwise they describe the traces with a verdict."""
-        return self.latest if self.latest and self.latest.table["found"].any() else None
+    scope: Scope
+    """Of the items' shares."""
+    sample: Estimated | None
+    """The shares are its estimates if the scope's kind says so."""
+    samples: list[str]
+    """Those that could be asked for, the best read first."""
+    cautions: list[str]
 
 
 @operation()
-def list_findings(ctx: Context, selection: Selection) -> ModeFindings:
-    """The commonest by the low end of the interval, so that 1 of 1 does not lead, and any that were written up."""
-    result = ModeFindings([], latest_estimate(ctx, selection))
-    if result.sample:
-        table = result.sample.table
-    else:
+def list_findings(ctx: Context, selection: Selection, sample: str | None = None) -> ModeFindings:
+    """The commonest failures, and all that were written up. They are estimated from `sample`, or else the best read."""
+    read, scope = read_samples(ctx, selection), scope_of(ctx, selection)
+    name = sample if sample in read else next(iter(read), None)
+    estimate = estimated(ctx, replace(selection, round=name)) if name else None
+    cautions, table = label_cautions(ctx, selection), None
+    if name and estimate:
+        reviewed = int(load_population(ctx, selection).judged.sum())
+        # The first few reviews of a sample say less than many others do.
+        is_telling = estimate.table["found"].any() and read[name] >= min(ENOUGH_TO_LEAD, reviewed / 2)
+        if name == sample or is_telling:
+            scope, table, cautions = estimate.scope, estimate.table, [*estimate.cautions, *cautions]
+            drawn = sample_of(ctx, name).drawn.intersection(chosen_by(ctx, selection).traces.index)
+            selection = replace(scope.selection, trace_ids=tuple(sorted(drawn)))
+    if table is None:
         table = distribution_report(ctx, selection).rename(columns={"traces": "found", "prevalence": "estimate"})
+    return ModeFindings(_ranked(ctx, selection, table), scope, estimate, list(read), cautions)
+
+
+def _ranked(ctx: Context, selection: Selection, table: pd.DataFrame) -> list[ModeFinding]:
+    """By the low end of the interval, and the thinly known last, so that 1 of 1 does not lead."""
     # What a lead wrote may tell of labels that an annotator must not know of.
     written = FINDINGS.get(ctx.store) if ctx.actor.lead else {}
     found, modes = load_population(ctx, selection), {mode.code: mode for mode in ctx.codebook.modes}
-    ranked = table[table["found"] > 0].sort_values("ci_low", ascending=False, kind="stable")
-    blamed, names = agents_report(ctx, selection), found.traces["name"]
-    for rank, row in enumerate(rows_of(ranked)):
+    table = table.assign(is_absent=table["found"] == 0, is_thin=is_thin(table))
+    table = table.sort_values(["is_absent", "is_thin", "ci_low"], ascending=[True, True, False], kind="stable")
+    blamed, names, items = agents_report(ctx, selection), found.traces["name"], []
+    for rank, row in enumerate(rows_of(table)):
         mode = modes[row.mode]
-        if rank < COMMONEST or mode.id in written:
+        if (rank < COMMONEST and row.found) or mode.id in written:
             own = written.get(mode.id, Written(title="", fix="", pinned=[]))
             most = blamed[blamed["mode"] == mode.code].nlargest(COMMONEST, "traces")
             agents = dict(zip(most["agent"], most["traces"].tolist(), strict=True))
             best = passages.examples(found.counted, mode.code, own["pinned"], MOST_EXAMPLES)
             examples = [FindingExample(one.label_id, names.iloc[one.row], one.quote, one.note) for one in rows_of(best)]
-            result.items.append(
+            items.append(
                 ModeFinding(mode, own, row.estimate, (row.ci_low, row.ci_high), row.found, row.n, agents, examples)
             )
-    return result
+    return items
 
 
 @operation(lead=True)

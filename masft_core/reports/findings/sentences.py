@@ -9,6 +9,7 @@ from masft_core.reports.charts.base import percent, significance
 from masft_core.reports.charts.mode_titles import titles
 from masft_core.reports.comparison.figures import points
 from masft_core.reports.cooccurrence import is_linked
+from masft_core.reports.counting.scope import Scope
 from masft_core.reports.counting.tallies import SUCCESS
 from masft_core.reports.findings.query import ModeFinding
 from masft_core.reports.intervals import ALPHA
@@ -16,11 +17,14 @@ from masft_core.text.plurals import count
 
 
 def coverage(basis: Basis) -> str:
-    text = f"{basis.judged:,} of {count(basis.traces, 'trace')} with verdicts; "
-    text += f"{count(basis.occurrences, 'failure')} found in {basis.with_failure:,} of them. {basis.scope.sentence}"
+    selection = basis.scope.selection
+    traces, limits = count(basis.traces, "trace"), f" ({'; '.join(selection.limits)})" if selection.limits else ""
     if not basis.judged:
-        text = f"{count(basis.traces, 'trace')}, with no verdicts yet."
-    return text
+        return f"{traces}, with no verdicts yet{limits}."
+    return (
+        f"{basis.judged:,} of {traces} with verdicts{limits}, from {selection.whose_labels}; "
+        f"{count(basis.occurrences, 'failure')} found in {basis.with_failure:,} of them. {basis.scope.sentence}"
+    )
 
 
 def commonest(distribution: pd.DataFrame, most: int) -> pd.DataFrame:
@@ -28,10 +32,13 @@ def commonest(distribution: pd.DataFrame, most: int) -> pd.DataFrame:
     return distribution[distribution["traces"] > 0].nlargest(most, "ci_low")
 
 
-def finding_facts(finding: ModeFinding) -> str:
+def finding_facts(finding: ModeFinding, scope: Scope) -> str:
     low, high = map(percent, finding.interval)
     text = "" if finding.title == finding.mode.title else f"{finding.mode.title}. "
-    text += f"95% interval {low} to {high}; in {finding.found:,} of {finding.n:,} reviewed."
+    if not finding.n:
+        return f"{text}No verdict on it in {scope.shares_of}."
+    text += f"{percent(finding.share)} of {scope.shares_of} (95% interval {low} to {high}); "
+    text += f"in {finding.found:,} of {finding.n:,} reviewed."
     blamed = ", ".join(f"{agent} ({n:,})" for agent, n in finding.agents.items())
     return f"{text} Laid on {blamed}." if blamed else text
 

@@ -133,3 +133,16 @@ def sizes(counted: Counted) -> pd.DataFrame:
 def count_reviews(counted: Counted) -> int:
     with counted.open() as db:
         return db.value(f"SELECT count(*) FROM {counted.reviews}")
+
+
+def adjudications(counted: Counted) -> list[tuple[str, str, list[list[str]]]]:
+    """The details and finishing time of each adjudication that counts, with the id and the time of the last change of
+    each finished review in its round."""
+    with counted.open() as db:
+        return db.rows(f"""
+            SELECT final.details, final.finished_at, coalesce((
+                SELECT list([own.review_id, own.updated_at]) FROM reviews own
+                WHERE own.trace_key = final.trace_key AND own.round = final.round
+                    AND own.source = 'human' AND own.status = 'finished'), [])
+            FROM reviews final
+            WHERE review_id IN (SELECT review_id FROM {counted.reviews} WHERE counted AND source = 'adjudicated')""")

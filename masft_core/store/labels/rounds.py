@@ -33,6 +33,8 @@ class Draw(TypedDict, total=False):
     per_trace: int
     seed: int
     pool: DrawnPool
+    limits: Sequence[str]
+    """The filters that it was drawn under, in words. Rounds from before version 1.3 lack them."""
     stratify_by: str
     equal_strata: bool
     drawn_from: int
@@ -143,6 +145,12 @@ def hiding_reference(db: Reader, annotator: str) -> set[int]:
 def queue(db: Reader, name: str, annotator: str) -> list[Assignment]:
     """Somebody's traces in a round, in order. The `status` of one without a review is `waiting`."""
     return db.records(f"{_WORK} AND a.round = ? AND a.annotator = ? ORDER BY position", [name, annotator])
+
+
+def finished_by(db: Reader, annotator: str) -> list[int]:
+    """The traces that somebody has finished, in any round or outside one."""
+    where = "annotator = ? AND source = 'human' AND status = 'finished'"
+    return db.value(f"SELECT list(DISTINCT trace_key) FROM reviews WHERE {where}", [annotator]) or []
 
 
 def progress(db: Reader) -> list[tuple[str, str, str, int]]:

@@ -9,6 +9,7 @@ import streamlit as st
 from masft_core.exporting.table_files import csv_bytes
 from masft_core.reports.charts.base import CLEAR
 from masft_core.reports.charts.clickable import Click, Mark, marks_of, row_title
+from masft_core.reports.counting.scope import COUNTS, with_counts
 from masft_core.web.assets import static_text
 from masft_core.web.compat import chart_selector
 from masft_core.web.frame import url_state
@@ -39,7 +40,8 @@ def show_chart(
     """Draw `figure` with downloads of `table` and of the image. Returns the `customdata` of what was just clicked.
 
     All texts are plain. `title` must be unique on the page, and names the files. The page shows `caption` and `hint`,
-    and the image `title`, `caption`, `basis` and the filters. Give each clickable bar or point a list of strings as
+    and the image `title`, `caption`, `basis` and what the table counts, as `Scope.stamp` left it.
+    Give each clickable bar or point a list of strings as
     `customdata`, make heatmaps with `figures.base.heatmap`, and pass every name through `figures.base.safe`.
     `whole_row` makes one click of a row's title and its several marks.
     """
@@ -56,7 +58,7 @@ def show_chart(
         chosen = _menu(marks, slug)
         st.download_button(
             "CSV",
-            lambda: csv_bytes(table),
+            lambda: csv_bytes(with_counts(table)),
             f"{slug}.csv",
             "text/csv",
             key=f"csv-{slug}",
@@ -65,12 +67,11 @@ def show_chart(
             type="tertiary",
             on_click="ignore",
         )
-        filters = "; ".join(f"{name} = {', '.join(values)}" for name, values in url_state.filters().items())
         data = {
             "chart": chart_selector(container_key),
             "file": slug,
             "title": title,
-            "notes": [caption, basis, f"Filters: {filters}." if filters else ""],
+            "notes": [caption, basis, table.attrs.get(COUNTS, "")],
             "clickable": clickable,
         }
         # The browser has already drawn the chart, so it can make the image: the server needs no renderer.

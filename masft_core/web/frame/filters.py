@@ -4,7 +4,7 @@ from typing import Any
 
 import streamlit as st
 
-from masft_core.access.selection import RULES, Selection
+from masft_core.access.selection import RULES, TRACE_FILTERS, Selection
 from masft_core.formats.structure.expected import FINDINGS
 from masft_core.model import OUTCOMES
 from masft_core.reports.charts.palette import OUTCOME_TITLES
@@ -33,7 +33,32 @@ def trace_filters(choices: Choices) -> dict[str, Any]:
             meta.append((key, tuple(values)))
         if dropped := [name for name in url_state.filters() if name.startswith("meta.") and name[5:] not in keys]:
             url_state.put(**dict.fromkeys(dropped))
-    return {"systems": tuple(systems), "outcomes": tuple(outcomes), "meta": tuple(meta), **_calls(choices)}
+    chosen = {"systems": tuple(systems), "outcomes": tuple(outcomes), "meta": tuple(meta), **_calls(choices)}
+    # A filter that has no box of its own comes from a link, and shows for as long as it filters.
+    for declared in TRACE_FILTERS:
+        if declared.field not in chosen and (given := url_state.current().get(declared.keyword)):
+            title = declared.keyword.replace("_", " ").capitalize()
+            if declared.takes:
+                offered = declared.takes if isinstance(declared.takes, tuple) else dict.fromkeys(given)
+                chosen[declared.field] = tuple(url_state.several(title, offered, declared.keyword))
+            else:
+                chosen[declared.field] = url_state.switch(title, declared.keyword)
+    return chosen
+
+
+def address_of(selection: Selection) -> dict[str, object]:
+    """The parameters from which `selection_bar` makes this selection again. Single ids have none."""
+    values: dict[str, object] = {}
+    for declared in TRACE_FILTERS:
+        if chosen := getattr(selection, declared.field):
+            values[declared.keyword] = list(chosen) if declared.takes else True
+    if selection.meta:
+        values["meta"] = [key for key, _ in selection.meta]
+        values |= {f"meta.{key}": list(chosen) for key, chosen in selection.meta if chosen}
+    values["whose"] = f"{selection.source}:{selection.annotator}" if selection.annotator else selection.source
+    values["rule"] = None if selection.rule == "majority" else selection.rule
+    values |= {"in_round": selection.round, "judged": selection.judged_outcomes or None}
+    return {name: value for name, value in values.items() if value is not None}
 
 
 def _calls(choices: Choices) -> dict[str, Any]:

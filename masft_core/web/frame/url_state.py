@@ -13,14 +13,15 @@ from urllib.parse import urlencode
 
 import streamlit as st
 
+from masft_core.access.selection import TRACE_FILTERS
 from masft_core.web import compat
 from masft_core.web.frame.text import plain
 
 T = TypeVar("T")
 UrlQuery = dict[str, list[str]]
 
-FILTERS = {"system", "outcome", "meta", "called", "not_called", "tool_error", "actions", "in_round", "whose"}
-COUNTING = {"rule", "judged", "within"}
+FILTERS = {*(declared.keyword for declared in TRACE_FILTERS), "meta", "in_round", "whose"}
+COUNTING = {"rule", "judged", "within", "sample"}
 """Both sets, and the names that start with `meta.`, go along from page to page."""
 DRAWER, DRAWER_PAGE = "open", "open_page"
 
@@ -84,6 +85,12 @@ def put(**values: object) -> None:
 def go(page: str, /, **values: object) -> NoReturn:
     """Open a page with these values and the filters."""
     st.switch_page(f"pages/{page}.py", query_params=_as_query(values) | {compat.FOR_PAGE: [f"/{page}"]})
+
+
+def go_unfiltered(page: str, /, **values: object) -> NoReturn:
+    """Open a page with these values alone, for a link from a figure that the filters in the address did not shape."""
+    st.session_state[_QUERY] = _without(current(), filters())
+    go(page, **values)
 
 
 def forget() -> None:

@@ -6,7 +6,7 @@ import streamlit as st
 from masft_core.access.selection import EVERYTHING
 from masft_core.access.traces import known_traces
 from masft_core.errors import MasftError
-from masft_core.exporting.sql import EXAMPLES, SqlResult, run_query
+from masft_core.exporting.sql import EXAMPLES, SqlResult, data_version, run_query
 from masft_core.exporting.table_files import csv_bytes
 from masft_core.exporting.tables import to_frame
 from masft_core.review.trace_lists import Stop
@@ -58,7 +58,7 @@ def draw() -> None:
 
 def _show(query: str, again: bool) -> None:
     session, state = shell.session(), st.session_state
-    asked = query, session.actor, session.folder
+    asked = query, session.actor, session.folder, session.call(data_version)
     if again or state.get(_ANSWER, (None,))[0] != asked:
         state.pop(_ANSWER, None)
         try:
@@ -70,11 +70,8 @@ def _show(query: str, again: bool) -> None:
     answer: SqlResult = state[_ANSWER][1]
     table = to_frame(answer.table)
     with st.container(horizontal=True, vertical_alignment="center"):
-        st.markdown(
-            f"**{count(len(table), 'row')}**"
-            + f", of which these are the first {SHOWN_ROWS:,}" * (len(table) > SHOWN_ROWS),
-            width="stretch",
-        )
+        cut = f", of which these are the first {SHOWN_ROWS:,}" if len(table) > SHOWN_ROWS else ""
+        st.markdown(f"**{count(len(table), 'row')}**{cut}", width="stretch")
         if "trace_id" in table and st.button("Review these", icon=":material/ink_highlighter:"):
             _review(table)
         st.download_button(

@@ -52,6 +52,7 @@ def _drawer(selection: Selection) -> None:
     listed = save_list(focus.title, evidence.stops)
     hint = ". Click a quote to open it in its transcript." if len(evidence.passages) else ""
     st.caption(count(len(evidence.stops), "trace") + hint)
+    st.caption(shell.plain(f"Among {evidence.scope.population}, by {evidence.scope.selection.whose_labels}."))
     url_state.page_of(len(evidence.stops), PAGE, url_state.DRAWER_PAGE)
     colours = palette.mode_colours(session.call(get_codebook))
     cards = [

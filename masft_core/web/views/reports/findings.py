@@ -1,20 +1,22 @@
 """What Home opens on: the next useful step, and the commonest failures."""
 
+from dataclasses import replace
 from textwrap import shorten
 
 import streamlit as st
 
 from masft_core.access.selection import EVERYTHING, Selection
 from masft_core.access.traces import get_codebook
-from masft_core.reports.basis import describe_basis
 from masft_core.reports.charts.base import percent
 from masft_core.reports.charts.mode_titles import click
+from masft_core.reports.counting.scope import Scope
 from masft_core.reports.estimate.query import samples
 from masft_core.reports.findings import sentences
 from masft_core.reports.findings.query import COMMONEST, ModeFinding, Written, list_findings, write_finding
 from masft_core.study.recheck import to_recheck
 from masft_core.text.plurals import count
 from masft_core.web.frame import shell, url_state
+from masft_core.web.frame.filters import address_of
 from masft_core.web.frame.shell import plain
 from masft_core.web.views.reports import sampling
 from masft_core.web.views.study.note_groups import offer_recheck
@@ -48,32 +50,35 @@ def draw(*, has_finished: bool) -> None:
     is_own = has_finished and not url_state.is_on("everyone")
     selection = Selection(source="human", annotator=session.actor.name) if is_own else EVERYTHING
     with st.spinner("Counting …"):
-        found = session.call(list_findings, selection)
+        found = session.call(list_findings, selection, url_state.get("sample"))
     if not (found.items or has_finished):
         return
+    scope = found.scope
     with st.container(horizontal=True, vertical_alignment="center"):
         heading = "The commonest failures in your reviews" if is_own else "The commonest failures"
         st.subheader(heading, anchor=False, width="stretch")
+        if len(found.samples) > 1 and scope.kind == "estimate":
+            looks = {"format_func": "Sample: {}".format, "label_visibility": "collapsed", "width": 220}
+            url_state.one(st.selectbox, "Sample", found.samples, "sample", 0, **looks)
         if has_finished:
             url_state.switch("Count everyone's labels", "everyone")
-    if sample := found.sample:
-        st.caption(plain(" ".join([sample.method, *sample.cautions])))
-    else:
-        st.caption(plain(sentences.coverage(session.call(describe_basis, selection))))
+    how = found.sample.method if found.sample and scope.kind == "estimate" else scope.sentence
+    st.caption(plain(" ".join([scope.summary, how, *found.cautions])))
     for first in range(0, len(found.items), COMMONEST):
         for column, finding in zip(st.columns(COMMONEST), found.items[first:], strict=False):
             with column.container(border=True, height="stretch", gap="xsmall"):
-                _card(finding, sample.name if sample else None)
+                _card(finding, scope)
 
 
 def _short(text: str) -> str:
     return plain(shorten(text, _LONGEST_QUOTE, placeholder=" …"))
 
 
-def _card(finding: ModeFinding, sample: str | None) -> None:
-    mode = finding.mode
+def _card(finding: ModeFinding, scope: Scope) -> None:
+    """Its links lead to what it counted, whatever filters another page has left in the address."""
+    mode, sample = finding.mode, scope.sample if scope.kind == "estimate" else None
     st.markdown(f"**{percent(finding.share)} · {plain(finding.title)}**")
-    st.caption(plain(sentences.finding_facts(finding)))
+    st.caption(plain(sentences.finding_facts(finding, scope)))
     for example in finding.shown:
         quote = f"> :small[{_short(example.quote)}]"
         if example.note:
@@ -85,9 +90,12 @@ def _card(finding: ModeFinding, sample: str | None) -> None:
     with st.container(horizontal=True):
         if st.button("Traces", key=f"traces_{mode.id}", type="tertiary", icon=":material/list:"):
             opened = {url_state.DRAWER: list(click(mode.title, modes=(mode.code,), round=sample))}
-            url_state.go("distribution", **opened, tab="estimate" if sample else None, sample=sample)
+            address = address_of(replace(scope.selection, round=None) if sample else scope.selection)
+            url_state.go_unfiltered("distribution", **address, **opened, tab=sample and "estimate", sample=sample)
         if finding.shown and st.button("More", key=f"more_{mode.id}", type="tertiary", icon=":material/search:"):
-            url_state.go("traces", q=" ".join(finding.shown[0].quote[:600].split()), kind="ranked", tag=mode.id)
+            url_state.go_unfiltered(
+                "traces", q=" ".join(finding.shown[0].quote[:600].split()), kind="ranked", tag=mode.id
+            )
         if shell.session().actor.lead and st.button(
             "Write up", key=f"write_{mode.id}", type="tertiary", icon=":material/edit:"
         ):

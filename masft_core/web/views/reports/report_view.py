@@ -1,6 +1,6 @@
 """What the exploration pages share: the filters, the basis of the figures, and reports by name."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import pandas as pd
 import streamlit as st
@@ -10,6 +10,7 @@ from masft_core.reports.basis import Basis, describe_basis
 from masft_core.reports.charts import typeset
 from masft_core.reports.charts.base import Chart
 from masft_core.reports.comparison.statistics import MOST_GROUPS
+from masft_core.reports.counting.scope import COUNTS
 from masft_core.reports.evidence import Focus
 from masft_core.reports.findings import sentences
 from masft_core.reports.registry import OptionValue, run_report
@@ -39,7 +40,10 @@ class ReportView:
             return run_report(shell.session(), name, self.selection, options)
 
     def show(self, chart: Chart) -> None:
-        explore(chart, sentences.coverage(self.basis))
+        """A table that is no report's counts all the selected traces."""
+        if COUNTS not in chart.table.attrs:
+            chart = replace(chart, table=self.basis.selected.stamp(chart.table))
+        explore(chart, self.basis.scope.sentence if "describes" in chart.table else "")
 
     def fields(self, *, at_least: int = 1) -> list[str]:
         """What the traces can be grouped by, other than their outcome."""
@@ -85,7 +89,7 @@ def open_view(title: str, caption: str, *, counts_outcomes: bool = False) -> Rep
     line = st.container(horizontal=True, vertical_alignment="bottom")
     controls = line.container(horizontal=True, width="content")
     with line.container(horizontal=True, vertical_alignment="center"):
-        st.caption(sentences.coverage(basis), width="content")
+        st.caption(shell.plain(sentences.coverage(basis)), width="content")
         ties = f":small[{count(basis.disputed, 'disputed verdict')}]"
         if basis.disputed and st.button(ties, type="tertiary", icon=":material/balance:", help="Ties count as unknown"):
             open_evidence(Focus("Traces on which the reviewers are tied", disputed=True))
@@ -105,6 +109,8 @@ def say(sentence: str) -> None:
 
 def show_table(table: pd.DataFrame, title: str = "The numbers") -> None:
     with st.expander(title):
+        if COUNTS in table.attrs:
+            st.caption(shell.plain(table.attrs[COUNTS]))
         shown = table.dropna(axis="columns", how="all")
         decimals = {str(name): st.column_config.NumberColumn(format="%.3f") for name in shown.select_dtypes(float)}
         forms = {"table": "Table", "latex": "LaTeX", "markdown": "Markdown"}

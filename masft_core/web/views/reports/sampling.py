@@ -5,14 +5,14 @@ from dataclasses import replace
 import streamlit as st
 
 from masft_core.access.selection import Selection
+from masft_core.reports.counting.scope import scope_of
 from masft_core.reports.estimate.figures import estimate_bars, more_reviews
-from masft_core.reports.estimate.query import JUDGE_HIDDEN, WIDTH, sample_cautions, samples
+from masft_core.reports.estimate.query import JUDGE_HIDDEN, WIDTH, read_samples, sample_cautions, samples
 from masft_core.reports.registry import run_report
 from masft_core.reports.saturation import could_be_missed, saturation_line
 from masft_core.search.trace_list import filter_choices
 from masft_core.study import rounds
 from masft_core.web.frame import shell, url_state
-from masft_core.web.views.reports.evidence import explore
 from masft_core.web.views.reports.report_view import ReportView, say, show_table
 
 SIZE, MORE = 30, 10
@@ -22,7 +22,8 @@ _WIDTHS = {width: f"{width * 100:.0f} points" for width in (0.1, WIDTH, 0.3)}
 def offer_sample(selection: Selection, available: int, *, primary: bool = False) -> None:
     """A button that draws a sample of the selected traces, and opens the first."""
     actor, size = shell.session().actor, min(SIZE, available)
-    hint = "A random sample lets you estimate how common each failure is in all of these traces."
+    among = shell.session().call(scope_of, selection, "traces").population
+    hint = f"A random sample estimates how common each failure is in {shell.plain(among)}."
     if actor.lead and st.button(
         f"Read {size} at random",
         type="primary" if primary else "secondary",
@@ -49,7 +50,8 @@ def estimates(view: ReportView) -> None:
         return
     judges = [name for source, name in session.call(filter_choices).annotators if source in ("model", "detector")]
     with st.container(horizontal=True, vertical_alignment="bottom"):
-        name = url_state.one(st.selectbox, "Sample", offered, "sample", width=200)
+        best_first = dict.fromkeys([*session.call(read_samples, view.selection), *offered])
+        name = url_state.one(st.selectbox, "Sample", best_first, "sample", width=200)
         advice = "Its verdicts on the unread traces narrow the intervals. Run one on the Assist page."
         judge = url_state.optional("With a judge", judges, "judge", placeholder="None", help=advice, width=280)
         width = url_state.one(
@@ -79,7 +81,7 @@ def estimates(view: ReportView) -> None:
             cautions.append(f"{JUDGE_HIDDEN} Show everyone's labels to use it.")
         shell.caution(cautions)
         say(more_reviews(table, width))
-        explore(estimate_bars(table, view.basis.codebook, name), f"The random sample “{name}”.")
+        view.show(estimate_bars(table, view.basis.codebook, session.call(scope_of, selection, "estimate")))
         show_table(table)
 
 

@@ -26,7 +26,7 @@ def trials(view: ReportView, by: str | None, groups: Collection[str] = (EVERYTHI
         with slot:
             st.markdown(f"**{grid.title}**")
             st.caption("Click a run to read it beside one that ended otherwise.")
-            clicked = show_chart(grid.figure, grid.table, grid.title, caption=grid.caption)
+            clicked = show_chart(grid.figure, view.basis.selected.stamp(grid.table), grid.title, caption=grid.caption)
     if clicked:
         url_state.go("review", trace=clicked[0], beside=shell.session().call(siblings_of, clicked[0])["contrast"])
     with right:

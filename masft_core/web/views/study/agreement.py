@@ -21,6 +21,7 @@ from masft_core.reports.agreement.query import (
     confused_traces,
     disputes,
 )
+from masft_core.reports.counting.scope import scope_of
 from masft_core.review.trace_lists import Stop
 from masft_core.text.plurals import count
 from masft_core.web.frame import shell, url_state
@@ -49,6 +50,9 @@ class AgreementView:
     def ask(self, operation: Any, *args: Any) -> Any:
         return shell.session().call(operation, self.selection, self.after_reveal, *args)
 
+    def stamp(self, table: pd.DataFrame) -> pd.DataFrame:
+        return shell.session().call(scope_of, self.selection, "labels").stamp(table)
+
     def report(self, unit: str) -> pd.DataFrame:
         return shell.session().call(agreement_report, self.selection, unit, self.after_reveal)
 
@@ -65,7 +69,9 @@ def modes(question: AgreementView) -> None:
     figure = by_mode(shown, MEASURES[name], question.codebook)
     hint = "Click a row for its other measures and its disagreements. The CSV has them all."
     caption, basis = "Lines are 95% intervals.", _basis(MEASURES[name].title, unit, shown)
-    clicked = show_chart(figure, _flat(rows), "Agreement by mode", caption=caption, hint=hint, basis=basis)
+    clicked = show_chart(
+        figure, question.stamp(_flat(rows)), "Agreement by mode", caption=caption, hint=hint, basis=basis
+    )
     if opened := _opened(clicked, shown[["mode"]].to_numpy()):
         [scope] = opened
         details = rows[(rows["mode"] == scope) & (rows["measure"] != "cohen_kappa")]
@@ -85,7 +91,9 @@ def pairs(question: AgreementView) -> None:
     caption = f"Cohen's kappa for each pair; the mean is {kappa.text(mean['value'])}."
     basis = _basis(question.titles[scope], unit, shown)
     with st.container(width=min(1000, 420 + 110 * len(mean["annotators"]))):
-        clicked = show_chart(by_pair(shown), _flat(shown), "Kappa by pair", caption=caption, hint=_CLICK, basis=basis)
+        clicked = show_chart(
+            by_pair(shown), question.stamp(_flat(shown)), "Kappa by pair", caption=caption, hint=_CLICK, basis=basis
+        )
     if clicked := _opened(clicked, shown["annotators"]):
         details = shown[[tuple(names) == clicked for names in shown["annotators"]]]
         title = f"{' and '.join(clicked)}: {question.titles[scope]}"
@@ -119,7 +127,9 @@ def trend(question: AgreementView) -> None:
     caption = "Every round, whichever is chosen in the filters, with 95% intervals."
     basis = _basis(f"{MEASURES[name].title} for {question.titles[scope]}", unit, shown)
     figure = by_round(shown, MEASURES[name])
-    clicked = show_chart(figure, _flat(rows), "Agreement by round", caption=caption, hint=_CLICK, basis=basis)
+    clicked = show_chart(
+        figure, question.stamp(_flat(rows)), "Agreement by round", caption=caption, hint=_CLICK, basis=basis
+    )
     if clicked := _opened(clicked, shown[["round"]].to_numpy()):
         in_round = replace(question, selection=replace(question.selection, round=clicked[0]))
         details = rows[(rows["round"] == clicked[0]) & (rows["measure"] != "cohen_kappa")]
@@ -153,7 +163,7 @@ def confusions(question: AgreementView) -> None:
         return
     st.caption("One annotator gave a passage the first mode and another the second. Sharpen the line between them.")
     figure = figures.confusions(found.head(MAX_CONFUSIONS), question.titles)
-    clicked = show_chart(figure, found, "Modes mistaken for each other", hint=_CLICK)
+    clicked = show_chart(figure, question.stamp(found), "Modes mistaken for each other", hint=_CLICK)
     if clicked := _opened(clicked, found[["mode_a", "mode_b"]].to_numpy()):
         title = " or ".join(question.titles[code] for code in clicked)
         _open(title, None, *question.ask(confused_traces, *clicked))

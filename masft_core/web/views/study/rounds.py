@@ -9,6 +9,7 @@ import streamlit as st
 from masft_core.access.rounds import Round
 from masft_core.errors import MasftError
 from masft_core.model import OUTCOMES
+from masft_core.reports.counting.samples import how_drawn
 from masft_core.study import rounds
 from masft_core.study.rounds import Design, Pool
 from masft_core.text.plurals import count
@@ -71,9 +72,7 @@ def _progress(statuses: Mapping[str, int], prefix: str = "") -> None:
 def _described(item: Round) -> str:
     parts = [f"Started {item.created_at[:10]}" + (f", ended {item.ended_at[:10]}" if item.ended_at else "")]
     if design := item.design:
-        strata = design["stratify_by"].removeprefix("meta.")
-        how = f", {'equally' if design['equal_strata'] else 'in proportion'} by {strata}" if strata else ""
-        parts.append(f"{design['size']:,} of {count(design['drawn_from'], 'trace')}{how}, seed {design['seed']}")
+        parts.append(how_drawn(design))
         parts.append(f"{count(design['per_trace'], 'annotator')} a trace")
     parts.append(f"machine suggestions {'shown' if item.allow_suggestions else 'hidden'}")
     if item.hide_reference:

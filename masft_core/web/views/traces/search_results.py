@@ -115,10 +115,10 @@ def _summarise(say: Callable[[str], object], add: Callable[[str], object], found
     text = f"**{count(len(hits), 'hit')}** in {count(len({one.hit.trace_id for one in hits}), 'trace')}"
     if kind == "ranked":
         say(f"The best {text}")
-    else:
-        say(f"The first {text}. Narrow the search to see the rest." if found.is_cut_short else text)
+        return
+    say(f"The first {text}. Narrow the search to see the rest." if found.is_cut_short else text)
     parts = (f"{OUTCOME_TITLES[name]}: {n:,} of {total:,}" for name, (n, total) in found.outcomes.items())
-    add("Runs with a hit. " + " · ".join(parts))
+    add(("Runs with a hit, listed or not. " if found.is_cut_short else "Runs with a hit. ") + " · ".join(parts))
 
 
 def _save(title: str, modes: Mapping[str, str], search_query: SearchQuery) -> None:
