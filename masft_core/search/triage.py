@@ -45,12 +45,12 @@ class SearchQuery:
 class Candidate:
     hit: Hit
     outcome: Outcome
-    cut: str
+    turns_version: str
     may_tag: bool
 
     @property
     def key(self) -> str:
-        return notebook.hit_key(self.hit.trace_id, self.cut, self.hit.turn)
+        return notebook.hit_key(self.hit.trace_id, self.turns_version, self.hit.turn)
 
 
 @dataclass(frozen=True)
@@ -85,9 +85,9 @@ def triage_hits(ctx: Context, search_query: SearchQuery, selection: Selection) -
     facts = table.loc[table["hit"], ["trace_key", "outcome"]].to_dict("index")
     if is_cut_short := len(hits) >= MOST_HITS:
         table["hit"] = table["trace_key"].isin(_keys_with_a_hit(ctx, search_query, selection))
-    view, cuts = policy.visibility_of(ctx), rereads.current_turns_versions(ctx.store)
+    view, versions = policy.visibility_of(ctx), rereads.current_turns_versions(ctx.store)
     candidates = [
-        Candidate(hit, known["outcome"], cuts.get(hit.trace_id, ""), _may_tag(view, known["trace_key"]))
+        Candidate(hit, known["outcome"], versions.get(hit.trace_id, ""), _may_tag(view, known["trace_key"]))
         for hit in hits
         if (known := facts.get(hit.trace_id))
     ]
@@ -165,7 +165,7 @@ def accept_hits(ctx: Context, search_query: SearchQuery, chosen: Sequence[Candid
         span = {"start_turn": hit.turn, "start_offset": hit.start, "end_turn": hit.turn, "end_offset": hit.end}
         label = {"mode_id": search_query.mode_id, "span": span}
         label |= {"agent": hit.speaker, "origin": search_query.origin}
-        changes.append({"trace_id": hit.trace_id, "round": "", "cut": one.cut, "label": label})
+        changes.append({"trace_id": hit.trace_id, "round": "", "cut": one.turns_version, "label": label})
     return apply_all(ctx, changes)
 
 

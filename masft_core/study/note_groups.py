@@ -60,12 +60,14 @@ def make_group(ctx: Context, name: str, members: Sequence[str]) -> Made:
             codebook_edits.merge_modes(ctx, code.id, group_id, f"Grouped {code.name} under {name}")
     labels = own_labels(ctx).labels
     labels = labels[labels["label_id"].isin(members)].drop_duplicates(["review_id", *_PLACE])
-    cuts, puts = rereads.current_turns_versions(ctx.store), []
+    versions, puts = rereads.current_turns_versions(ctx.store), []
     for row in rows_of(labels.astype(object).where(labels.notna(), None)):
         span = None if row.start_turn is None else {field: int(getattr(row, field)) for field in _PLACE}
         label = {"mode_id": group_id, "span": span}
         label |= {"agent": row.agent, "note": row.note, "origin": ORIGIN}
-        puts.append({"trace_id": row.trace_id, "round": row.round, "cut": cuts.get(row.trace_id, ""), "label": label})
+        puts.append(
+            {"trace_id": row.trace_id, "round": row.round, "cut": versions.get(row.trace_id, ""), "label": label}
+        )
     return apply_all(ctx, puts)
 
 

@@ -3,6 +3,7 @@
 import io
 import shutil
 import zipfile
+from contextlib import closing
 
 import pytest
 
@@ -11,6 +12,7 @@ from masft_core.access.selection import EVERYTHING
 from masft_core.access.traces import get_parsed_traces
 from masft_core.exporting.study_archive.write import study_tables, write_study
 from masft_core.importing import demo
+from masft_core.importing.traces.files import import_traces
 from masft_core.reports.findings.query import write_finding
 from masft_core.runtime.operations import Actor
 from masft_core.runtime.session import FolderSession
@@ -18,7 +20,8 @@ from masft_core.runtime.workspace import Workspace
 from masft_core.search import triage
 from masft_core.study import codebook_edits, rounds
 from masft_core.tables import TABLES
-from tests.support import LEAD, ROOT, add_trace, apply, change, finish, masft, mode_id
+from tests.importing.labels.laptops import export
+from tests.support import LEAD, ROOT, add_review, add_trace, apply, change, finish, masft, mode_id
 
 
 @pytest.fixture(scope="module")
@@ -116,3 +119,20 @@ def test_a_study_in_the_first_layout_still_opens(tmp_path):
     project.import_traces(ROOT / "tests" / "exporting" / "study-layout-1.zip")
     row = project.stats("estimate", round="pilot").set_index("mode").loc["FM-1.3"]
     assert (row["estimate"], row["population"], project.table("labels")["quote"].item()) == (0.5, 4, "one")
+
+
+def test_a_merge_of_two_modes_can_be_undone_after_the_study_has_moved(workspace, tmp_path):
+    old, merged = workspace.session(), mode_id("FM-3.2")
+    trace_id = add_trace(old)
+    add_review(old, trace_id, "ann", ["FM-3.2"])
+    add_review(old, trace_id, "bob", ["FM-3.3"], unsure=(merged,))
+    add_review(old, trace_id, "cy", modes_covered=(merged,))
+    apart = export(workspace)
+    old.call(codebook_edits.merge_modes, merged, mode_id("FM-3.3"))
+    with (tmp_path / "study.zip").open("wb") as file:
+        write_study(old, file)
+    with closing(Workspace(tmp_path / "new")) as new:
+        import_traces(new.session(), [tmp_path / "study.zip"])
+        assert export(new) == export(workspace) != apart
+        new.session().call(codebook_edits.restore_mode, merged)
+        assert export(new) == apart

@@ -39,6 +39,7 @@ SUMMARIES = {
     "saved_searches": "Each person's saved searches.",
     "rejected_hits": "Hits of a search that somebody rejected as cases of a mode.",
     "findings": "The titles, fixes and pinned labels that a lead wrote.",
+    BEFORE_MERGES: "The modes that reviews and their labels were made with, where the codebook has merged some since.",
 }
 """Of the tables that only a packed study has."""
 

@@ -26,7 +26,7 @@ from masft_core.masking.masker import Masker
 from masft_core.masking.options import SECRETS, Masking
 from masft_core.runtime.operations import Context, Session, operation
 from masft_core.store.content import structures, turns
-from masft_core.store.labels import copying, history, notebook, rereads, traces
+from masft_core.store.labels import copying, history, notebook, rereads, reviews, traces
 from masft_core.tables import TABLES
 
 _LAST = ("reviews", "labels", "attributions", "matrix", "verdicts", "assignments")
@@ -76,6 +76,7 @@ def _written_whole(session: Session, out: IO[bytes], progress: Callable[[float, 
         events, manifest, tables = session.call(study_tables)
         for name, table in tables.items():
             add(name, [table])
+        add(layout.BEFORE_MERGES, (session.call(before_merges, chunk) for chunk in chunks or [[]]))
         for name in _LAST:
             add(name, export_table(session, name).parts)
         card = data_card(session)
@@ -108,6 +109,19 @@ def content_part(ctx: Context, name: str, trace_ids: Sequence[str]) -> pa.Table:
         built = structures.read(ctx.store.content, list(keys.values()))
         found = {key: map(astuple, getattr(structure, name)) for key, structure in built.items()}
     return _table(layout.OF_CONTENT[name], ((each, *row) for each, key in keys.items() for row in found[key]))
+
+
+@operation(lead=True)
+def before_merges(ctx: Context, trace_ids: Sequence[str]) -> pa.Table:
+    """The other tables name each mode as it is today. Restoring a merged mode needs the ids that are stored."""
+    require_all(ctx)
+    rows = []
+    if any(mode.merged_into for mode in ctx.codebook.entries):
+        keys = traces.find_keys(ctx.store, trace_ids)
+        for review_id, review in reviews.read(ctx.store.labels, {key: each for each, key in keys.items()}).items():
+            labels = {label.label_id: label.mode_id for label in review.labels}
+            rows.append((review_id, review.modes_covered, review.unsure, list(labels), list(labels.values())))
+    return _table(layout.BEFORE_MERGES_SCHEMA, rows)
 
 
 @operation(lead=True)

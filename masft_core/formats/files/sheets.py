@@ -34,6 +34,7 @@ _LONG_COLUMNS = (
     "details",
     "before_reveal",
     "deleted_labels",
+    "changed_at",
     "related_turns",
 )
 

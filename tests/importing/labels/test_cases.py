@@ -1,5 +1,6 @@
 """Files as people and the first release wrote them, each with its right result."""
 
+import json
 from pathlib import Path
 
 import pytest
@@ -11,12 +12,13 @@ from masft_core.cli import main
 from masft_core.exporting.tables import export_table
 from masft_core.importing.labels import LabelOptions, import_labels, undo_label_import
 from masft_core.importing.traces.files import ImportOptions, import_traces
+from masft_core.model import Span
 from masft_core.reports.counting.labelsets import load_labelset
 from masft_core.runtime.operations import Actor
 from masft_core.runtime.workspace import Workspace
 from masft_core.study import codebook_edits
 from tests.importing.labels.laptops import FOUR, clear, export, load
-from tests.support import apply, change
+from tests.support import add_review, apply, change
 
 CASES = Path(__file__).with_name("cases")
 
@@ -209,6 +211,16 @@ def test_the_traces_export_fills_in_a_project_made_from_the_turns(fresh, tmp_pat
     assert export(there, ["traces"]) == bare
     (tmp_path / f"traces.{file_format}").write_bytes(files["traces"])
     assert export(fresh(*sorted(tmp_path.glob("t*.*"))), ["traces"]) == export(here, ["traces"])
+
+
+def test_a_turn_that_nearly_fills_a_cell_keeps_its_trace_and_labels_through_xlsx(fresh, tmp_path):
+    (tmp_path / "long.json").write_text(json.dumps({"turns": [{"speaker": "A", "text": "abc\n" * 8112 + "done"}]}))
+    here = fresh(tmp_path / "long.json")
+    add_review(here.session(), labelset(here).traces["trace_id"][0], "kim", [("FM-1.3", Span(0, 32_448, 0, 32_452))])
+    files = export(here, ["turns", "reviews", "labels"], "xlsx")
+    (tmp_path / "turns.xlsx").write_bytes(files.pop("turns"))
+    load(there := fresh(tmp_path / "turns.xlsx"), files)
+    assert export(there, ["turns", "labels"]) == export(here, ["turns", "labels"])
 
 
 def test_an_import_is_listed_and_undone_by_command_and_from_python(tmp_path, capsys):
