@@ -28,7 +28,7 @@ class Table:
     listed: Columns
     """The columns that the manual lists, in their order."""
     for_merging: Columns = field(default_factory=dict)
-    """Those that follow, so that an import can restore and merge reviews."""
+    """Those that follow, so that an import can restore calls, and merge reviews."""
 
     @property
     def columns(self) -> Columns:
@@ -107,6 +107,7 @@ TABLES = {
             "trace_id": "text", "turn": "whole", "source_step": "whole", "speaker": "text",
             "recipient": "optional text", "kind": KINDS, **_texts("text time end_time"),
         },
+        {"tool": "optional text", "arguments": "optional text", "result_turn": "whole", "error": "flag"},
     ),
     "calls": Table(
         "A row for each tool call: its agent, its arguments, the turn of its result and whether it failed.",

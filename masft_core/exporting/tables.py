@@ -1,5 +1,6 @@
 """The exported tables. Their names and columns are public, and their order depends on content alone."""
 
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from operator import attrgetter
@@ -62,9 +63,16 @@ def call_notes(ctx: Context, selection: Selection) -> list[str]:
 
 
 def _turn_rows(ctx: Context, keys: Mapping[str, int]) -> Iterator[tuple[object, ...]]:
-    by_key, values = turns.read(ctx.store, list(keys.values())), attrgetter(*list(TABLES["turns"].columns)[2:])
+    """A turn that makes one call states it, so that an import need not read the call from the turn's text."""
+    table = TABLES["turns"]
+    of_turn, of_call = attrgetter(*list(table.listed)[2:]), attrgetter(*table.for_merging)
+    by_key = turns.read(ctx.store, list(keys.values()))
+    calls = structures.read_calls(ctx.store.content, list(keys.values()))
     for trace_id, key in keys.items():
-        yield from ((trace_id, number, *values(turn)) for number, turn in enumerate(by_key[key]))
+        n_calls = Counter(call.turn for call in calls[key])
+        stated = {call.turn: of_call(call) for call in calls[key] if n_calls[call.turn] == 1}
+        for number, turn in enumerate(by_key[key]):
+            yield trace_id, number, *of_turn(turn), *stated.get(number, (None, None, None, None))
 
 
 def _call_rows(ctx: Context, keys: Mapping[str, int]) -> Iterator[tuple[object, ...]]:

@@ -8,7 +8,7 @@ from masft_core.access.selection import Selection
 from masft_core.codebook import Codebook, Mode, editing, open_code, parse_codebook, plain_words
 from masft_core.codebook.editing import CodebookDifference
 from masft_core.dataframes import records_of
-from masft_core.errors import MasftError
+from masft_core.formats.files.decoding import Decoder
 from masft_core.reports.counting.labelsets import load_labelset
 from masft_core.runtime.operations import Context, operation
 from masft_core.store.labels import codebooks, history, remarks
@@ -79,10 +79,7 @@ def restore_mode(ctx: Context, mode_id: str) -> None:
 @operation(lead=True)
 def import_codebook(ctx: Context, content: bytes, file_name: str, dry_run: bool = False) -> list[CodebookDifference]:
     """Makes a file the project's codebook, and says what that changes."""
-    try:
-        incoming = parse_codebook(content.decode("utf-8"), file_name)
-    except UnicodeDecodeError:
-        raise MasftError(f"{file_name} is not a valid codebook: it is not UTF-8 text.") from None
+    incoming = parse_codebook(Decoder().text(content, []), file_name)
     found = editing.differences(ctx.codebook, editing.adopt(ctx.codebook, incoming))
     if not dry_run:
         _revise(ctx, lambda codebook: editing.adopt(codebook, incoming), f"Imported {file_name}")

@@ -28,7 +28,8 @@ def refuse_own_table(header: Iterable[str]) -> None:
     columns |= {name: schema.names for name, schema in (layout.OF_CONTENT | layout.OF_NOTEBOOK).items()}
     columns |= {name: table.columns for name, table in TABLES.items() if name not in _RESTORED}
     columns[layout.BEFORE_MERGES] = layout.BEFORE_MERGES_SCHEMA.names
+    earlier = [("turns", TABLES["turns"].listed)]  # as it was exported before it stated calls
     keys = {column_key(name) for name in header if not is_index(name)}
-    for table, names in columns.items():
+    for table, names in (*columns.items(), *earlier):
         if keys == {column_key(name) for name in names if not is_index(name)}:
             raise MasftError(f"It is an export of the {table} table. {_ADVICE.get(table, _WITH_STUDY)}")
