@@ -3,11 +3,13 @@
 import streamlit as st
 
 from masft_core.exporting.html_report import html_report
+from masft_core.masking.masker import Masker
 from masft_core.reports.comparison.figures import difference_plot
 from masft_core.reports.distribution.figures import category_bars, mode_bars, open_code_bars, taxonomy
 from masft_core.reports.distribution.query import open_code_counts
 from masft_core.reports.locations import agent_map, blame_bars, position_map
 from masft_core.web.frame import shell, url_state
+from masft_core.web.frame.masking import choose_masking, show_preview
 from masft_core.web.views.reports import sampling
 from masft_core.web.views.reports.report_view import ReportView, no_verdicts, open_view, show_table, within
 
@@ -93,15 +95,27 @@ for tab, fill in zip(url_state.tabs(TABS), TABS.values(), strict=True):
 
 session, stratum, quotes = shell.session(), within(), url_state.is_on("quotes")
 sample = url_state.get("sample")
-end = st.container(horizontal=True, vertical_alignment="center")
-end.download_button(
-    "Save a full report",
-    lambda: html_report(session, view.selection, sample=sample, within=stratum, quotes=quotes),
-    "report.html",
-    "text/html",
-    help="One HTML file with the main figures for these filters, and a methods paragraph",
-    icon=":material/description:",
-    on_click="ignore",
-)
-with end:
+
+
+def report(masker: Masker) -> str:
+    return html_report(session, view.selection, sample=sample, within=stratum, quotes=quotes, masker=masker)
+
+
+with st.container(horizontal=True, vertical_alignment="center"):
+    save = st.container(width="content")
     url_state.switch("With quotes", "quotes", widget=st.checkbox, help="The examples of each finding")
+    with st.popover("Masking", type="tertiary"), shell.refusals():
+        masking = choose_masking("report")
+        if masking.is_on and st.button("Preview masking", icon=":material/visibility:"):
+            report(previewed := Masker(masking))
+            st.caption(previewed.summary())
+            show_preview(previewed)
+        save.download_button(
+            "Save a full report",
+            lambda: report(Masker(masking)),
+            "report.html",
+            "text/html",
+            help="One HTML file with the main figures for these filters, and a methods paragraph",
+            icon=":material/description:",
+            on_click="ignore",
+        )

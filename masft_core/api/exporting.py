@@ -100,6 +100,7 @@ class ExportMethods(ProjectBase):
         *,
         title: str = "Failure report",
         quotes: bool = False,
+        mask: Mask = True,
         by: str = "system",
         baseline: str | None = None,
         repeat: str | None = None,
@@ -109,11 +110,15 @@ class ExportMethods(ProjectBase):
     ) -> str:
         """Returns the HTML report, and writes it to `output` if that is given."""
         from masft_core.exporting.html_report import html_report
+        from masft_core.masking.masker import Masker
 
         options = {"by": by, "baseline": baseline, "repeat": repeat, "expected": expected, "within": within}
-        selection = keywords.selection_of(filters)
+        selection, masker = keywords.selection_of(filters), Masker(masking_of(mask))
         with self._session() as session:
-            page = html_report(session, selection, title=title, quotes=quotes, **keywords.report_options(options))
+            page = html_report(
+                session, selection, title=title, quotes=quotes, masker=masker, **keywords.report_options(options)
+            )
+        self._remark(masker.summary())
         if output is not None:
             with opened(output) as file:
                 file.write(page.encode())

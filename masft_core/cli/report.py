@@ -3,7 +3,7 @@
 import argparse
 from pathlib import Path
 
-from masft_core.cli import arguments, export, stats
+from masft_core.cli import arguments, export, mask_flags, stats
 from masft_core.cli.command_project import CommandProject
 from masft_core.cli.output import say
 
@@ -18,11 +18,13 @@ def configure(parser: argparse.ArgumentParser) -> None:
     for name in _OPTIONS:
         stats.add_option(parser, name)
     parser.set_defaults(by="system")
+    mask_flags.add(parser)
     arguments.add_filters(parser, labels=True, counting=True)
 
 
 def run(args: argparse.Namespace, project: CommandProject) -> int:
     options = {name: getattr(args, name) for name in _OPTIONS}
+    options["mask"] = mask_flags.chosen(args, default=True)
     project.report(export.output_of(args), title=args.title, quotes=args.quotes, **options, **arguments.filters(args))
     if args.output != Path("-"):
         say(f"Wrote {args.output}.")

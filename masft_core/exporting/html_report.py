@@ -1,6 +1,7 @@
 """One self-contained HTML report: the main figures, their tables and a methods paragraph."""
 
 from collections.abc import Callable, Iterator
+from functools import partial
 from html import escape
 from pathlib import Path
 
@@ -8,8 +9,13 @@ import pandas as pd
 from plotly.offline import get_plotlyjs
 
 from masft_core import __version__
+from masft_core.access.masked import learn_traces, masked_quote
 from masft_core.access.selection import Selection
 from masft_core.errors import MasftError
+from masft_core.exporting.masked_html import masked_frame, masked_text_of
+from masft_core.exporting.masked_tables import learn_table
+from masft_core.exporting.tables import export_table
+from masft_core.masking.masker import Masker
 from masft_core.model import now
 from masft_core.reports import cooccurrence
 from masft_core.reports.basis import Basis, describe_basis
@@ -54,24 +60,32 @@ def html_report(
     expected: int | None = None,
     within: str | None = None,
     quotes: bool = False,
+    masker: Masker | None = None,
 ) -> str:
     """With a `baseline`, the other groups of `by` are compared with it. Only with `quotes` does it hold trace text.
 
-    The findings are estimated from the round called `sample`, or else from the best read.
+    The findings are estimated from the round called `sample`, or else from the best read. By default secrets
+    are masked.
     """
     basis = session.call(describe_basis, selection)
     if not basis.traces:
         raise MasftError("There are no traces to report on. Import some, or loosen the filters.")
 
+    masker = masker or Masker()
+
     def report(name: str, **options: OptionValue) -> pd.DataFrame:
-        return run_report(session, name, selection, options)
+        return masked_frame(masker, run_report(session, name, selection, options))
 
     codes = basis.selected.stamp(session.call(open_code_counts, selection))
     found = session.call(list_findings, selection, sample)
+    if quotes or any(finding.written["title"] or finding.written["fix"] for finding in found.items):
+        learn_traces(session, masker)
+    elif masker.masking.is_on:  # no transcript can show, but a field of the metadata may name the groups
+        learn_table(masker, "traces", next(export_table(session, "traces").parts), is_output=False)
     sections = {
-        "Findings": _findings(found, quotes),
+        "Findings": _findings(found, partial(masked_quote, session, masker) if quotes else None),
         "How often each failure occurs": _distribution(report, basis),
-        "Open codes": [_figure(open_code_bars(codes))] if len(codes) else [],
+        "Open codes": [_figure(open_code_bars(masked_frame(masker, codes)))] if len(codes) else [],
         "From the sample to the rest": _estimate(session, selection, basis, found.sample),
         "Failures that come together": _cooccurrence(report, basis, within),
         f"By {by}": _groups(report, basis, by, repeat, expected),
@@ -84,10 +98,12 @@ def html_report(
     body = "".join(
         f"<h2>{escape(heading)}</h2>{content}" for heading, parts in sections.items() if (content := "".join(parts))
     )
+    body = masked_text_of(masker, f"<h1>{escape(title)}</h1>{opening}{body}")
+    title = masker.apply(title)
     return (
         f'<!doctype html><html lang="en"><head><meta charset="utf-8"><title>{escape(title)}</title>'
         f'<meta name="viewport" content="width=device-width"><style>{_STYLE}</style><script>{get_plotlyjs()}</script>'
-        f"</head><body><h1>{escape(title)}</h1>{opening}{body}</body></html>"
+        f"</head><body>{body}<h2>Masking</h2>{_paragraph(masker.summary())}</body></html>"
     )
 
 
@@ -115,15 +131,18 @@ def _figure(chart: Chart) -> str:
     )
 
 
-def _findings(found: ModeFindings, quotes: bool) -> Iterator[str]:
+def _findings(found: ModeFindings, quote: Callable[[str, str], str] | None) -> Iterator[str]:
+    """`quote` masks a passage of the trace with some id. Without it there are no examples."""
     if found.items:
         yield _paragraph(found.scope.sentence)
     for finding in found.items:
         yield f"<h3>{escape(percent(finding.share))} · {escape(finding.title)}</h3>"
         yield _paragraph(sentences.finding_facts(finding, found.scope))
-        for example in finding.shown if quotes else ():
-            source = escape(" · ".join(filter(None, [example.name, example.note])))
-            yield f"<blockquote>{escape(example.quote[:_LONGEST_QUOTE])}<figcaption>{source}</figcaption></blockquote>"
+        if quote:
+            for example in finding.shown:
+                passage = escape(quote(example.trace_id, example.quote)[:_LONGEST_QUOTE])
+                source = escape(" · ".join(filter(None, [example.name, example.note])))
+                yield f"<blockquote>{passage}<figcaption>{source}</figcaption></blockquote>"
         yield _paragraph(finding.fix and f"Fix: {finding.fix}")
 
 

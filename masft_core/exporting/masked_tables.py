@@ -10,6 +10,7 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import orjson
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -51,7 +52,7 @@ def _text_columns(part: pa.Table) -> list[str]:
     return [field.name for field in part.schema if field.type in (pa.string(), pa.large_string())]
 
 
-def learn_table(masker: Masker, name: str, part: pa.Table) -> None:
+def learn_table(masker: Masker, name: str, part: pa.Table, *, is_output: bool = True) -> None:
     texts = []
     for column in _text_columns(part):
         if column in _PEOPLE or not _is_kept(name, column):
@@ -60,7 +61,7 @@ def learn_table(masker: Masker, name: str, part: pa.Table) -> None:
             before, after, between = (pa.scalar(text.encode(), values.type) for text in (*around, ""))
             texts.append(pc.binary_join_element_wise(before, values, after, between))
     # An array's last buffer has its values one after another.
-    masker.learn(b"".join(array.buffers()[-1] for array in texts if len(array)))
+    masker.learn(b"".join(array.buffers()[-1] for array in texts if len(array)), is_output=is_output)
 
 
 class TableMasker:
@@ -75,19 +76,35 @@ class TableMasker:
             return part
         masked = part
         for column in (column for column in _text_columns(part) if not _is_kept(name, column)):
-            stored = part[column].to_pylist()
+            cells = part[column].combine_chunks()
+            rows = self._rows_to_mask(name, column, cells)
+            stored = cells.filter(rows).to_pylist()
             if column == "quote":
                 fields = [field for field in ("trace_id", "quote", "turn", *_SPAN) if field in part.column_names]
                 values = [self._quote(row["trace_id"], row) for row in part.select(fields).to_pylist()]
             elif column == "before_reveal":
                 values = list(map(self._snapshot, part["trace_id"].to_pylist(), stored))
             else:
-                cells = {cell: self._cell(name, column, cell) for cell in set(stored) if cell}
-                values = [cells.get(cell, cell) for cell in stored]
+                distinct = {cell: self._cell(name, column, cell) for cell in set(stored) if cell}
+                values = [distinct.get(cell, cell) for cell in stored]
             if values != stored:
-                field = part.schema.field(column)
-                masked = masked.set_column(part.column_names.index(column), field, pa.array(values, field.type))
+                cells = pc.replace_with_mask(cells, rows, pa.array(values, cells.type))
+                masked = masked.set_column(part.column_names.index(column), part.schema.field(column), cells)
         return masked
+
+    def _rows_to_mask(self, table: str, column: str, cells: pa.Array) -> pa.Array:
+        """One search of a whole column spares most of its cells a look."""
+        is_coded = column in (*_JSON, "quote") or table == "codebooks"
+        if is_coded or self._masker.masking.patterns or not len(cells):
+            return pa.array(np.ones(len(cells), bool))
+        _, starts, data = (cells := cells.cast(pa.large_binary())).buffers()
+        offsets = np.frombuffer(starts, np.int64)[cells.offset : cells.offset + len(cells) + 1]
+        found = self._masker.needles_in(data[: offsets[-1]].to_pybytes())
+        rows = np.zeros(len(cells), bool)
+        for _, start, end in found:
+            first, last = np.searchsorted(offsets, [start, end - 1], "right")
+            rows[max(first - 1, 0) : last] = True
+        return pa.array(rows)
 
     def _cell(self, table: str, column: str, cell: str) -> str:
         if column == "suggestion_id":

@@ -45,7 +45,7 @@ _KEY_NAME = re.compile(
 _PUBLIC_KEY_NAME = re.compile(r"(?i)public|publishable|cache|idempotency|partition|primary|foreign|object|order")
 _PLACEHOLDER = re.compile(
     r"(?i)^\$(?-i:[A-Z_]+\d?|[a-z_]+)$|^%[(\w]+[)%]s?$|^\$?[{(]\W*[a-z_]+\W*[}),.\[]|^\$\{|^\{\{|^[<\[][\w -]+[>\]]?$"
-    r"|^[~.]*/[a-z_.-]+(/|$)|\*\*\*|xxxx|\.\.\.|…|^MASKED-|^\*\w+\*+$|://"
+    r"|^[~.]*/[a-z_.-]+(/|$)|\*\*\*|(?-i:x{6}|X{6})|\.\.\.|…|^MASKED-|^\*\w+\*+$|://"
     r"|your[_ -]|[_ -]here$|redacted|placeholder"
     r"|^(pass(word|wd)?|secret|token|none|null|true|false|string|text|required|optional|hidden|incorrect|invalid)$"
 )

@@ -12,7 +12,7 @@ from itertools import count as numbers
 from typing import NamedTuple
 
 import regex
-from ahocorasick_rs import AhoCorasick, MatchKind
+from ahocorasick_rs import BytesAhoCorasick, Implementation, MatchKind
 
 from masft_core.errors import MasftError
 from masft_core.masking.detection import EMAIL, Detected, detect
@@ -23,6 +23,8 @@ from masft_core.text.plurals import agree, count
 PATTERN_SECONDS = 10
 MATCH = "match of a pattern"
 _WORDS = re.compile(r"[A-Z]?[a-z_ .-]+|[A-Z_ ]+|[\d.-]+")
+_MOST_NEEDLES_FOR_A_DFA = 20_000
+"""It is the fastest automaton, and takes several kilobytes a needle."""
 _WHOLE_WORD_BELOW = 12
 """A shorter value of letters and digits may be a piece of a hash or a word by chance."""
 
@@ -60,7 +62,7 @@ class Masker:
         self._patterns = [regex.compile(pattern) for pattern in masking.patterns]
         self._known: set[Detected] = set()
         self._needles: dict[str, _Needle] = {}
-        self._finder: tuple[AhoCorasick, list[_Needle]] | None = None
+        self._finder: tuple[BytesAhoCorasick, list[_Needle]] | None = None
         self._emails: set[str] = set()
         self._stand_ins: dict[str, str] = {}
         self._taken: set[str] = set()
@@ -172,14 +174,21 @@ class Masker:
             offset += len(turn) + 1
         return "\n".join(masked)
 
-    def _hits(self, text: str) -> Iterator[_Hit]:
-        if self._needles:
-            if not self._finder:
-                finder = AhoCorasick(list(self._needles), MatchKind.LeftmostLongest)
+    def needles_in(self, data: bytes) -> list[tuple[int, int, int]]:
+        """Number, start and end of whatever in UTF-8 text may be a learned value. Patterns are not looked for."""
+        with self._lock:
+            if self._needles and not self._finder:
+                form = Implementation.DFA if len(self._needles) <= _MOST_NEEDLES_FOR_A_DFA else None
+                finder = BytesAhoCorasick([text.encode() for text in self._needles], MatchKind.LeftmostLongest, form)
                 self._finder = finder, list(self._needles.values())
-            finder, needles = self._finder
-            for index, start, end in finder.find_matches_as_indexes(text):
-                yield from _widened(text, start, end, needles[index])
+            return self._finder[0].find_matches_as_indexes(data) if self._finder else []
+
+    def _hits(self, text: str) -> Iterator[_Hit]:
+        data, last_byte, start = text.encode("utf-8", "replace"), 0, 0
+        for number, first_byte, end_byte in self.needles_in(data):
+            assert self._finder
+            start, last_byte = start + len(data[last_byte:first_byte].decode()), first_byte
+            yield from _widened(text, start, start + len(data[first_byte:end_byte].decode()), self._finder[1][number])
         for pattern in self._patterns:
             try:
                 for match in pattern.finditer(text, timeout=PATTERN_SECONDS):

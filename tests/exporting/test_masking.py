@@ -125,3 +125,11 @@ def test_names_stay_text_in_the_data_card(lead):
 
 def test_a_column_title_cannot_steer_the_terminal(project):
     assert "\x1b" not in masft("sql", 'SELECT 1 AS "\x1b[31mred"', project=project.path).stdout
+
+
+def test_the_report_masks_its_quotes_notes_and_groups(project):
+    options = {"quotes": True, "by": "api_token"}
+    masked, exact = (project.report(**options, mask=mask).partition("<body>")[2] for mask in (True, False))
+    assert all(secret in exact for secret in (KEY[-5:], PASSWORD[:4], TOKEN))
+    assert not [secret for secret in SECRETS if secret in masked] and "Masked: 3 secrets" in masked
+    assert TOKEN not in project.report(by="api_token")

@@ -11,3 +11,13 @@ def test_names_stay_text_and_unknown_stays_empty():
         ["|", "007", "|", "|"],
     ]
     assert all(part in latex(TABLE) for part in (r"\toprule", r"ci\_low", r"a\_b", r"5\%", "007", r"\bottomrule"))
+
+
+def test_a_latex_row_never_starts_with_what_the_row_before_would_take():
+    rows = latex(pd.DataFrame({"[system]": ["*star", "[base]", "a|b"]})).splitlines()
+    assert [row.split()[0] for row in rows if row.endswith("\\\\")] == [
+        "{}[system]",
+        "{}*star",
+        "{}[base]",
+        r"a\textbar{}b",
+    ]

@@ -6,9 +6,13 @@ import pandas as pd
 from tabulate import tabulate
 
 
+def _one_line(text: object) -> str:
+    return re.sub(r"[\x00-\x1f\x7f-\x9f]", "\ufffd", " ".join(str(text).split()))
+
+
 def _cells(table: pd.DataFrame) -> pd.DataFrame:
     cells = table.astype(object).map(lambda value: f"{value:.3f}" if isinstance(value, float) else str(value))
-    return cells.where(table.notna(), "").map(lambda text: " ".join(str(text).split()))
+    return cells.where(table.notna(), "").map(_one_line).rename(columns=_one_line)
 
 
 def _set(table: pd.DataFrame, cells: pd.DataFrame, form: str) -> str:
@@ -18,7 +22,9 @@ def _set(table: pd.DataFrame, cells: pd.DataFrame, form: str) -> str:
 
 
 def latex(table: pd.DataFrame) -> str:
-    return _set(table, _cells(table), "latex_booktabs")
+    # A rule or the end of a row would take a bracket or a star that follows it for its own argument.
+    text = re.sub(r"(?m)^( *)(?=[\[*(])", r"\1{}", _set(table, _cells(table), "latex_booktabs"))
+    return text.replace("|", r"\textbar{}")
 
 
 def markdown(table: pd.DataFrame) -> str:

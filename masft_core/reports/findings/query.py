@@ -29,6 +29,7 @@ ENOUGH_TO_LEAD = 10
 @dataclass(frozen=True)
 class FindingExample:
     label_id: str
+    trace_id: str
     name: str
     quote: str
     note: str
@@ -107,7 +108,10 @@ def _ranked(ctx: Context, selection: Selection, table: pd.DataFrame) -> list[Mod
             most = blamed[blamed["mode"] == mode.code].nlargest(COMMONEST, "traces")
             agents = dict(zip(most["agent"], most["traces"].tolist(), strict=True))
             best = passages.examples(found.counted, mode.code, own["pinned"], MOST_EXAMPLES)
-            examples = [FindingExample(one.label_id, names.iloc[one.row], one.quote, one.note) for one in rows_of(best)]
+            examples = [
+                FindingExample(one.label_id, str(names.index[one.row]), names.iloc[one.row], one.quote, one.note)
+                for one in rows_of(best)
+            ]
             items.append(
                 ModeFinding(mode, own, row.estimate, (row.ci_low, row.ci_high), row.found, row.n, agents, examples)
             )
