@@ -24,6 +24,7 @@ from masft_core.masking.detection import scanner
 from masft_core.masking.masker import Masker
 from masft_core.masking.options import Masking
 from masft_core.model import Span
+from masft_core.review import field_times
 from masft_core.review.span_mapping import opening
 from masft_core.runtime.operations import Session
 from masft_core.store.labels.traces import META_PREFIX
@@ -43,7 +44,7 @@ _MOST_WAITING_BYTES = 200_000_000
 
 
 def _is_kept(table: str, field: str) -> bool:
-    if field.startswith(META_PREFIX) or field == "suggestion_id":
+    if field.startswith(META_PREFIX) or field in ("suggestion_id", "changed_at"):
         return False
     return field in _KEPT or field.endswith(("_id", "_at")) or (field == "name" and table in _NAMED_BY_OTHERS)
 
@@ -111,6 +112,8 @@ class TableMasker:
             # That of a suggested cause ends in the agent's name.
             *start, last = cell.split(":", 2)
             return ":".join([*start, self._masker.apply(last)]) if len(start) == 2 else cell
+        if column == "changed_at":
+            return self._earlier_memos(cell)
         if column in _JSON:
             stored = orjson.loads(cell)
             return cell if (masked := self._nested(table, stored)) == stored else orjson.dumps(masked).decode()
@@ -118,6 +121,15 @@ class TableMasker:
             stored = tomllib.loads(cell)
             return cell if (masked := self._nested(table, stored)) == stored else tomli_w.dumps(masked)
         return self._masker.apply(cell)
+
+    def _earlier_memos(self, cell: str) -> str:
+        """Among its times, `changed_at` has the text of memos that gave way in a merge."""
+        stored = orjson.loads(cell)
+        if not (others := field_times.set_aside(stored.get("memo", ""))):
+            return cell
+        shown = field_times.Times(*stored["memo"].partition(" ")[0].split("/"))
+        masked = [[first, last, self._masker.apply(text)] for first, last, text in others]
+        return orjson.dumps(stored | {"memo": field_times.entry(shown, masked)}).decode()
 
     def _nested(self, table: str, value: Any, field: str = "") -> Any:
         if _is_kept(table, field):

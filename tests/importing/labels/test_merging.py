@@ -1,5 +1,6 @@
 """One review, changed in several projects."""
 
+import io
 import itertools
 import random
 from collections import defaultdict
@@ -9,15 +10,18 @@ import pytest
 
 from masft_core.access.selection import EVERYTHING
 from masft_core.errors import MasftError
+from masft_core.exporting.masked_tables import masked_export
 from masft_core.exporting.table_files import write_table
 from masft_core.exporting.tables import export_table
 from masft_core.importing.labels import LabelOptions, import_labels, label_imports, undo_label_import
 from masft_core.importing.labels.merging import chunked_commit
+from masft_core.masking.options import SECRETS
 from masft_core.reports.counting.cautions import label_cautions
 from masft_core.reports.counting.labelsets import load_labelset
 from masft_core.runtime.operations import Actor
 from masft_core.runtime.workspace import Workspace
 from tests.importing.labels.laptops import FOUR, changes, clear, export, load
+from tests.masking.made_up import keys
 from tests.support import add_review, add_trace, apply, change, finish, label_change, mode_id
 
 THREE = FOUR[:3]
@@ -127,6 +131,16 @@ def test_a_memo_that_gives_way_is_quoted(laptops):
     write(there, trace_id, "memo", "second thoughts")
     [report] = load(here, export(there, ["reviews"]))
     assert state(here)["memo"] == "second thoughts" and "memo “first thoughts”" in report.warnings[0]
+
+
+def test_a_memo_that_gave_way_is_masked_like_any_other(laptops):
+    here, there, third, trace_id = laptops
+    write(here, trace_id, "memo", f"It pastes {(key := keys()['Anthropic'])} here.")
+    write(there, trace_id, "memo", "second thoughts")
+    load(here, export(there, ["reviews"]))
+    write_table(masked_export(here.session(), "reviews", EVERYTHING, SECRETS).parts, "jsonl", out := io.BytesIO())
+    assert b"It pastes" in out.getvalue() and key[20:30].encode() not in out.getvalue()
+    assert not load(third, {"reviews": out.getvalue()})[0].refused and state(third)["memo"] == "second thoughts"
 
 
 def test_an_earlier_finish_gives_no_absent_until_its_labels_arrive(laptops):
