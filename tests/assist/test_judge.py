@@ -226,7 +226,6 @@ def test_traces_run_side_by_side_and_a_hanging_one_can_be_cancelled(session, cha
     assert len(judged(session).reviews) == 2 and "cancelled" in run.warnings()[0]
 
 
-@pytest.mark.thorough
 def test_the_command_resumes_after_a_kill(tmp_path, chat):
     folder = tmp_path / "project"
     with FolderSession(folder) as session:

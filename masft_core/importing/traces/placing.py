@@ -4,6 +4,8 @@ from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
+import orjson
+
 from masft_core.importing.traces.equal_runs import EqualRuns, FileKey, KnownRun, Placement, facts_of
 from masft_core.model import ParsedTrace
 from masft_core.store.labels import history, rereads, statements, traces
@@ -19,11 +21,37 @@ class Arrival:
     files: list[FileKey]
     statement: Statement | None
     """None where the id alone decides, as in a packed study."""
+    read_with: str
+    is_decoded_otherwise: bool = False
     placement: Placement = field(default_factory=lambda: Placement(""))
 
 
 def file_key(path: str, source_id: str) -> FileKey:
     return path.rpartition("/")[2], source_id
+
+
+def meet_earlier_decodings(store: Store, arrivals: Sequence[Arrival], run_key: str) -> None:
+    """Releases up to 1.2 made other text of damaged bytes, and so another id. The same file is still the same run."""
+    sources = {source_id for arrival in arrivals for _, source_id in arrival.files[:1]}
+    earlier = {
+        (source_id, name, n_turns, _cutting_options(options)): trace_id
+        for source_id, name, n_turns, key, options, trace_id in traces.from_earlier_decoding(store.labels, sources)
+        if key == run_key
+    }
+    if not earlier:
+        return
+    stored = traces.find_keys(store, [arrival.reading.trace.trace_id for arrival in arrivals])
+    for arrival in arrivals:
+        trace = arrival.reading.trace
+        same = earlier.get((arrival.files[0][1], trace.name, len(trace.turns), _cutting_options(arrival.read_with)))
+        if same and trace.trace_id not in stored and same not in arrival.reading.former_ids:
+            arrival.reading.former_ids.append(same)
+            arrival.is_decoded_otherwise = True
+
+
+def _cutting_options(read_with: str) -> str:
+    """An import that names an encoding, a pattern or a mapping anew means to read the file in another way."""
+    return repr(sorted(item for item in orjson.loads(read_with).items() if item[0] != "decoding"))
 
 
 def meet_stored_pieces(store: Store, arrivals: Sequence[Arrival]) -> dict[str, str]:

@@ -7,8 +7,14 @@ from itertools import zip_longest
 
 from masft_core.codebook import Codebook, Mode, default_codebook
 from masft_core.codebook.taxonomy import OPEN_ID_PREFIX, OPEN_PREFIX
-from masft_core.importing.traces.equal_runs import Placement, facts_of, merged
-from masft_core.importing.traces.placing import Arrival, file_key, meet_stored_pieces, separate_equal_runs
+from masft_core.importing.traces.equal_runs import facts_of, merged
+from masft_core.importing.traces.placing import (
+    Arrival,
+    file_key,
+    meet_earlier_decodings,
+    meet_stored_pieces,
+    separate_equal_runs,
+)
 from masft_core.model import Annotation, Label, ParsedTrace, Review, Trace, now, stable_id
 from masft_core.review.storage import REFITTED, refit_reviews, write_reviews
 from masft_core.runtime.operations import Context, operation
@@ -46,7 +52,10 @@ class TraceToStore:
 
     def arrivals(self) -> list[Arrival]:
         files = [file_key(file.path, file.source_id) for file in self.files]
-        return [Arrival(reading, files, stated) for reading, stated in zip_longest(self.readings, self.statements)]
+        return [
+            Arrival(reading, files, stated, self.read_with)
+            for reading, stated in zip_longest(self.readings, self.statements)
+        ]
 
 
 @dataclass(slots=True)
@@ -92,6 +101,7 @@ def store_traces(
     own_ids = _ids(arrivals)
     with store.import_lock:
         store.rwlock.give_way()
+        meet_earlier_decodings(store, arrivals, run_key)
         other_ids = meet_stored_pieces(store, arrivals)
         stated = separate_equal_runs(store, arrivals, unstored or {})
         keys = traces.find_keys(store, [*_ids(arrivals), *other_ids.values()])
@@ -183,7 +193,7 @@ def _plan(
     for of_file, arrival in readings:
         reading, trace = arrival.reading, arrival.reading.trace
         if trace.trace_id in plan.rows:
-            receipt = _merge(plan, reading, arrival.placement)
+            receipt = _merge(plan, arrival)
         else:
             facts = (trace.name, trace.system, trace.outcome, trace.task, dict(trace.meta))
             row = TraceRow(
@@ -197,9 +207,9 @@ def _plan(
     return plan
 
 
-def _merge(plan: _Plan, reading: ParsedTrace, placement: Placement) -> Receipt:
+def _merge(plan: _Plan, arrival: Arrival) -> Receipt:
     """Fill what the stored trace lacks. Where the two differ, one value is kept and the user is told."""
-    trace = reading.trace
+    reading, trace, placement = arrival.reading, arrival.reading.trace, arrival.placement
     row = plan.rows[trace.trace_id]
     before = replace(row, meta=dict(row.meta))
     receipt = Receipt(trace.trace_id, added=row.deleted_at is not None)
@@ -221,7 +231,8 @@ def _merge(plan: _Plan, reading: ParsedTrace, placement: Placement) -> Receipt:
             f"the same transcript is already here as “{row.name}”: {'; '.join(differences)}. "
             "If this is a separate run, import it with a run key."
         )
-    if reading.former_ids and (len(trace.turns), _size(trace)) != (row.n_turns, row.n_chars):
+    has_other_size = (len(trace.turns), _size(trace)) != (row.n_turns, row.n_chars)
+    if reading.former_ids and has_other_size and not arrival.is_decoded_otherwise:
         receipt.conflicts = [f"a part of this run is already here as “{row.name}”. `masft reread` adds the rest."]
         plan.grown.append(row.trace_key)
     if row != before:

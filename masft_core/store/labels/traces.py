@@ -133,6 +133,16 @@ def files_of(db: Reader, keys: Sequence[int]) -> list[tuple[int, str, str]]:
     return db.rows(f"SELECT trace_key, source_file, source_id FROM provenance WHERE {key_filter(keys)}")
 
 
+def from_earlier_decoding(db: Reader, source_ids: Iterable[str]) -> list[tuple[str, str, int, str, str, str]]:
+    """Source id, name, turns, run key, options and id of the traces that a release up to 1.2 read from these files."""
+    return db.rows(
+        "SELECT source_id, name, n_turns, run_key, coalesce(read_with, '{}') AS options, trace_id "
+        "FROM provenance JOIN traces USING (trace_key) "
+        "WHERE NOT contains(options, '\"decoding\"') AND source_id IN (SELECT unnest(string_split(?, ' ')))",
+        [" ".join(source_ids)],
+    )
+
+
 def last_key(store: Store) -> int:
     """Content left behind by an interrupted import keeps its key, so both files count."""
     return max(

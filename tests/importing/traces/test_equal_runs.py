@@ -10,10 +10,12 @@ import pytest
 from masft_core import Project
 from masft_core.access.selection import EVERYTHING
 from masft_core.access.traces import edit_traces, set_deleted
+from masft_core.formats.pipeline import ReadOptions, read_paths
 from masft_core.importing.reread.rereading import reread
 from masft_core.importing.traces import files
 from masft_core.importing.traces.files import ImportOptions, import_traces
 from masft_core.importing.traces.path_pattern import suggested_pattern
+from masft_core.importing.traces.store_traces import store_traces
 from masft_core.reports.registry import report_cautions, run_report
 from masft_core.store.labels import traces
 
@@ -155,3 +157,15 @@ def test_the_studys_whole_ag2_folder_gives_the_papers_baseline(corpus, lead, tmp
     rows = run_report(lead, "outcomes", EVERYTHING, {"by": "config", "repeat": "seed", "expected": 200})
     baseline = rows.set_index("group").loc["orig_prompt_orig_topology"]
     assert f"{100 * baseline['rate']:.2f} ± {100 * baseline['sd']:.2f}" == "84.75 ± 1.94"
+
+
+def test_a_damaged_file_that_an_earlier_release_decoded_is_not_added_again(workspace, lead, tmp_path):
+    path = tmp_path / "cut.log"
+    path.write_bytes("Planner: plan it\nCoder: écrit\nPlanner: déjà".encode()[:-1])
+    [result] = read_paths([path], ReadOptions.from_saved("{}", ""))
+    [receipt] = lead.call(store_traces, [files.trace_to_store(result, "{}", result.readings)], "", False)
+    [today] = read_paths([path], ReadOptions())
+    assert today.readings[0].trace.trace_id != receipt.trace_id
+    report = import_traces(lead, [path])
+    assert [(row.status, row.trace_id) for row in report.rows] == [("already there", receipt.trace_id)]
+    assert not [warning for warning in report.warnings if "part of this run" in warning]

@@ -71,7 +71,7 @@ def in_numpy(codebook, trace_ids, reviews, selection):
     return verdicts, disputed & ~settled, {*finals["review_id"], *voters["review_id"][has_a_say]}
 
 
-@pytest.mark.parametrize("seed", [0, pytest.param(1, marks=pytest.mark.thorough)])
+@pytest.mark.parametrize("seed", [0, 1])
 def test_verdicts_follow_every_save_and_edit_of_the_codebook(workspace, seed):
     session, chance, stored = workspace.session(), random.Random(seed), {}
     trace_ids = [add_trace(session, f"run {number}") for number in range(12)]
