@@ -60,8 +60,7 @@ def moved(pieces: Sequence[StoredPiece], turns: list[Turn]) -> Moved:
     for review in result.reviews:
         if review.review_id not in stale and _is_stale(review, result.reviews):
             review.details["rests_on"] = basis(_versions(review, result.reviews))
-    finished = Counter(each.review_id for each in all_reviews if each.status == "finished" and each.source == "human")
-    result.has_partial_reviews = any(count < len(pieces) for count in finished.values())
+    result.has_partial_reviews = _has_partial(all_reviews, len(pieces))
     return result
 
 
@@ -77,6 +76,12 @@ def _is_a_models_answer(review: Review) -> bool:
 def _no_verdict(review: Review) -> Review:
     """The model has not read all that the trace now holds. Its suggestions stay."""
     return replace(review, status="in_progress", finished_at="")
+
+
+def _has_partial(reviews: Sequence[Review], n_pieces: int) -> bool:
+    """Whether somebody finished a review of some of the pieces only."""
+    finished = Counter(each.review_id for each in reviews if each.status == "finished" and each.source == "human")
+    return any(count < n_pieces for count in finished.values())
 
 
 def _review(follower: Follower, review: Review, trace_id: str) -> Review:
