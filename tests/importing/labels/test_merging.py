@@ -65,7 +65,7 @@ def write(project, trace_id, field, text):
     apply(project.session(KIM), edits[field])
 
 
-@pytest.mark.parametrize("seed", [pytest.param(0, marks=pytest.mark.thorough), 8])
+@pytest.mark.parametrize("seed", [0, 8])
 def test_merges_in_any_order_and_repeated_lose_nothing_and_agree_in_the_end(laptops, seed):
     *projects, trace_id = laptops
     chance, exports, labels, latest, cleared = random.Random(seed), [], set(), {}, defaultdict(set)
