@@ -169,6 +169,10 @@ def extend_labels(tx: Transaction) -> None:
     """)
 
 
+def extend_content_again(tx: Transaction) -> None:
+    structures.derive_executed_calls(tx)
+
+
 def extend_labels_again(tx: Transaction) -> None:
     first_rounds.record_populations(tx)
     tx.execute("""
@@ -178,5 +182,5 @@ def extend_labels_again(tx: Transaction) -> None:
 
 
 # A file's format version is the number of its migrations that have run.
-CONTENT_MIGRATIONS: list[Migration] = [create_content, extend_content]
+CONTENT_MIGRATIONS: list[Migration] = [create_content, extend_content, extend_content_again]
 LABEL_MIGRATIONS: list[Migration] = [create_labels, extend_labels, extend_labels_again]

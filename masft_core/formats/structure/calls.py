@@ -6,32 +6,13 @@ from collections import deque
 from collections.abc import Sequence
 
 from masft_core.formats.structure.drafts import Draft
+from masft_core.formats.structure.failures import reports_failure
 from masft_core.model import ToolCall, Turn
 
-_OPENING = 400
-_FAILURE = re.compile(
-    r"""
-    (?: Call\ id:\ \S+\n | Observation:\s+ | Observed\ output\ of\ cmd\ .*\n | \*{5}\ Response\ from\ .*\n )?
-    \s* (?:
-        (?:(?:[A-Z]\w*\ )?(?:Error|ERROR)|error)(?::(?!\ (?:null|false|""|none)?$)|$) | (?:Error|ERROR)\b(?![-_]|\ rate)
-      | [\w.]*(?:Error|Exception)(?::|\(['"]) | Traceback\ \(most | An\ error\ occurred | Execution\ failed
-      | <tool_use_error> | <returncode>-?[1-9] | (?:exitcode|Exit\ code):?\ -?[1-9]
-      | (?:Chunk\ ID:.*\n)?(?:Wall\ time:.*\n)?Process\ exited\ with\ code\ -?[1-9]
-      | \{\s*["']error["']:\s*(?:true|True|["'][^"']|\{\s*["'])
-      | (?:\{\s*)?["']?(?:status["']?:\ ?["']?(?:error|failed)\b|success["']?:\ ?[Ff]alse)
-      | \[FunctionExecutionResult\(content=['"]Error
-    )""",
-    re.VERBOSE | re.MULTILINE,
-)
 _WRITTEN = re.compile(r"([\w.:/-]+)(?:\((.*)\)|\n(.*))", re.DOTALL)
 _KEYWORD = re.compile(r"(?:, )?([^=\n]+)=")
 _AG2 = re.compile(r"\*{5} Suggested \w+ [Cc]all(?: \(.*\))?: (\S+) \*{5}\nArguments: ?\n((?s:.*?))\n\*{20}")
 _AUTOGEN = re.compile(r"FunctionCall\(id='[^']*', arguments='((?:[^'\\]|\\.)*)', name='([^']*)'\)")
-
-
-def reports_failure(text: str) -> bool:
-    """Whether a tool's result opens as an error does. An error further down may be what the tool was asked to show."""
-    return _FAILURE.match(text[:_OPENING]) is not None
 
 
 def calls_of(turns: Sequence[Turn]) -> list[ToolCall]:

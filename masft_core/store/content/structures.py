@@ -5,7 +5,7 @@ from dataclasses import fields
 from operator import attrgetter
 from typing import Any
 
-from masft_core.formats.structure import READERS, expected, structure_of
+from masft_core.formats.structure import READERS, executed_calls, expected, structure_of
 from masft_core.model import ExpectedAction, RunPart, Structure, ToolCall, Turn, Usage
 from masft_core.store.content import blocks
 from masft_core.store.database import Database, Reader, Transaction, key_filter
@@ -108,6 +108,14 @@ def derive(tx: Transaction) -> None:
     keys = sorted(_keys(tx, "turns WHERE kind = 'tool_call'"))
     for start in range(0, len(keys), _TRACES_AT_ONCE):
         add(tx, {key: structure_of(turns) for key, turns in _turns(tx, keys[start : start + _TRACES_AT_ONCE])})
+
+
+def derive_executed_calls(tx: Transaction) -> None:
+    """Give the traces that were stored without calls those that an executor ran."""
+    keys = sorted(_keys(tx, "contents") - _keys(tx, "calls"))
+    for start in range(0, len(keys), _TRACES_AT_ONCE):
+        found = _turns(tx, keys[start : start + _TRACES_AT_ONCE])
+        _insert(tx, "calls", ToolCall, {key: executed_calls(turns) for key, turns in found})
 
 
 def _turns(content: Reader, keys: Sequence[int]) -> Iterable[tuple[int, list[Turn]]]:
