@@ -11,7 +11,7 @@ from masft_core import Project
 from masft_core.access.selection import EVERYTHING
 from masft_core.access.traces import set_deleted
 from masft_core.exporting.study_archive.data_card import data_card
-from masft_core.exporting.study_archive.source_names import public_name
+from masft_core.exporting.study_archive.source_names import public_name, public_trace_name
 from masft_core.exporting.study_archive.write import write_study
 from masft_core.search import triage
 from tests.masking.made_up import keys
@@ -116,6 +116,15 @@ def test_a_deleted_traces_text_is_not_among_the_rejected_hits(lead):
 )
 def test_a_source_is_named_without_its_machine_or_login(source, shown):
     assert public_name(source) == shown
+
+
+def test_a_trace_that_is_named_after_its_address_loses_the_signature():
+    source = "https://example.org/a.jsonl?v=1.0&sig=abc.d"
+    assert [public_trace_name(name, source) for name in ("a.jsonl?v=1.0&sig=abc #2", "a", "b=1")] == [
+        "a.jsonl #2",
+        "a",
+        "b=1",
+    ]
 
 
 def test_names_stay_text_in_the_data_card(lead):

@@ -1,6 +1,7 @@
 """The names of source files as others may see them."""
 
 import re
+from collections.abc import Mapping
 
 import pyarrow as pa
 
@@ -15,7 +16,19 @@ def public_name(source: str) -> str:
     return _QUERY.sub("", _LOGIN.sub("", source)) if "://" in source else source
 
 
-def with_public_names(traces: pa.Table) -> pa.Table:
-    field = traces.schema.field("source_file")
-    names = [source and public_name(source) for source in traces["source_file"].to_pylist()]
-    return traces.set_column(traces.column_names.index(field.name), field, pa.array(names, field.type))
+def public_trace_name(name: str, source: str) -> str:
+    """A trace that is named after its file has the query of that file's address in its name."""
+    stem, mark, number = name.partition(" #")
+    public = public_name(source)
+    is_from_query = "://" in source and "=" in stem and stem in source and stem not in public
+    return public.rpartition("/")[2] + mark + number if is_from_query else name
+
+
+def with_public_names(part: pa.Table, sources: Mapping[str, str]) -> pa.Table:
+    """For a table with the traces' names. `sources` has their files by trace id."""
+    files = [sources.get(trace_id, "") for trace_id in part["trace_id"].to_pylist()]
+    columns = {"name": map(public_trace_name, part["name"].to_pylist(), files), "source_file": map(public_name, files)}
+    for column in columns.keys() & part.column_names:
+        field = part.schema.field(column)
+        part = part.set_column(part.column_names.index(column), field, pa.array(list(columns[column]), field.type))
+    return part

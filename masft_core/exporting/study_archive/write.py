@@ -68,9 +68,15 @@ def _written_whole(session: Session, out: IO[bytes], progress: Callable[[float, 
 
         data_card(session)  # refuses early, and makes its reveals
         chunks = session.call(trace_chunks)
+        listed = next(export_table(session, "traces").parts)
+        sources = dict(zip(listed["trace_id"].to_pylist(), listed["source_file"].to_pylist(), strict=True))
+
+        def public_parts(name: str) -> Iterable[pa.Table]:
+            parts = [listed] if name == "traces" else export_table(session, name).parts
+            return (with_public_names(part, sources) for part in parts) if name in ("traces", "matrix") else parts
+
         for name in (name for name in TABLES if name not in _LAST):
-            parts = export_table(session, name).parts
-            add(name, map(with_public_names, parts) if name == "traces" else parts)
+            add(name, public_parts(name))
         for name in layout.OF_CONTENT:
             add(name, (session.call(content_part, name, chunk) for chunk in chunks or [[]]))
         events, manifest, tables = session.call(study_tables)
@@ -78,7 +84,7 @@ def _written_whole(session: Session, out: IO[bytes], progress: Callable[[float, 
             add(name, [table])
         add(layout.BEFORE_MERGES, (session.call(before_merges, chunk) for chunk in chunks or [[]]))
         for name in _LAST:
-            add(name, export_table(session, name).parts)
+            add(name, public_parts(name))
         card = data_card(session)
         if session.call(count_events) != events or session.call(trace_chunks) != chunks:
             return False
