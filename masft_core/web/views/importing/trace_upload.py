@@ -55,7 +55,9 @@ def draw() -> None:
         is_ready = bool(uploads or path) and not jobs.is_running(job)
         if st.button("Import traces", type="primary", icon=":material/upload:", disabled=not is_ready):
             request = _request(uploads, path, options)
-            what = (uploads[0].name.partition("/")[0] if uploads else path) + " and others" * (len(request.paths) > 1)
+            what = uploads[0].name.partition("/")[0] if uploads else path
+            if len(request.paths) > 1:
+                what += " and others"
             state[_STARTED], state[_TRIED] = True, chosen
             jobs.start(session, IMPORTING, f"The import of {what}", request)
     if job and report:
