@@ -1,14 +1,15 @@
-"""MASFT Workbench. `Project` and `MasftError` are public; every submodule is private."""
+"""MASFT Workbench. What `__all__` names is public; every submodule is private."""
 
 from typing import TYPE_CHECKING, Any
 
 from masft_core.errors import MasftError
+from masft_core.plugins import detector, reader
 
 if TYPE_CHECKING:
     from masft_core.api import Project
 
 __version__ = "1.2.0"
-__all__ = ["MasftError", "Project"]
+__all__ = ["MasftError", "Project", "detector", "reader"]
 
 
 def __getattr__(name: str) -> Any:

@@ -7,12 +7,12 @@ from typing import TYPE_CHECKING, Any
 
 from masft_core.errors import NotAllowedError
 from masft_core.model import MACHINE_SOURCES, now
-from masft_core.runtime.operations import Actor, Context, operation
+from masft_core.runtime.operations import AGENT_PREFIX, Actor, Context, operation
 from masft_core.store.database import Reader
 from masft_core.store.labels import blindness, history
 from masft_core.store.labels.rounds import hiding_reference
 from masft_core.store.labels.settings import Setting
-from masft_core.store.labels.traces import of_same_tasks
+from masft_core.store.labels.traces import ids_by_key, of_same_tasks
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -61,7 +61,7 @@ class Visibility:
         return self.rounds.get(key, "")
 
     def owns(self, annotator: str, source: str) -> bool:
-        return source == "human" and annotator == self.actor.name
+        return source == ("model" if self.actor.is_agent else "human") and annotator == self.actor.name
 
     def gets_suggestions(self, key: int) -> bool:
         """Whether machine output may be shown before they finish. Seeing it then is no reveal."""
@@ -73,6 +73,8 @@ class Visibility:
 
     def may_reveal(self, key: int) -> bool:
         """Whether they may ask to see other people's labels on a trace."""
+        if self.actor.is_agent:
+            return self.actor.sees_all
         if key in self.pending:
             return key in self.revealed
         return self.actor.sees_all or key in self.finished or key in self.revealed or key in self.lifted
@@ -102,8 +104,12 @@ class Visibility:
     def allows(self, key: int, annotator: str, source: str, round_name: str) -> bool:
         """Whether they may see a review of a trace."""
         # A model that was shown the reference data quotes it in its reasons.
-        if source == "model" and "+reference" in annotator and key in self.without_reference:
+        saw_reference = "+reference" in annotator or annotator.startswith(AGENT_PREFIX)
+        if source == "model" and saw_reference and key in self.without_reference and not self.owns(annotator, source):
             return False
+        if self.actor.is_agent and not self.actor.sees_all:
+            # The ranker, and a judge with examples, have learned from people's labels.
+            return self.owns(annotator, source) or (source == "detector" and annotator.startswith("detector"))
         if self.is_free(key, annotator, source):
             return True
         if not self.may_reveal(key):
@@ -185,14 +191,18 @@ def without_reference(ctx: Context) -> frozenset[int]:
     """The traces whose reference data is hidden from the actor, lead or not, with all that would give it away.
 
     They are the actor's traces in open rounds that hide it, and the other runs of those tasks, which have the same.
-    Finishing a review lifts nothing, because a review can be reopened.
+    Finishing a review lifts nothing, because a review can be reopened. An agent may be reporting to anybody, so it
+    has what all of them have.
     """
+    if not ctx.actor.sees_reference:
+        return frozenset(ids_by_key(ctx.store))
+    name = None if ctx.actor.is_agent else ctx.actor.name
 
     def work_out() -> frozenset[int]:
-        keys = hiding_reference(ctx.store.labels, ctx.actor.name)
+        keys = hiding_reference(ctx.store.labels, name)
         return frozenset(keys and keys.union(of_same_tasks(ctx.store.labels, list(keys))))
 
-    return ctx.store.labels.cached(f"hidden from {ctx.actor.name}", ["assignments", "rounds", "traces"], work_out)
+    return ctx.store.labels.cached(f"hidden from {name!r}", ["assignments", "rounds", "traces"], work_out)
 
 
 def require_reference(ctx: Context, *keys: int) -> None:
@@ -231,7 +241,7 @@ def visible_authors(ctx: Context) -> list[tuple[str, str, str]]:
 
 def record_reveals(ctx: Context, view: Visibility, keys: Iterable[int]) -> None:
     """Note that the actor now sees other people's labels on these traces."""
-    if not ctx.actor.name or not (wanted := sorted(set(keys) - view.revealed)):
+    if not ctx.actor.name or ctx.actor.is_agent or not (wanted := sorted(set(keys) - view.revealed)):
         return
     with ctx.store.labels.transaction() as tx:
         known = blindness.reveals(tx, ctx.actor.name, wanted)

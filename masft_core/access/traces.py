@@ -6,12 +6,13 @@ from dataclasses import replace
 from masft_core.access import policy
 from masft_core.access.selection import EVERYTHING, Selection, select_traces
 from masft_core.codebook import Codebook
-from masft_core.errors import MasftError
+from masft_core.errors import MasftError, NotFoundError
 from masft_core.model import MACHINE_SOURCES, OUTCOMES, Outcome, ParsedTrace, Structure, Trace, Turn, now
 from masft_core.runtime.operations import Context, Session, operation
 from masft_core.store.content import structures, turns
 from masft_core.store.labels import history, traces
 from masft_core.store.labels.traces import TraceRow
+from masft_core.text.plurals import first_few
 
 CHUNK_CHARS = 16_000_000
 CHUNK_TRACES = 2_000
@@ -29,6 +30,27 @@ def get_codebook(ctx: Context) -> Codebook:
 @operation()
 def count_traces(ctx: Context) -> int:
     return traces.count(ctx.store)
+
+
+@operation()
+def content_version(ctx: Context) -> tuple[int, int]:
+    """It changes when a trace is added, read anew, deleted or brought back."""
+    return traces.last_key(ctx.store), traces.count(ctx.store)
+
+
+@operation()
+def find_trace(ctx: Context, id_or_name: str) -> str:
+    """The id of the trace that has this id, or that alone has this name."""
+    try:
+        return traces.get(ctx.store, id_or_name).trace_id
+    except NotFoundError:
+        table = traces.frame(ctx.store)
+        named = table.loc[table["name"] == id_or_name, "trace_id"].tolist()
+        if not named:
+            raise
+    if len(named) > 1:
+        raise MasftError(f"{len(named):,} traces are called “{id_or_name}”. Give an id: {first_few(named, 10)}")
+    return named[0]
 
 
 @operation()

@@ -14,6 +14,9 @@ from masft_core.runtime.session import FolderSession
 if TYPE_CHECKING:
     import pandas as pd
 
+    from masft_core.masking.masker import Masker
+    from masft_core.masking.options import Masking
+
 _MOST_WARNINGS = 10
 
 
@@ -39,6 +42,11 @@ class ProjectBase:
 
     def _session(self) -> AbstractContextManager[Session]:
         return FolderSession(self.path)
+
+    def _masker(self, session: Session, masking: "Masking") -> "Masker":
+        from masft_core.access.masked import project_masker
+
+        return project_masker(session, masking)
 
     def _progress(self, verb: str) -> AbstractContextManager[Callable[[float, str], None]]:
         """Gives a function that takes the share that is done, and what is being worked on."""

@@ -27,11 +27,11 @@ class ExportMethods(ProjectBase):
         """Returns one of the tables, such as `traces`, `labels` or `matrix`."""
         import pyarrow as pa
 
-        from masft_core.exporting.masked_tables import masked_export
+        from masft_core.exporting.masked_tables import export_with
         from masft_core.exporting.tables import to_frame
 
         with self._session() as session:
-            export = masked_export(session, name, keywords.selection_of(filters), masking_of(mask))
+            export = export_with(session, name, keywords.selection_of(filters), self._masker(session, masking_of(mask)))
             return to_frame(pa.concat_tables(export.parts))
 
     def export(
@@ -68,20 +68,23 @@ class ExportMethods(ProjectBase):
             notes += write_table(parts, file_format, file, bom=bom)
         self._warn(notes, "Note")
 
-    def sql(self, query: str, *, timeout: float = Limits.seconds, max_rows: int = Limits.rows) -> "pd.DataFrame":
+    def sql(
+        self, query: str, *, timeout: float = Limits.seconds, max_rows: int = Limits.rows, mask: Mask = False
+    ) -> "pd.DataFrame":
         """Returns the answer to one read-only query in DuckDB's SQL over the tables."""
         from masft_core.exporting.tables import to_frame
 
-        return to_frame(self._query(query, timeout, max_rows))
+        return to_frame(self._query(query, timeout, max_rows, mask))
 
-    def _query(self, query: str, timeout: float, max_rows: int) -> "pa.Table":
+    def _query(self, query: str, timeout: float, max_rows: int, mask: Mask) -> "pa.Table":
         """The answer with DuckDB's own types, which a command prints as they are."""
         from masft_core.exporting.sql import run_query
 
         if keywords.number("timeout", timeout) <= 0:
             raise UsageError("The time-out must be above 0 seconds.")
         with self._session() as session:
-            answer = run_query(session, query, Limits(timeout, keywords.above_zero("max_rows", max_rows)))
+            limits = Limits(timeout, keywords.above_zero("max_rows", max_rows))
+            answer = run_query(session, query, limits, self._masker(session, masking_of(mask)) if mask else None)
         for note in answer.notes:
             self._remark(f"Note: {note}")
         return answer.table
@@ -92,6 +95,30 @@ class ExportMethods(ProjectBase):
 
         with self._session() as session, opened(path) as file, self._progress("Packing") as progress:
             masker = write_study(session, file, progress, masking_of(mask))
+        self._remark(masker.summary())
+
+    def export_dataset(
+        self,
+        output: Output,
+        *,
+        seed: int = 1,
+        test_share: float = 0.2,
+        cut_at_cause: bool = False,
+        mask: Mask = True,
+        **filters: Any,
+    ) -> None:
+        """Writes the runs as [chat messages with their labels and cause](extending.md#a-dataset), as JSONL."""
+        import orjson
+
+        from masft_core.exporting.dataset import DatasetOptions, dataset_rows
+
+        if not 0 <= keywords.number("test_share", test_share) <= 1:
+            raise UsageError("The share of tasks for testing must be from 0 to 1.")
+        options = DatasetOptions(keywords.whole_number("seed", seed), test_share, cut_at_cause)
+        with self._session() as session, opened(output) as file:
+            masker = self._masker(session, masking_of(mask))
+            rows = dataset_rows(session, keywords.selection_of(filters), options, masker)
+            file.writelines(orjson.dumps(row) + b"\n" for row in rows)
         self._remark(masker.summary())
 
     def report(

@@ -1,7 +1,9 @@
 """`Project`'s methods that bring traces and labels in."""
 
 import os
+import tempfile
 from collections.abc import Iterable, Mapping
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
 from masft_core.api import keywords
@@ -30,6 +32,7 @@ class ImportMethods(ProjectBase):
         dry_run: bool = False,
         encoding: str | None = None,
         mapping: PathLike | Mapping[str, str] | None = None,
+        plugin: Paths | None = None,
     ) -> "pd.DataFrame":
         """Imports files, folders and zips. Returns a row for each trace, and for each file that gave none:
         `file, status, format, trace_id, name, n_turns, reviews_added, detail`.
@@ -41,17 +44,43 @@ class ImportMethods(ProjectBase):
 
         report = self._import_files(
             paths, format=format, system=system, meta=meta, path_pattern=path_pattern, turn_pattern=turn_pattern,
-            run_key=run_key, labels=labels, dry_run=dry_run, encoding=encoding, mapping=mapping,
+            run_key=run_key, labels=labels, dry_run=dry_run, encoding=encoding, mapping=mapping, plugin=plugin,
         )  # fmt: skip
         return frame_of(ImportRow, report.rows)
 
-    def _import_files(self, paths: Paths, **options: Any) -> "ImportReport":
+    def add_traces(
+        self,
+        runs: Mapping[str, Any] | Iterable[Mapping[str, Any]],
+        *,
+        system: str | None = None,
+        meta: Mapping[str, object] | None = None,
+        run_key: str = "",
+        dry_run: bool = False,
+    ) -> "pd.DataFrame":
+        """Adds runs that are dicts in [our own format](formats.md#our-own-format), as `import_traces` would."""
+        import orjson
+
+        from masft_core.formats.plugin_readers import records_of
+        from masft_core.importing.traces.files import ImportRow
+
+        records = records_of(runs)
+        if not all(isinstance(record, dict) for record in records):
+            raise UsageError('Each run must be a dict, as in {"turns": [{"speaker": "A", "text": "hi"}]}.')
+        if not records:
+            return frame_of(ImportRow, [])
+        with tempfile.TemporaryDirectory(prefix="masft-runs-") as folder:
+            (path := Path(folder, "runs.json")).write_bytes(orjson.dumps(records))
+            options = {"system": system, "meta": meta, "run_key": run_key, "dry_run": dry_run}
+            report = self._import_files(path, Path(folder), format="masft", **options)
+        return frame_of(ImportRow, report.rows)
+
+    def _import_files(self, paths: Paths, relative_to: Path | None = None, **options: Any) -> "ImportReport":
         """All of `import_traces` but the DataFrame, for a command that starts sooner without pandas."""
         from masft_core.importing.traces.files import import_traces
 
         checked = _import_options(**options)
         with self._session() as session, self._progress("Importing") as progress:
-            report = import_traces(session, keywords.path_list(paths), checked, progress)
+            report = import_traces(session, keywords.path_list(paths), checked, progress, relative_to)
         self._warn(report.warnings, "Warning", refused=report.reasons("refused"))
         return report
 
@@ -74,6 +103,7 @@ class ImportMethods(ProjectBase):
         turn_pattern: str | None = None,
         encoding: str | None = None,
         mapping: PathLike | Mapping[str, str] | None = None,
+        plugin: Paths | None = None,
     ) -> "pd.DataFrame":
         """Reads files or fsspec URLs without storing them. Returns one row:
         `traces, repeats, labels, skipped, refused, resumed, round, sampled`.
@@ -83,7 +113,7 @@ class ImportMethods(ProjectBase):
 
         options = _import_options(
             format=format, system=system, meta=meta, path_pattern=path_pattern, turn_pattern=turn_pattern,
-            encoding=encoding, mapping=mapping,
+            encoding=encoding, mapping=mapping, plugin=plugin,
         )  # fmt: skip
         request = ScanRequest(
             keywords.path_texts(paths),
@@ -107,7 +137,7 @@ class ImportMethods(ProjectBase):
         self._summarise(report.summary)
         return frame_of(ScanReport, [report]).drop(columns=["refusals", "notes"])
 
-    def reread(self, *, dry_run: bool = False) -> "pd.DataFrame":
+    def reread(self, *, dry_run: bool = False, plugin: Paths | None = None) -> "pd.DataFrame":
         """Reads the stored source files again. Returns a row for each trace: `trace_id, name, result` (`cut anew`,
         `joined`, `unchanged` or `left as it was`)`, turns_before, turns_after, joined_into, detail, renamed`.
 
@@ -119,7 +149,7 @@ class ImportMethods(ProjectBase):
 
         require_project(self.path)
         with self._session() as session, self._progress("Reading") as progress:
-            report = reread(session, dry_run, progress)
+            report = reread(session, dry_run, progress, plugins=keywords.plugins_in(plugin))
         self._warn([f"{row.name}: {row.remarks}" for row in report.listed], in_summary=True)
         for row in report.rows:
             if row.result != "unchanged":
@@ -133,7 +163,7 @@ class ImportMethods(ProjectBase):
 
     def import_labels(
         self,
-        paths: Paths,
+        paths: "Paths | pd.DataFrame",
         *,
         annotator: str | None = None,
         key: str | None = None,
@@ -144,14 +174,22 @@ class ImportMethods(ProjectBase):
         same_codes: bool = False,
         encoding: str | None = None,
     ) -> "pd.DataFrame":
-        """Imports exported tables, or spreadsheets of labels. Returns a row for each file or worksheet."""
-        from masft_core.importing.labels import LabelOptions, LabelReport, import_labels
+        """Imports exported tables or spreadsheets of labels, or a DataFrame like either. Returns a row for each file
+        or worksheet.
+        """
+        import pandas as pd
+
+        from masft_core.importing.labels import LabelOptions, LabelReport, import_files, import_labels
 
         keywords.require_choice("meaning of a blank", blank, ("unknown", "absent"))
         annotator = None if annotator is None else keywords.one_text("annotator", annotator)
         options = LabelOptions(annotator, key, dict(map or {}), blank, dry_run, sheet, same_codes, encoding)
         with self._session() as session:
-            reports = import_labels(session, keywords.path_list(paths), options)
+            if isinstance(paths, pd.DataFrame):
+                raw = _as_jsonl(paths)
+                reports = [result.report for result in import_files(session, [("DataFrame", lambda: raw)], options)]
+            else:
+                reports = import_labels(session, keywords.path_list(paths), options)
         self._warn(
             [f"{report.file}: {text}" for report in reports for text in report.warnings],
             "Warning",
@@ -184,18 +222,39 @@ class ImportMethods(ProjectBase):
         self._summarise(undone.summary)
         return frame_of(Undone, [undone])
 
-    def formats(self) -> "pd.DataFrame":
+    def formats(self, *, plugin: Paths | None = None) -> "pd.DataFrame":
         """Returns a row for each trace format: `format, title, description`."""
         import pandas as pd
 
+        from masft_core.formats.plugin_readers import formats_of
         from masft_core.formats.registry import FORMATS
 
-        rows = [(known.name, known.title, known.description) for known in FORMATS]
+        rows = [
+            (known.name, known.title, known.description)
+            for known in (*formats_of(keywords.plugins_in(plugin)), *FORMATS)
+        ]
         return pd.DataFrame(rows, columns=["format", "title", "description"])
 
 
+def _as_jsonl(frame: "pd.DataFrame") -> bytes:
+    """A named index is a column like any other."""
+    import orjson
+
+    from masft_core.dataframes import records_of
+
+    if any(name is not None and name not in frame.columns for name in frame.index.names):
+        frame = frame.reset_index()
+    if not frame.columns.is_unique:
+        raise UsageError(f"The DataFrame has the column “{frame.columns[frame.columns.duplicated()][0]}” twice.")
+    rows = records_of(frame.rename(columns=str))
+    return b"\n".join(orjson.dumps(row, default=str, option=orjson.OPT_SERIALIZE_NUMPY) for row in rows)
+
+
 def _import_options(
-    meta: Mapping[str, object] | None = None, mapping: PathLike | Mapping[str, str] | None = None, **others: Any
+    meta: Mapping[str, object] | None = None,
+    mapping: PathLike | Mapping[str, str] | None = None,
+    plugin: Paths | None = None,
+    **others: Any,
 ) -> "ImportOptions":
     from masft_core.formats.readers.generic.mapped import mapping_from
     from masft_core.formats.registry import format_named
@@ -208,4 +267,5 @@ def _import_options(
             raise UsageError(str(error)) from error
     if mapping is not None:
         others["mapping"] = mapping_from(mapping if isinstance(mapping, Mapping) else keywords.path_list(mapping)[0])
+    others["plugins"] = keywords.plugins_in(plugin)
     return ImportOptions(meta={key: str(value) for key, value in keywords.meta_of(meta or {}).items()}, **others)

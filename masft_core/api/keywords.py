@@ -9,6 +9,7 @@ from typing import Any
 from masft_core.access import selection
 from masft_core.access.selection import Selection
 from masft_core.errors import UsageError
+from masft_core.plugins import PluginFile, plugin_files
 
 PathLike = str | os.PathLike[str]
 Paths = PathLike | Iterable[PathLike]
@@ -27,6 +28,10 @@ def path_texts(paths: Paths) -> list[str]:
 
 def path_list(paths: Paths) -> list[Path]:
     return [Path(path).expanduser() for path in path_texts(paths)]
+
+
+def plugins_in(paths: Paths | None) -> tuple[PluginFile, ...]:
+    return plugin_files(path_list(paths or ()))
 
 
 def texts(values: Any) -> tuple[str, ...]:

@@ -1,11 +1,13 @@
 """`Project`'s methods that run detectors, rankers and language models."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
+from masft_core import plugins
 from masft_core.api import keywords
 from masft_core.api.base import ProjectBase, frame_of
+from masft_core.api.keywords import Paths
 from masft_core.errors import UsageError
 from masft_core.masking.options import Mask, masking_of
 
@@ -32,16 +34,32 @@ class MachineRun:
 
 
 class MachineMethods(ProjectBase):
-    def detect(self, detector: str | Iterable[str] | None = None, **filters: Any) -> "pd.DataFrame":
-        """Runs the named offline detectors, or all. Returns a row for each mode: `mode, findings, traces`."""
+    def detect(
+        self,
+        detector: str | Callable[..., Any] | Iterable[str | Callable[..., Any]] | None = None,
+        *,
+        mode: str = "",
+        plugin: Paths | None = None,
+        **filters: Any,
+    ) -> "pd.DataFrame":
+        """Runs detectors: those that are named, [functions of your own](extending.md#a-detector), or all. `mode` is
+        what those functions look for. Returns a row for each mode: `mode, findings, traces`.
+        """
         import pandas as pd
 
         from masft_core.assist.run_detectors import run_detectors
 
-        names = None if detector is None else keywords.texts(detector)
+        given = [detector] if isinstance(detector, str) or callable(detector) else list(detector or ())
+        functions = [plugins.plugin_of(each, "detector") for each in given if callable(each)]
+        own = {each.name: each for each in plugins.load("detector", keywords.plugins_in(plugin))}
+        own |= {each.name: replace(each, mode=mode or each.mode) for each in functions}
+        names = [*(each for each in given if isinstance(each, str)), *(each.name for each in functions)] or None
         selection = keywords.selection_of(filters, keywords.TRACE_FILTERS)
         with self._session() as session, self._progress("Detecting") as progress:
-            found = run_detectors(session, selection, names, lambda done, total: progress(done / total, ""))
+            found = run_detectors(
+                session, selection, names, lambda done, total: progress(done / total, ""), list(own.values())
+            )
+        self._warn((), refused=found.faults)
         self._summarise(f"Traces checked: {found.traces:,}")
         rows = [(mode, findings, found.flagged[mode]) for mode, findings in found.findings.items()]
         return pd.DataFrame(rows, columns=["mode", "findings", "traces"])

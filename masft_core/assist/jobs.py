@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from masft_core import plugins
 from masft_core.access.selection import Selection
 from masft_core.assist.llm.endpoint import Endpoint
 from masft_core.assist.run_attribution import Attributed, run_offline
@@ -52,7 +53,9 @@ class ModelResult:
 
 
 def _detect(session: Session, request: OfflineRequest, progress: JobProgress) -> Detected:
-    return run_detectors(session, request.selection, request.names, progress.traces)
+    return run_detectors(
+        session, request.selection, request.names, progress.traces, plugins.load("detector", plugins.served())
+    )
 
 
 def _attribute(session: Session, request: OfflineRequest, progress: JobProgress) -> Attributed:

@@ -15,44 +15,88 @@ from masft_core.cli import process
 from masft_core.cli.output import printable, say
 from masft_core.errors import MasftError, UsageError
 
-COMMANDS = {
-    "serve": "start the app",
-    "import": "import traces from files, folders and zips",
-    "scan": "read any number of files without storing them, and import a random sample",
-    "reread": "read the stored source files again with today's readers",
-    "import-labels": "import exported labels, or a spreadsheet of them",
-    "export": "write a table as CSV, JSONL, Parquet or xlsx, or the whole study",
-    "sql": "run one read-only query over the tables",
-    "show": "print a transcript, with what is noise or was seen folded",
-    "search": "search every transcript",
-    "stats": "print a report",
-    "report": "write a self-contained HTML report",
-    "detect": "run the offline detectors",
-    "judge": "run the LLM annotator",
-    "attribute": "predict the responsible agent and the decisive turn",
-    "formats": "list the trace formats",
-    "round": "draw a random sample of traces, as a round",
-    "invite": "make or revoke an invitation to a shared server",
-    "token": "make or end the token with which an exporter sends traces to a shared server",
-    "backup": "copy the project to a safe place",
-    "restore": "bring back a backup",
-    "check": "look for damage, and say how to recover",
+GROUPS = {
+    "Bring runs in": {
+        "import": "import traces from files, folders and zips",
+        "scan": "read any number of files without storing them, and import a random sample",
+        "reread": "read the stored source files again with today's readers",
+        "formats": "list the trace formats",
+    },
+    "Read and count": {
+        "serve": "start the app",
+        "show": "print a run: a header, and its turns with what is noise or was seen folded",
+        "search": "search every transcript",
+        "stats": "print a report",
+        "sql": "run one read-only query over the tables",
+    },
+    "Label": {
+        "tag": "add one label",
+        "round": "draw a random sample of traces, as a round",
+        "import-labels": "import exported labels, or a spreadsheet of them",
+    },
+    "Let a machine read": {
+        "detect": "run the offline detectors",
+        "judge": "run the LLM annotator",
+        "attribute": "predict the responsible agent and the decisive turn",
+        "mcp": "serve the project to a coding agent, over the Model Context Protocol",
+    },
+    "Share": {
+        "report": "write a self-contained HTML report",
+        "export": "write a table as CSV, JSONL, Parquet or xlsx, the whole study, or a dataset",
+        "invite": "make or revoke an invitation to a shared server",
+        "token": "make or end the token with which an exporter sends traces to a shared server",
+    },
+    "Keep safe": {
+        "backup": "copy the project to a safe place",
+        "restore": "bring back a backup",
+        "check": "look for damage, and say how to recover",
+    },
 }
+COMMANDS = {name: summary for group in GROUPS.values() for name, summary in group.items()}
+_SUMMARISING = (
+    "import",
+    "scan",
+    "reread",
+    "tag",
+    "round",
+    "import-labels",
+    "detect",
+    "judge",
+    "attribute",
+    "backup",
+    "restore",
+    "check",
+)
+"""With `--json` they print their rows in place of a summary."""
 _MODULES = {"import": "import_traces"}
+
+
+def _listing() -> str:
+    lines = []
+    for title, group in GROUPS.items():
+        lines += [f"{title}:", *(f"  {name:15}{summary}" for name, summary in group.items()), ""]
+    return "\n".join(lines)
 
 
 def make_parser(wanted: Collection[str]) -> argparse.ArgumentParser:
     """With the flags of the wanted commands."""
     project_help = "the project folder (default: $MASFT_PROJECT, else ./masft-project)"
-    parser = argparse.ArgumentParser(prog="masft", description="Find and count the failures of multi-agent systems.")
+    parser = argparse.ArgumentParser(
+        prog="masft",
+        description="Find and count the failures of multi-agent systems.",
+        epilog=_listing(),
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+    )
     parser.add_argument("--version", action="version", version=f"MASFT Workbench {__version__}")
     parser.add_argument("--project", type=Path, metavar="DIR", help=project_help)
-    commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
+    commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND", help="one of those below")
     for name, summary in COMMANDS.items():
-        command = commands.add_parser(name, help=summary, description=summary[0].upper() + summary[1:] + ".")
+        command = commands.add_parser(name, description=summary[0].upper() + summary[1:] + ".")
         if name in wanted:
             module = importlib.import_module(f"{__name__}.{_MODULES.get(name, name.replace('-', '_'))}")
             module.configure(command)
+            if name in _SUMMARISING:
+                command.add_argument("--json", action="store_true", help="print a JSON array of rows")
             command.add_argument("--project", type=Path, metavar="DIR", default=argparse.SUPPRESS, help=project_help)
             command.set_defaults(run=module.run, usage_error=command.error)
     return parser
@@ -77,7 +121,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         if arguments is None:
             process.prepare(args.command, folder)
         with FolderSession(folder, on_wait=say) as session:
-            status = args.run(args, CommandProject(session))
+            status = args.run(args, CommandProject(session, getattr(args, "json", False)))
         sys.stdout.flush()
         return status
     except BrokenPipeError:

@@ -16,6 +16,10 @@ def key_value(text: str) -> tuple[str, str]:
     return key.strip(), value
 
 
+def add_plugin(add: Callable[..., object]) -> None:
+    add("--plugin", action="append", metavar="FILE.py", help="also use the readers and detectors in this file")
+
+
 def add_filters(parser: argparse.ArgumentParser, *, labels: bool = False, counting: bool = False) -> None:
     """Which traces; with `labels`, whose labels; with `counting`, how they become verdicts."""
 

@@ -3,7 +3,7 @@
 import argparse
 
 from masft_core.cli.command_project import CommandProject
-from masft_core.cli.output import printable, still_working
+from masft_core.cli.output import still_working
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -18,5 +18,6 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace, project: CommandProject) -> int:
     with still_working("Backing up"):
         path = project.backup(args.path or args.output, labels_only=args.labels_only)
-    print(printable(str(path)))
+    project.summarise(str(path))
+    project.print_rows([{"path": str(path)}])
     return 0

@@ -5,7 +5,7 @@ import shlex
 from pathlib import Path
 
 from masft_core.cli.command_project import CommandProject
-from masft_core.cli.output import printable, say, still_working
+from masft_core.cli.output import say, still_working
 from masft_core.runtime.workspace import read_server_note
 from masft_core.store.files import CONTENT_FILE, LABELS_FILE
 from masft_core.store.safety import backups
@@ -24,11 +24,15 @@ def run(args: argparse.Namespace, project: CommandProject) -> int:
     folder = project.path
     with still_working("Checking"):
         found, saved = project.check(), backups.of_project(folder)
+    counts = dict(zip(("traces", "reviews", "labels"), found.counts or (), strict=False))
+    project.print_rows([{"sound": found.sound, "faults": found.faults, **counts}])
     if found.sound:
-        print(printable(f"No damage found in {folder}. {describe_counts(found)}".rstrip()))
+        project.summarise(f"No damage found in {folder}. {describe_counts(found)}".rstrip())
         if found.outdated:
-            print("It is in an older format, so it was only read through. Check again once it has been opened.")
-        print(printable(f"Newest backup: {describe_backup(saved[0])}" if saved else "It has no backup in backups/."))
+            project.summarise(
+                "It is in an older format, so it was only read through. Check again once it has been opened."
+            )
+        project.summarise(f"Newest backup: {describe_backup(saved[0])}" if saved else "It has no backup in backups/.")
         return 0
     steps = []
     if read_server_note(folder):
@@ -39,7 +43,7 @@ def run(args: argparse.Namespace, project: CommandProject) -> int:
     flag = f" --project {shlex.quote(str(folder))}" if args.project else ""
     text = "\n".join(lines)
     text = text.replace("`masft ", f"`masft{flag} ")
-    print(printable(text), flush=True)
+    project.summarise(text)
     say(f"masft: the project {folder} is damaged: {found.faults[0]}")
     return 1
 

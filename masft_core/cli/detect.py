@@ -10,10 +10,12 @@ from masft_core.cli.output import print_frame
 
 def configure(parser: argparse.ArgumentParser) -> None:
     names = [detector.name for detector in DETECTORS]
-    parser.add_argument("--detector", action="append", choices=names, help="only this detector (may be repeated)")
+    meaning = f"only this detector, which may be repeated: {', '.join(names)}, or a plugin's"
+    parser.add_argument("--detector", action="append", metavar="NAME", help=meaning)
+    arguments.add_plugin(parser.add_argument)
     arguments.add_filters(parser)
 
 
 def run(args: argparse.Namespace, project: CommandProject) -> int:
-    print_frame(project.detect(args.detector, **arguments.filters(args)), as_json=False)
-    return 0
+    print_frame(project.detect(args.detector, plugin=args.plugin, **arguments.filters(args)), as_json=args.json)
+    return 1 if project.has_refused else 0

@@ -12,19 +12,31 @@ from masft_core.tables import TABLES
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
-        "table", choices=[*TABLES, "study"], metavar="TABLE", help=f"{', '.join(TABLES)}; or study, for all in one zip"
+        "table",
+        choices=[*TABLES, "study", "dataset"],
+        metavar="TABLE",
+        help=f"{', '.join(TABLES)}; study, for all in one zip; or dataset, for runs as chat messages",
     )
     parser.add_argument("--format", choices=TABLE_FORMATS, help="default: the file's extension, else csv")
     parser.add_argument("-o", "--output", type=Path, metavar="FILE", help="default: standard output")
     parser.add_argument("--bom", action="store_true", help="start a CSV with the mark that Excel needs for accents")
+    add = parser.add_argument
+    add("--seed", type=int, default=1, metavar="N", help="of a dataset's split by task (default: 1)")
+    add("--test-share", type=float, default=0.2, metavar="SHARE", help="of a dataset's tasks (default: 0.2)")
+    add("--cut-at-cause", action="store_true", help="end each run of a dataset with its decisive turn")
     mask_flags.add(parser)
     arguments.add_filters(parser, labels=True)
 
 
 def run(args: argparse.Namespace, project: CommandProject) -> int:
     output, filters = output_of(args), arguments.filters(args)
-    mask = mask_flags.chosen(args, default=args.table == "study")
-    if args.table != "study":
+    mask = mask_flags.chosen(args, default=args.table not in TABLES)
+    if args.table == "dataset":
+        if args.format not in (None, "jsonl"):
+            args.usage_error("a dataset is JSONL")
+        options = {name: getattr(args, name) for name in ("seed", "test_share", "cut_at_cause")}
+        project.export_dataset(output, mask=mask, **options, **filters)
+    elif args.table != "study":
         project.export(args.table, output, format=args.format, bom=args.bom, mask=mask, **filters)
     elif isinstance(output, Path) and not args.format and not filters:
         project.export_study(output, mask=mask)

@@ -5,7 +5,7 @@ from dataclasses import fields
 from pathlib import Path
 
 from masft_core.cli.command_project import CommandProject
-from masft_core.cli.output import printable, records, say
+from masft_core.cli.output import records, say
 from masft_core.importing.labels import LabelOptions, LabelReport
 
 
@@ -59,21 +59,23 @@ def run(args: argparse.Namespace, project: CommandProject) -> int:
     if args.paths:
         return _import(args, project)
     if args.undo is not None:
-        project.undo_label_import(args.undo or None)
-    elif project.label_imports().empty:
+        rows = records(project.undo_label_import(args.undo or None))
+    elif not (rows := records(project.label_imports())):
         say("No labels have been imported yet.")
+    project.print_rows(rows)
     return 0
 
 
 def _import(args: argparse.Namespace, project: CommandProject) -> int:
     flags = {field.name: getattr(args, field.name) for field in fields(LabelOptions)}
     flags["map"] = dict(args.map)
-    reports = [LabelReport(**row) for row in records(project.import_labels(args.paths, **flags))]
+    project.print_rows(rows := records(project.import_labels(args.paths, **flags)))
+    reports = [LabelReport(**row) for row in rows]
     if args.dry_run:
-        print("Dry run, nothing stored.")
+        project.summarise("Dry run, nothing stored.")
     for report in reports:
         if report.rows:
-            print(printable(_summary(report)))
+            project.summarise(_summary(report))
     if number := next((report.import_number for report in reports if report.import_number), None):
         say(f"To take this back: masft import-labels --undo {number:.0f}")
     return 1 if any(report.refused for report in reports) else 0

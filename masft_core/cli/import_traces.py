@@ -2,10 +2,11 @@
 
 import argparse
 from collections import Counter
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from masft_core.cli.arguments import key_value
+from masft_core.cli.arguments import add_plugin, key_value
 from masft_core.cli.command_project import CommandProject
 from masft_core.cli.output import say, say_some
 from masft_core.formats.registry import FORMATS
@@ -29,11 +30,12 @@ def add_reading_flags(parser: argparse.ArgumentParser) -> None:
     add("--turn-pattern", metavar="REGEX", help="where turns of a text log start: '^(?P<speaker>\\w+)>'")
     add("--mapping", type=Path, metavar="FILE", help="where the parts of your own JSON are")
     add("--encoding", metavar="NAME", help="of text that is not Unicode, such as cp1251 or shift_jis")
+    add_plugin(add)
 
 
 def reading_options(args: argparse.Namespace) -> dict[str, Any]:
     """The flags of `add_reading_flags`, as keywords for `Project`."""
-    names = ("format", "system", "path_pattern", "turn_pattern", "encoding", "mapping")
+    names = ("format", "system", "path_pattern", "turn_pattern", "encoding", "mapping", "plugin")
     return {"meta": dict(args.meta), **{name: getattr(args, name) for name in names}}
 
 
@@ -43,13 +45,14 @@ def run(args: argparse.Namespace, project: CommandProject) -> int:
     )
     say_some("Skipped", report.reasons("skipped"))
     counts = report.counts
-    print(
+    project.print_rows(map(asdict, report.rows))
+    project.summarise(
         f"{'Dry run, nothing stored. ' if args.dry_run else ''}"
         f"Traces: {counts['added']} added, {counts['already there']} already there. "
         f"Reviews: {report.reviews_added} added. Files: {counts['skipped']} skipped, {counts['refused']} refused."
     )
     if formats := Counter(row.format for row in report.rows if row.trace_id):
-        print("Formats: " + ", ".join(f"{name} ({number})" for name, number in formats.most_common()))
+        project.summarise("Formats: " + ", ".join(f"{name} ({number})" for name, number in formats.most_common()))
     elif not counts["refused"]:
         say(f"masft: no trace was found in {', '.join(map(str, args.paths))}. `masft formats` lists what can be read.")
     read = [row.file for row in report.rows if row.trace_id]

@@ -9,6 +9,7 @@ from masft_core.assist.llm.endpoint import KEY_VARIABLE, Endpoint
 from masft_core.assist.run_model import WORKERS
 from masft_core.cli import arguments, mask_flags
 from masft_core.cli.command_project import CommandProject
+from masft_core.cli.output import print_frame
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -54,4 +55,6 @@ def model_options(args: argparse.Namespace) -> dict[str, Any]:
 
 def exit_status(run: "pd.DataFrame", args: argparse.Namespace) -> int:
     """1 if any trace is left without an answer."""
+    if args.json:
+        print_frame(run, as_json=True)
     return 0 if args.dry_run or (run["answered"] == run["traces"]).all() else 1

@@ -91,7 +91,7 @@ def records(frame: "pd.DataFrame") -> list[dict[str, Any]]:
 
 
 def print_json(rows: Iterable[Mapping[str, Any]]) -> None:
-    lines = [json.dumps(row, ensure_ascii=False) for row in rows]
+    lines = [json.dumps(row, ensure_ascii=False, default=str) for row in rows]
     print("[\n" + ",\n".join(lines) + "\n]" if lines else "[]")
 
 

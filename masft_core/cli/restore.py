@@ -5,7 +5,7 @@ from pathlib import Path
 
 from masft_core.cli.check import describe_backup, describe_counts, import_step
 from masft_core.cli.command_project import CommandProject
-from masft_core.cli.output import printable, say, still_working
+from masft_core.cli.output import say, still_working
 from masft_core.store.safety.restoring import RestoreSource
 
 
@@ -39,7 +39,8 @@ def run(args: argparse.Namespace, project: CommandProject) -> int:
     lines.append(describe_counts(done.findings))
     if done.aside:
         lines.append(f"What was replaced is in {done.aside}. To undo this, restore that folder.")
-    print(printable("\n".join(filter(None, lines))), flush=True)
+    project.summarise("\n".join(filter(None, lines)))
+    project.print_rows([{"sound": done.findings.sound, "faults": done.findings.faults, "set_aside": done.aside}])
     if done.unlisted:
         say(f"Note: traces imported after the backup are no longer listed ({done.unlisted:,}). Import them again.")
     for fault in done.findings.faults:

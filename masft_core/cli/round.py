@@ -4,6 +4,7 @@ import argparse
 
 from masft_core.cli import arguments
 from masft_core.cli.command_project import CommandProject
+from masft_core.cli.output import records
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -20,7 +21,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace, project: CommandProject) -> int:
-    project.round(
+    assignments = project.round(
         args.name,
         size=args.size,
         annotator=args.annotators,
@@ -31,4 +32,5 @@ def run(args: argparse.Namespace, project: CommandProject) -> int:
         hide_reference=args.hide_reference,
         **arguments.filters(args),
     )
+    project.print_rows(records(assignments))
     return 0

@@ -32,6 +32,7 @@ def run(args: argparse.Namespace, project: CommandProject) -> int:
     flags = ("sample", "stratify", "equal", "seed", "scheduler", "round", "annotator")
     options = {name: getattr(args, name) for name in flags} | reading_options(args)
     [counts] = records(project.scan(args.paths, args.output, **options))
+    project.print_rows([counts])
     if not (counts["traces"] or counts["refused"]):
         say(f"masft: no trace was found in {', '.join(args.paths)}. `masft formats` lists what can be read.")
     return 1 if counts["refused"] or not counts["traces"] else 0

@@ -7,6 +7,9 @@ import sys
 from pathlib import Path
 from urllib.parse import urlsplit
 
+from masft_core import plugins
+from masft_core.api.keywords import plugins_in
+from masft_core.cli.arguments import add_plugin
 from masft_core.cli.command_project import CommandProject
 from masft_core.cli.output import say
 from masft_core.errors import MasftError
@@ -28,6 +31,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument("--demo", action="store_true", help="open a separate project of synthetic samples")
     parser.add_argument("--no-browser", action="store_true", help="do not open a browser")
+    add_plugin(parser.add_argument)
 
 
 def _check_address(address: str, port: int) -> None:
@@ -41,6 +45,7 @@ def run(args: argparse.Namespace, project: CommandProject) -> int:
     from masft_core.web.http import host
 
     _check_address(args.host, args.port or 0)
+    plugins.serve_with(plugins_in(args.plugin))
     own_folder = project.path.resolve()
     workspace = host.open_for_serving(Path(f"{own_folder}-demo") if args.demo else own_folder)
     if args.demo:

@@ -3,7 +3,7 @@
 import argparse
 from pathlib import Path
 
-from masft_core.cli import export
+from masft_core.cli import export, mask_flags
 from masft_core.cli.command_project import CommandProject
 from masft_core.cli.output import print_table, still_working
 from masft_core.store.sql.running import Limits
@@ -23,11 +23,12 @@ def configure(parser: argparse.ArgumentParser) -> None:
         metavar="N",
         help="refuse a longer result (default: %(default)s)",
     )
+    mask_flags.add(parser)
 
 
 def run(args: argparse.Namespace, project: CommandProject) -> int:
     with still_working("Querying"):
-        answer = project.query(args.query, args.timeout, args.max_rows)
+        answer = project.query(args.query, args.timeout, args.max_rows, mask_flags.chosen(args, default=False))
     if args.json or args.output:
         project.write_table([answer], export.output_of(args), "json" if args.json else None, args.bom)
     else:

@@ -167,10 +167,14 @@ class TableMasker:
 
 def masked_export(session: Session, name: str, selection: Selection, masking: Masking) -> Export:
     """One table. Its notes say what was masked once all its parts have been read."""
+    return export_with(session, name, selection, project_masker(session, masking))
+
+
+def export_with(session: Session, name: str, selection: Selection, masker: Masker) -> Export:
+    """As `masked_export`, by a masker that knows the project's secrets already."""
     export = export_table(session, name, selection)
-    if not masking.is_on:
+    if not masker.masking.is_on:
         return export
-    masker = project_masker(session, masking)
     for part in export.parts:
         learn_table(masker, name, part)
     tables = TableMasker(masker, lambda trace_id: [turn.text for turn in session.call(get_trace, trace_id).turns])

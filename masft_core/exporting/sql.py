@@ -7,10 +7,13 @@ from pathlib import Path
 
 import pyarrow as pa
 
+from masft_core.access.selection import EVERYTHING
 from masft_core.errors import MasftError
+from masft_core.exporting.masked_tables import export_with
 from masft_core.exporting.table_files import replacing, write_table
 from masft_core.exporting.tables import export_table
 from masft_core.formats.files.decoding import without_surrogates
+from masft_core.masking.masker import Masker
 from masft_core.runtime.operations import Context, Session, operation
 from masft_core.store.sql import running
 from masft_core.store.sql.running import Limits
@@ -54,7 +57,8 @@ def data_version(ctx: Context) -> tuple[int, ...]:
     return *labels.revision(*labels.tables()), *content.revision(*content.tables())
 
 
-def run_query(session: Session, query: str, limits: Limits | None = None) -> SqlResult:
+def run_query(session: Session, query: str, limits: Limits | None = None, masker: Masker | None = None) -> SqlResult:
+    """The tables are masked before the query runs, since it could change a secret past recognition."""
     limits = limits or Limits()
     if limits.seconds <= 0 or limits.rows < 1:
         raise MasftError("The limits on time and rows must be above 0.")
@@ -62,7 +66,7 @@ def run_query(session: Session, query: str, limits: Limits | None = None) -> Sql
     with _at_once, tempfile.TemporaryDirectory(prefix="masft-sql-") as scratch:
         files, notes = {name: Path(scratch, f"{name}.parquet") for name in running.tables_in(query, TABLES)}, []
         for name, path in files.items():
-            export = export_table(session, name)
+            export = export_with(session, name, EVERYTHING, masker) if masker else export_table(session, name)
             with replacing(path) as file:
                 write_table(export.parts, "parquet", file)
             notes += [f"{name}: {note}" for note in export.notes]

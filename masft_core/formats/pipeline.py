@@ -9,13 +9,13 @@ import json
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from tempfile import SpooledTemporaryFile
 from typing import Literal, Self
 
 from masft_core.errors import MasftError
-from masft_core.formats import documents, registry
+from masft_core.formats import documents, plugin_readers, registry
 from masft_core.formats.base import Document, Format, NotATraceError, Run
 from masft_core.formats.files import containers, limits
 from masft_core.formats.files.containers import Entry
@@ -31,6 +31,7 @@ from masft_core.formats.readers.generic import text_log
 from masft_core.formats.readers.generic.mapped import JsonMapping, mapping_from, with_mapping
 from masft_core.formats.released.decoding import FileEnd, ReleasedDecoder
 from masft_core.model import ParsedTrace
+from masft_core.plugins import PluginFile
 
 
 @dataclass(frozen=True, slots=True)
@@ -46,6 +47,8 @@ class ReadOptions:
     mapping: JsonMapping | None = None
     released_end: FileEnd | None = None
     """Set for a file that a release before 1.3 stored, which is decoded as it was then."""
+    plugins: tuple[PluginFile, ...] = ()
+    """They are never saved."""
 
     def decoder(self) -> Decoder:
         encoding = encoding_named(self.encoding)
@@ -110,6 +113,8 @@ class Pipeline:
         self._formats = (self._format,) if self._format else registry.FORMATS
         self._pattern = text_log.with_pattern(options.turn_pattern) if options.turn_pattern else None
         self._mapping = with_mapping(options.mapping) if options.mapping else None
+        is_told_how = options.format or options.turn_pattern or options.mapping
+        self._plugins = {} if is_told_how else plugin_readers.formats_of(options.plugins)
 
     def results(self, files: Iterable[File | FileResult]) -> Iterator[FileResult]:
         """A result among the files is one that `read_alone` gave for a file in that place."""
@@ -136,6 +141,41 @@ class Pipeline:
     def _file(self, file: File, multi_file_runs: MultiFileRuns | None) -> Iterator[FileResult]:
         if file.error:
             raise file.error
+        faults: list[str] = []
+        own = self._by_plugin(file, faults)
+        if own and file.rest:
+            limits.check_file_size(file.entry.size)
+            file.raw, file.rest = containers.read_whole(file.rest, file.raw), None
+            own = self._by_plugin(file, faults)
+        try:
+            for result in [own] if own else self._by_our_readers(file, multi_file_runs):
+                if faults and result.format == text_log.FORMAT.name:
+                    raise MasftError("Nothing was guessed in its place.")
+                result.warnings += faults
+                yield result
+        except MasftError as error:
+            if faults:
+                raise MasftError(" ".join([*faults, str(error)])) from error
+            raise
+
+    def _by_plugin(self, file: File, faults: list[str]) -> FileResult | None:
+        """A plugin that fails leaves the file to the other readers."""
+        if not self._plugins:
+            return None
+        try:
+            log = documents.log_of(file, self._decoder)
+        except MasftError:
+            return None
+        for known, plugin in self._plugins.items():
+            document = replace(log, warnings=list(log.warnings))
+            try:
+                if runs := [run for run in known.read(document) if run.reading.trace.turns]:
+                    return self._traces(file, known, runs, document.warnings)
+            except Exception as error:
+                faults.append(clean_text(plugin.failure(error)))
+        return None
+
+    def _by_our_readers(self, file: File, multi_file_runs: MultiFileRuns | None) -> Iterator[FileResult]:
         if file.rest:
             if parts := jsonl_chunks(
                 file.entry.path, file.raw, file.rest, self._mapping or self._format, self._decoder

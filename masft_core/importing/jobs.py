@@ -1,9 +1,10 @@
 """Imports, scans and re-reads as jobs of the server."""
 
 import shutil
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
+from masft_core import plugins
 from masft_core.importing.reread.rereading import reread
 from masft_core.importing.reread.values import RereadReport
 from masft_core.importing.scan.scanning import scan
@@ -14,8 +15,13 @@ from masft_core.runtime.jobs import JOBS_FOLDER, JobProgress, Work
 from masft_core.runtime.operations import Session
 
 
+def _served(options: ImportOptions) -> ImportOptions:
+    """With the plugins that the server was started with, and no others: a request is kept in the project's folder."""
+    return replace(options, plugins=plugins.served())
+
+
 def _scan(session: Session, request: ScanRequest, progress: JobProgress) -> ScanReport:
-    return in_child_process(session, progress, scan, request=request)
+    return in_child_process(session, progress, scan, request=replace(request, options=_served(request.options)))
 
 
 SCANNING = Work("scan", "import", ScanRequest, ScanReport, _scan)
@@ -23,7 +29,7 @@ SCANNING = Work("scan", "import", ScanRequest, ScanReport, _scan)
 
 def _reread(session: Session, dry_run: bool, progress: JobProgress) -> RereadReport:
     # Every lead can read a job's report, also one who is still blind on a trace.
-    return in_child_process(session, progress, reread, dry_run=dry_run, names_blame=False)
+    return in_child_process(session, progress, reread, dry_run=dry_run, names_blame=False, plugins=plugins.served())
 
 
 REREADING = Work("reread", "import", bool, RereadReport, _reread)
@@ -50,7 +56,7 @@ def _import(session: Session, request: ImportRequest, progress: JobProgress) -> 
             progress,
             import_traces,
             paths=request.paths,
-            options=request.options,
+            options=_served(request.options),
             relative_to=request.uploaded_to,
             with_workers=request.uploaded_to is None,
         )

@@ -39,7 +39,7 @@ def in_child_process(
             while True:
                 kind, body = _read(child.stdout)
                 if kind == "call":
-                    _write(child.stdin, "answer", answer_call(owner, body, release()))
+                    _write(child.stdin, "answer", answer_call(lambda _: owner, body, release()))
                 elif kind == "progress":
                     progress(*rpc_codec.decode(body))
                 else:
@@ -76,7 +76,7 @@ class _PipeSession:
         self._told_at = 0.0
 
     def call(self, function: Callable[Concatenate[Context, P], R], /, *args: P.args, **kwargs: P.kwargs) -> R:
-        message = call_message(function, args, kwargs)
+        message = call_message(OWNER, function, args, kwargs)
         with self._calling:
             self.send("call", message)
             return result_of(_read(self._from_server)[1])

@@ -16,6 +16,7 @@ R = TypeVar("R")
 F = TypeVar("F", bound=Callable[..., Any])
 
 MAX_NAME_LENGTH = 80
+AGENT_PREFIX = "agent:"
 
 _FOR_LEADS: dict[Callable[..., Any], bool] = {}
 _ALONE: set[Callable[..., Any]] = set()
@@ -28,6 +29,9 @@ class Actor:
     lead: bool = False
     sees_all: bool = False
     """Whether lists, charts and exports include other people's labels on traces not yet finished."""
+    is_agent: bool = False
+    """A coding agent. Unless it sees all, it sees no person's labels, whatever it has finished."""
+    sees_reference: bool = True
 
 
 OWNER = Actor("", lead=True, sees_all=True)

@@ -10,7 +10,7 @@ from urllib.parse import urlsplit
 
 from masft_core import errors
 from masft_core.runtime import rpc_codec
-from masft_core.runtime.operations import OWNER, Context, P, R, Session, find, name_of
+from masft_core.runtime.operations import OWNER, Actor, Context, P, R, Session, find, name_of
 from masft_core.runtime.release import release, require_same
 from masft_core.runtime.workspace import ProjectInUseError, ServerNote, Workspace, read_server_note
 
@@ -23,10 +23,8 @@ PATIENCE_SECONDS = 600.0
 class FolderSession:
     """Opens the project when it is free, and lets go of it when idle. Otherwise it calls the server."""
 
-    actor = OWNER
-
-    def __init__(self, folder: Path, on_wait: Callable[[str], None] | None = None) -> None:
-        self.folder = folder
+    def __init__(self, folder: Path, on_wait: Callable[[str], None] | None = None, actor: Actor = OWNER) -> None:
+        self.folder, self.actor = folder, actor
         self._on_wait = on_wait
         self._guard = threading.RLock()
         self._workspace: Workspace | None = None
@@ -46,7 +44,7 @@ class FolderSession:
             except ProjectInUseError:
                 note = read_server_note(self.folder)
                 if note and (connection := _connect(note)):
-                    return _call_server(connection, note, call_message(function, args, kwargs))
+                    return _call_server(connection, note, call_message(self.actor, function, args, kwargs))
                 waited = time.monotonic() - started
                 if waited > PATIENCE_SECONDS:
                     raise
@@ -61,7 +59,7 @@ class FolderSession:
                 self._timer.cancel()
             self._workspace = self._workspace or Workspace(self.folder)
             try:
-                return self._workspace.session().call(function, *args, **kwargs)
+                return self._workspace.session(self.actor).call(function, *args, **kwargs)
             finally:
                 self._timer = threading.Timer(IDLE_SECONDS, self.close)
                 self._timer.daemon = True
@@ -102,8 +100,8 @@ def _call_server(connection: http.client.HTTPConnection, note: ServerNote, messa
     return result_of(body)
 
 
-def call_message(function: Callable[..., Any], args: Any, kwargs: Any) -> bytes:
-    return rpc_codec.encode([name_of(function), args, kwargs])
+def call_message(actor: Actor, function: Callable[..., Any], args: Any, kwargs: Any) -> bytes:
+    return rpc_codec.encode([actor, name_of(function), args, kwargs])
 
 
 def result_of(answer: bytes) -> Any:
@@ -114,11 +112,11 @@ def result_of(answer: bytes) -> Any:
     return value
 
 
-def answer_call(session: Session, message: bytes, their_release: str) -> bytes:
-    """The server's half of a call."""
+def answer_call(session_as: Callable[[Actor], Session], message: bytes, their_release: str) -> bytes:
+    """The server's half of a call. The caller can read the project's folder, and so may act as anybody."""
     try:
         require_same(release(), their_release)
-        name, args, kwargs = rpc_codec.decode(message)
-        return rpc_codec.encode([None, session.call(find(name), *args, **kwargs)])
+        actor, name, args, kwargs = rpc_codec.decode(message)
+        return rpc_codec.encode([None, session_as(actor).call(find(name), *args, **kwargs)])
     except errors.MasftError as error:
         return rpc_codec.encode([type(error).__name__, str(error)])

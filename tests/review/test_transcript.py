@@ -6,6 +6,8 @@ from masft_core.importing.traces.files import import_traces
 from masft_core.model import Turn
 from masft_core.review.opening import Request, review_view
 from masft_core.review.transcript_view import shown_turns
+from masft_core.review.transcript_view.folds import find_folds
+from masft_core.review.transcript_view.plain_text import plain_text
 from masft_core.runtime.session import FolderSession
 from tests.support import add_trace, masft
 
@@ -26,10 +28,8 @@ def rows(text):
 )
 def test_folds_leave_few_rows_of_a_real_log_and_every_line_once(lead, corpus, file, most):
     trace_id = import_traces(lead, [corpus / file]).rows[0].trace_id
-    turns, printed = (
-        lead.call(get_trace, trace_id).turns,
-        rows(lead.call(shown_turns.as_text, trace_id, True)),
-    )
+    turns = lead.call(get_trace, trace_id).turns
+    printed = rows(plain_text(turns, find_folds(turns, True)))
     assert len(printed) <= most * sum(len(rows(turn.text)) for turn in turns)
     assert {row for turn in turns if turn.kind not in ("system", "log") for row in rows(turn.text)} <= set(printed)
 
@@ -50,8 +50,6 @@ def test_show_prints_folds_or_everything_and_steers_no_terminal(tmp_path):
         trace_id = add_trace(
             session, turns=[Turn("system", "Be brief.", "system"), Turn("A", "a\r\n\x1b[2Jb", recipient="B")]
         )
-    assert (
-        masft("show", trace_id, project=tmp_path / "project").stdout
-        == "[0] ⋯ 1 system prompt\n[1] A → B\na\n\ufffd[2Jb\n"
-    )
+    printed = masft("show", trace_id, project=tmp_path / "project").stdout
+    assert printed.endswith("\n\n[0] system\nBe brief.\n[1] A → B\na\n\ufffd[2Jb\n")
     assert Project(tmp_path / "project").show(trace_id, all=True) == "[0] system\nBe brief.\n[1] A → B\na\r\n\x1b[2Jb\n"

@@ -1,5 +1,6 @@
 """Rules that point at likely failures with no model. Each looks for one mode, and gives its evidence."""
 
+from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
@@ -10,7 +11,7 @@ from masft_core.assist.detectors.repetition import loops, restart
 from masft_core.assist.detectors.roles import role_swaps
 from masft_core.assist.detectors.verification import contradicted_success, unchecked_success
 from masft_core.codebook import Codebook
-from masft_core.errors import MasftError
+from masft_core.errors import UsageError
 from masft_core.model import Label, Review, Trace, stable_id
 
 ANNOTATOR = "detectors"
@@ -43,7 +44,7 @@ def choose_detectors(codebook: Codebook, names: Sequence[str] | None = None) -> 
     """Those named, or all, as far as the codebook has their modes."""
     known = [detector.name for detector in DETECTORS]
     if unknown := sorted(set(names or ()) - set(known)):
-        raise MasftError(f"There is no detector called “{unknown[0]}”. Choose from {', '.join(known)}.")
+        raise UsageError(f"There is no detector called “{unknown[0]}”. Choose from {', '.join(known)}.")
     wanted = [each for each in DETECTORS if names is None or each.name in names]
     return [each for each in wanted if each.mode_id in codebook.by_id and codebook.current(each.mode_id).in_use]
 
@@ -66,11 +67,11 @@ def _turns_of(find: object, found: list[tuple[Detector, Finding]]) -> set[int]:
     return {turn for detector, finding in found if detector.find is find for turn in finding.turns}
 
 
-def detect(trace: Trace, detectors: Sequence[Detector], codebook: Codebook) -> Review:
+def detect(trace: Trace, detectors: Sequence[Detector], codebook: Codebook, annotator: str = ANNOTATOR) -> Review:
     """A finished review that covers the modes of these detectors, and no others."""
     review = Review(
         trace.trace_id,
-        ANNOTATOR,
+        annotator,
         "detector",
         status="finished",
         codebook=codebook.title,
@@ -81,10 +82,14 @@ def detect(trace: Trace, detectors: Sequence[Detector], codebook: Codebook) -> R
             "codebook": codebook.title,
         },
     )
+    in_turn: Counter[tuple[str, int]] = Counter()
     for detector, finding in find_all(trace, detectors):
         span, turn = finding.span, trace.turns[finding.span.start_turn]
+        earlier = in_turn[detector.name, span.start_turn]
+        in_turn[detector.name, span.start_turn] += 1
+        label_id = stable_id(review.review_id, detector.name, span.start_turn)
         label = Label(
-            stable_id(review.review_id, detector.name, span.start_turn),
+            stable_id(label_id, earlier) if earlier else label_id,
             codebook.current(detector.mode_id).id,
             span,
             turn.speaker,

@@ -4,6 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 
+from masft_core.formats import plugin_readers
 from masft_core.formats.pipeline import FileResult, read_entries
 from masft_core.formats.readers.generic import text_log
 from masft_core.importing.reread import sources, storing
@@ -13,6 +14,7 @@ from masft_core.importing.traces.equal_runs import facts_of
 from masft_core.importing.traces.files import Progress
 from masft_core.importing.traces.store_traces import source_id_of
 from masft_core.model import ParsedTrace
+from masft_core.plugins import PluginFile
 from masft_core.runtime import backup_and_check
 from masft_core.runtime.operations import Context, Session, operation
 from masft_core.store.labels.statements import Statement, of_separate_runs
@@ -27,22 +29,30 @@ _SEVERAL = "Today's readers find several runs in it. Import its file again with 
 
 
 def reread(
-    session: Session, dry_run: bool = False, progress: Progress | None = None, names_blame: bool = True
+    session: Session,
+    dry_run: bool = False,
+    progress: Progress | None = None,
+    names_blame: bool = True,
+    plugins: tuple[PluginFile, ...] = (),
 ) -> RereadReport:
     """Read every trace's stored files again, after a backup of the labels."""
     stored = session.call(sources.stored_traces)
     # The old turns stay where they are, so the labels alone can take the project back.
     backup = session.call(backup_and_check.back_up, None, True).path if stored and not dry_run else None
-    rows = reread_traces(session, stored, dry_run, progress)
+    rows = reread_traces(session, stored, dry_run, progress, plugins)
     for row in rows:
         row.renamed = _RENAMED if row.renamed and not names_blame else row.renamed
     return RereadReport(dry_run, rows, backup)
 
 
 def reread_traces(
-    session: Session, stored: Sequence[StoredTrace], dry_run: bool = False, progress: Progress | None = None
+    session: Session,
+    stored: Sequence[StoredTrace],
+    dry_run: bool = False,
+    progress: Progress | None = None,
+    plugins: tuple[PluginFile, ...] = (),
 ) -> list[RereadRow]:
-    work = _Work(session, stored, dry_run)
+    work = _Work(session, stored, dry_run, plugins)
     work.read(stored, progress, as_first_read=False)
     # The first release did not record that a format was chosen by hand.
     work.read([trace for trace in work.waiting.values() if trace.trace_id not in work.split], None, as_first_read=True)
@@ -58,8 +68,10 @@ def separate_runs(ctx: Context) -> dict[str, Statement]:
 
 
 class _Work:
-    def __init__(self, session: Session, stored: Sequence[StoredTrace], dry_run: bool) -> None:
-        self._session, self._dry_run = session, dry_run
+    def __init__(
+        self, session: Session, stored: Sequence[StoredTrace], dry_run: bool, plugins: tuple[PluginFile, ...]
+    ) -> None:
+        self._session, self._dry_run, self._plugins = session, dry_run, plugins
         self._by_id = {trace_id: trace for trace in stored for trace_id in (trace.trace_id, *trace.other_ids)}
         self._separate: dict[str, list[tuple[StoredTrace, Statement]]] = defaultdict(list)
         """By transcript id, the runs that were kept apart from another with the same transcript."""
@@ -78,7 +90,7 @@ class _Work:
         sets = sources.readings_apart(stored, as_first_read)
         done, total = 0, sum(map(len, sets.values()))
         for (options, _), files in sets.items():
-            for result in read_entries(sources.entries(self._session, files), options):
+            for result in read_entries(sources.entries(self._session, files), replace(options, plugins=self._plugins)):
                 if progress:
                     progress((done + result.progress * len(files)) / total, result.path)
                 self._take(result)
@@ -89,6 +101,7 @@ class _Work:
         if result.status != "read":
             self._refusals.setdefault(result.path, result.reason)
         raws = (result.raw, *(raw for _, raw in result.companions))
+        is_plugins = result.format.startswith(plugin_readers.PREFIX)
         source_ids = {source_id_of(raw) for raw in raws}
         self._take_separate_runs(result.readings, source_ids)
         distinct = {reading.trace.trace_id: reading for reading in result.readings}
@@ -98,7 +111,9 @@ class _Work:
             if any(claims[trace.trace_id] > 1 for trace in found):
                 self.split.update(trace.trace_id for trace in found)
             elif own := [trace for trace in found if self._is_its_reading(trace, reading, source_ids)]:
-                self._batch.append(RereadRun([self.waiting.pop(trace.trace_id).trace_id for trace in own], reading))
+                self._batch.append(
+                    RereadRun([self.waiting.pop(trace.trace_id).trace_id for trace in own], reading, is_plugins)
+                )
                 self._size += sum(len(turn.text) for turn in reading.trace.turns)
             elif found and found[0].is_due and reading.trace.trace_id not in self._separate:
                 # The turns are not needed, and may be many.
@@ -142,6 +157,9 @@ class _Work:
         file = trace.files[0]
         if trace.trace_id in self.split:
             why = _SEVERAL
+        elif file.format.startswith(plugin_readers.PREFIX):
+            name = file.format.removeprefix(plugin_readers.PREFIX)
+            why = f"It needs the plugin “{name}” to be read again. {self._refusals.get(file.path, '')}".strip()
         elif file.format == text_log.FORMAT.name:
             why = _PATTERN
         else:

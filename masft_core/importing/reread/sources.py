@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
+from masft_core.formats import plugin_readers
 from masft_core.formats.files.containers import Entry, entries_in_memory
 from masft_core.formats.pipeline import ReadOptions
 from masft_core.runtime.operations import Context, Session, operation
@@ -78,7 +79,8 @@ def readings_apart(
         is_clash = any(len(versions[file.path]) > 1 for file in trace.files)
         apart = trace.files[0].source_id if is_clash else ""
         for file in trace.files:
-            how = file.read_with, file.run_key, file.format if as_first_read else "", apart
+            is_named = as_first_read and not file.format.startswith(plugin_readers.PREFIX)
+            how = file.read_with, file.run_key, file.format if is_named else "", apart
             sets[how].setdefault((file.path, file.source_id), file)
     found: dict[tuple[ReadOptions, str], list[StoredFile]] = defaultdict(list)
     for (read_with, run_key, format_name, apart), files in sets.items():

@@ -75,7 +75,7 @@ def _planned(store: Store, found: Sequence[RereadRun]) -> list[_Run]:
         for each in found
         if all(trace_id in rows for trace_id in each.trace_ids)
     ]
-    _plan_moves(store, runs)
+    _plan_moves(store, runs, {keys[name] for each in found if each.is_plugins for name in keys.keys() & each.trace_ids})
     for run in runs:
         earlier = [was for key in run.old_keys for was in edits.get(key, ())]
         run.row = with_facts([piece.row for piece in run.pieces], run.reading.trace, earlier, run.work is not None)
@@ -83,9 +83,9 @@ def _planned(store: Store, found: Sequence[RereadRun]) -> list[_Run]:
     return runs
 
 
-def _plan_moves(store: Store, runs: list[_Run]) -> None:
+def _plan_moves(store: Store, runs: list[_Run], by_plugins: set[int]) -> None:
     """Give each run whose turns change its `work`, or its `refusal`."""
-    may_change = structures.outdated(store.content) | rereads.marks(store).keys()
+    may_change = structures.outdated(store.content) | rereads.marks(store).keys() | by_plugins
     for run in runs:
         _keep_times(run)
     changed = [

@@ -18,6 +18,8 @@ class RereadRun:
     trace_ids: list[str]
     """The first is the one that the run keeps."""
     reading: ParsedTrace
+    is_plugins: bool = False
+    """A plugin may have changed since, which no generation of our readers shows."""
 
 
 @dataclass(slots=True)

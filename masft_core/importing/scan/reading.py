@@ -9,7 +9,9 @@ import orjson
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from masft_core import plugins
 from masft_core.assist.detectors import choose_detectors, detect
+from masft_core.assist.detectors.own import own_review
 from masft_core.codebook import Codebook
 from masft_core.errors import MasftError
 from masft_core.formats.files.locations import Located
@@ -95,12 +97,18 @@ def scan_files(task: Task) -> Rows:
     codebook, pipeline = task.orders.codebook, Pipeline(task.orders.options.for_reading())
     detectors, tables = choose_detectors(codebook), _Tables(task.batch)
     queries = [(query, Matcher(query.text, query.kind) if query.text else None) for query in task.orders.queries]
+    own_detectors = plugins.load("detector", task.orders.options.plugins)
     number, is_final = 0, True
     for result, statements in _results(task, pipeline):
         remarks = [("warning", text) for text in result.warnings]
         for reading, statement in zip(result.readings, statements, strict=True):
             tables.add("traces", number, _trace_row(reading, result) | {"statement": statement.json()})
             reviews = [detect(reading.trace, detectors, codebook)]
+            for plugin in own_detectors:
+                try:
+                    reviews.append(own_review(plugin, reading.trace, codebook))
+                except MasftError as error:
+                    remarks.append(("warning", f"{reading.trace.name}: {error}"))
             try:
                 reviews += [_review(reading, *each) for each in queries]
             except MasftError as error:

@@ -5,7 +5,9 @@ from collections.abc import Sequence
 from contextlib import closing
 from dataclasses import dataclass, replace
 
+from masft_core import plugins
 from masft_core.access.traces import get_codebook
+from masft_core.assist.detectors.own import add_codes, mode_of
 from masft_core.errors import MasftError, UsageError
 from masft_core.formats.files.decoding import clean_text
 from masft_core.formats.files.locations import located
@@ -44,7 +46,10 @@ def scan(session: Session, request: ScanRequest, progress: Progress | None = Non
     if request.sample:
         session.call(check_round, request)
     queries, notes = session.call(saved_queries)
-    orders = Orders(request.options, session.call(get_codebook), queries, release())
+    codebook = session.call(get_codebook)
+    if own := plugins.load("detector", request.options.plugins):
+        codebook = session.call(add_codes, [mode_of(plugin, codebook) for plugin in own])
+    orders = Orders(request.options, codebook, queries, release())
     tell = progress or (lambda *_: None)
     with closing(Cluster(request.scheduler) if request.scheduler else Workers()) as workers:
         output = Output(request.output)

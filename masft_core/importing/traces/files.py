@@ -19,6 +19,7 @@ from masft_core.importing.traces.parallel_parse import parse_in_parallel
 from masft_core.importing.traces.path_pattern import PathPattern
 from masft_core.importing.traces.store_traces import Receipt, SourceFile, TraceToStore, source_id_of, store_traces
 from masft_core.model import ParsedTrace
+from masft_core.plugins import PluginFile
 from masft_core.runtime.operations import Session
 from masft_core.runtime.workspace import read_server_note
 from masft_core.store.content import turns
@@ -54,9 +55,12 @@ class ImportOptions:
     dry_run: bool = False
     encoding: str | None = None
     mapping: JsonMapping | None = None
+    plugins: tuple[PluginFile, ...] = ()
 
     def for_reading(self) -> ReadOptions:
-        return ReadOptions(self.format, self.turn_pattern, self.run_key, self.encoding, self.mapping)
+        return ReadOptions(
+            self.format, self.turn_pattern, self.run_key, self.encoding, self.mapping, plugins=self.plugins
+        )
 
 
 @dataclass(slots=True)

@@ -1,8 +1,9 @@
 """A transcript as plain text, with each fold as one line."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import groupby
+from typing import NamedTuple
 
 from masft_core.model import Turn
 from masft_core.review.transcript_view.folds import Folds, Seen
@@ -12,19 +13,35 @@ MOST_SOURCES = 5
 _NOUNS = {"system": "system prompt", "log": "log"}
 
 
+class TextBlock(NamedTuple):
+    """One turn, or several that are folded into one line."""
+
+    first_turn: int
+    text: str
+
+
 def plain_text(turns: Sequence[Turn], folds: Sequence[Folds]) -> str:
-    rows: list[str] = []
-    for folded, group in groupby(range(len(turns)), lambda number: bool(folds[number].whole)):
+    return "".join(block.text for block in text_blocks(turns, folds, range(len(turns)), {}))
+
+
+def text_blocks(
+    turns: Sequence[Turn], folds: Sequence[Folds], wanted: range, marks: Mapping[int, str]
+) -> list[TextBlock]:
+    """`marks` has what to add to a turn's heading."""
+    blocks = []
+    for folded, group in groupby(wanted, lambda number: bool(folds[number].whole)):
         numbers = list(group)
         if folded:
-            rows.append(_folded_turns(numbers, turns, folds))
-        else:
-            for number in numbers:
-                rows += [f"[{number}] {_heading(turns[number])}", *_body(turns[number].text, folds[number].seen)]
-    return "".join(row if row.endswith("\n") else f"{row}\n" for row in rows if row)
+            blocks.append(TextBlock(numbers[0], f"{_folded_turns(numbers, turns, folds)}\n"))
+            continue
+        for number in numbers:
+            heading = f"[{number}] {heading_of(turns[number])}{marks.get(number, '')}"
+            rows = [heading, *_body(turns[number].text, folds[number].seen)]
+            blocks.append(TextBlock(number, "".join(row if row.endswith("\n") else f"{row}\n" for row in rows if row)))
+    return blocks
 
 
-def _heading(turn: Turn) -> str:
+def heading_of(turn: Turn) -> str:
     recipient = f" → {turn.recipient}" if turn.recipient else ""
     kind = "" if turn.kind in ("message", turn.speaker) else f" ({turn.kind.replace('_', ' ')})"
     return " ".join(f"{turn.speaker}{recipient}{kind}".split())

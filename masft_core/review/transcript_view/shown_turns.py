@@ -11,7 +11,6 @@ from masft_core.model import Kind, Structure, Turn
 from masft_core.review.transcript_view.errors import failed_turns
 from masft_core.review.transcript_view.folds import QUIET_KINDS, Folds, Seen, find_folds
 from masft_core.review.transcript_view.outline import Node, outline_of
-from masft_core.review.transcript_view.plain_text import plain_text
 from masft_core.review.transcript_view.styles import Style, style_of
 from masft_core.runtime.operations import Context, operation
 from masft_core.store.content import structures, summaries, turns
@@ -147,13 +146,6 @@ def outline(ctx: Context, trace_id: str) -> list[Node]:
     key = traces.key_of(ctx.store, trace_id)
     aids = _aids(ctx, key)
     return outline_of(_turns(ctx, key), aids.structure, aids.folds)
-
-
-@operation()
-def as_text(ctx: Context, trace_id: str, folded: bool) -> str:
-    key = traces.key_of(ctx.store, trace_id)
-    found = _turns(ctx, key)
-    return plain_text(found, _aids(ctx, key).folds if folded else [Folds()] * len(found))
 
 
 @operation()

@@ -135,10 +135,10 @@ def assigned_keys(db: Reader, name: str | None = None) -> set[int]:
     }
 
 
-def hiding_reference(db: Reader, annotator: str) -> set[int]:
-    """Somebody's traces in the rounds that hide reference data and have not ended."""
+def hiding_reference(db: Reader, annotator: str | None) -> set[int]:
+    """Somebody's traces, or everybody's, in the rounds that hide reference data and have not ended."""
     sql = """SELECT trace_key FROM assignments JOIN rounds ON name = round
-        WHERE annotator = ? AND hide_reference AND ended_at IS NULL"""
+        WHERE annotator = coalesce(?, annotator) AND hide_reference AND ended_at IS NULL"""
     return {key for (key,) in db.rows(sql, [annotator])}
 
 

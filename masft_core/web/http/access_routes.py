@@ -52,7 +52,7 @@ def _require_token(request: Request) -> None:
 
 
 def _call(request: Request, body: bytes) -> Response:
-    answer = answer_call(host.current().workspace.session(), body, request.headers.get(RELEASE_HEADER, ""))
+    answer = answer_call(host.current().workspace.session, body, request.headers.get(RELEASE_HEADER, ""))
     return Response(answer, media_type="application/octet-stream")
 
 

@@ -1,0 +1,1 @@
+"""`masft mcp`: a Model Context Protocol server, by which a coding agent reads traces and hands in reviews."""
