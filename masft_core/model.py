@@ -10,7 +10,7 @@ Kind = Literal["message", "thought", "tool_call", "tool_result", "system", "log"
 Outcome = Literal["success", "failure", "unknown"]
 Source = Literal["human", "adjudicated", "model", "detector"]
 Status = Literal["in_progress", "finished", "skipped"]
-PartKind = Literal["attempt", "phase", "agent", "sub_agent"]
+PartKind = Literal["attempt", "phase", "agent", "sub_agent", "abandoned"]
 
 KINDS: tuple[Kind, ...] = get_args(Kind)
 OUTCOMES: tuple[Outcome, ...] = get_args(Outcome)

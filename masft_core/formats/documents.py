@@ -17,11 +17,13 @@ from masft_core.formats.files.unpacking import File, is_workbook
 from masft_core.formats.messages.values import mapping, parsed
 from masft_core.formats.readers.generic import text_log
 from masft_core.formats.readers.generic.turn_table import is_header
+from masft_core.formats.readers.libraries import ag2_runtime
 from masft_core.formats.readers.tracing import otlp_protobuf
 
 _JSON_NAME = re.compile(r"\.(json|jsonl|ndjson|traj)(\.\w{2,3})?$", re.IGNORECASE)
 _SHEET_NAME = re.compile(r"\.(csv|tsv)(\.\w{2,3})?$", re.IGNORECASE)
 _JSON_LINE = re.compile(r'^(?:\{\s*"|\[\s*[{\[])', re.MULTILINE)
+_PYTHON_OPENING = re.compile(r"\s*(?:\[\s*)?\{\s*'")
 _PREAMBLE_CHARACTERS = 20_000
 
 
@@ -76,6 +78,11 @@ def text_document(document: Document, text: str) -> Document:
     text = clean_text(text)
     if not text or text.isspace():
         raise NotATraceError("It is empty.")
+    if text.startswith(ag2_runtime.OPENING):
+        document.data, document.whole_text = ag2_runtime.records_in(text), text
+        return document
+    if _fill_with_python(document, text):
+        return document
     if looks_like_json(text):
         try:
             return _with_json(document, text)
@@ -85,7 +92,7 @@ def text_document(document: Document, text: str) -> Document:
                 raise
     elif sheets.is_table(text, is_header, named_so=_is_named_as_table(document, text)):
         return sheet_document(document, sheets.text_sheet(text, is_header))
-    elif _fill_with_python(document, text) or _fill_with_late_json(document, text):
+    elif _fill_with_late_json(document, text):
         return document
     elif _JSON_NAME.search(document.path) and text.lstrip()[0] in '{["' and not is_known_log(document, text):
         return _with_json(document, text)
@@ -111,7 +118,7 @@ def _with_json(document: Document, text: str, first_line: int = 1) -> Document:
 
 def _fill_with_python(document: Document, text: str) -> bool:
     """Records that a program printed as Python values, whole or one to a line."""
-    if not text.lstrip().startswith(("[{'", "{'")):
+    if not _PYTHON_OPENING.match(text):
         return False
     values = [parsed(text)]
     if values[0] is text:

@@ -30,6 +30,7 @@ from masft_core.formats.normalise import normalised
 from masft_core.formats.readers.generic import text_log
 from masft_core.formats.readers.generic.mapped import JsonMapping, mapping_from, with_mapping
 from masft_core.formats.released.decoding import FileEnd, ReleasedDecoder
+from masft_core.formats.self_check import doubts
 from masft_core.model import ParsedTrace
 from masft_core.plugins import PluginFile
 
@@ -256,7 +257,8 @@ class Pipeline:
         self, file: File, found_as: Format, runs: list[Run], warnings: list[str], first_number: int | None = None
     ) -> FileResult:
         readings = normalised(runs, file.entry.path, found_as, self._run_key, first_number)
-        notes = [clean_text(note) for note in dict.fromkeys(warnings)]
+        doubted = doubts(file.raw, found_as, [reading.trace for reading in readings])
+        notes = [clean_text(note) for note in dict.fromkeys([*warnings, *doubted])]
         path = clean_text(file.entry.path)
         return FileResult(path, "read", "", found_as.name, file.raw, readings, notes, file.entry.end)
 

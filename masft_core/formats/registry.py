@@ -1,5 +1,6 @@
 """How a document finds its reader."""
 
+import json
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
@@ -11,10 +12,12 @@ from masft_core.formats.documents import text_document
 from masft_core.formats.files import limits
 from masft_core.formats.labels.misplaced import refuse_labels
 from masft_core.formats.messages import is_message
-from masft_core.formats.messages.values import first, parsed
+from masft_core.formats.messages.values import first, mapping, parsed, sequence
 from masft_core.formats.readers.chats import openai_chat
 from masft_core.formats.readers.generic import own, turn_table
+from masft_core.formats.readers.generic.proposals import proposed_mapping
 from masft_core.formats.released.first_ids import with_first_ids
+from masft_core.formats.released.second_ids import NEWER, with_second_ids
 from masft_core.formats.unread_text import find_unread_text
 
 FORMATS = readers.FORMATS
@@ -37,7 +40,15 @@ def _read_embedded(outer: Document, content: Any) -> list[Run]:
 
 def _runs_of(document: Document, known: Format) -> list[Run]:
     document.read_embedded = _read_embedded
-    return with_first_ids(list(known.read(document)), document, known)
+    runs = with_first_ids(list(known.read(document)), document, known)
+    return with_second_ids(runs, document, known, _read_as_before)
+
+
+def _read_as_before(document: Document) -> list[Run]:
+    try:
+        return read_fully(document, None, tuple(known for known in FORMATS if known.name not in NEWER))[1]
+    except MasftError:
+        return []
 
 
 def format_named(name: str) -> Format:
@@ -52,9 +63,9 @@ def read_document(document: Document, chosen: Format | None = None) -> FormatAnd
     return _read(document, chosen, (chosen,) if chosen else FORMATS)
 
 
-def read_fully(document: Document, chosen: Format | None) -> FormatAndRuns:
+def read_fully(document: Document, chosen: Format | None, among: tuple[Format, ...] = ()) -> FormatAndRuns:
     """As `read_document`, with what is left over. A reader that leaves most of it over has not recognised it."""
-    formats, refusal, warned = (chosen,) if chosen else FORMATS, None, list(document.warnings)
+    formats, refusal, warned = (chosen,) if chosen else among or FORMATS, None, list(document.warnings)
     while True:
         try:
             found_as, runs = _read(document, chosen, formats)
@@ -66,7 +77,7 @@ def read_fully(document: Document, chosen: Format | None) -> FormatAndRuns:
             return found_as, runs
         refusal = refusal or MasftError(
             f"It is in no known trace format. It resembles “{found_as.name}”, but most of its text would be left out: "
-            f"{left.where}. Give a mapping (`--mapping`), or name that format to import it anyway."
+            f"{left.where}. Give a mapping (`--mapping`), or name that format to import it anyway.{_proposal(document)}"
         )
         formats, document.warnings[:] = tuple(known for known in formats if known is not found_as), warned
 
@@ -76,7 +87,7 @@ def _read(document: Document, chosen: Format | None, formats: tuple[Format, ...]
         document = replace(document, data=[_with_structures(record) for record in document.data], lines=None)
     found = _read_as_any(_out_of_envelope(document, formats), formats)
     if found is None and document.whole_text:
-        document.warnings.pop()
+        del document.warnings[-1:]
         return _read(Document(document.path, document.whole_text, warnings=document.warnings), chosen, formats)
     if found is None:
         found = _read_unwrapped(document, formats)
@@ -101,12 +112,21 @@ def _refusal(document: Document, chosen: Format | None, found: FormatAndRuns | N
     if found:
         return NotATraceError(f"It looks like the format “{found[0].name}”, but holds no turns.")
     refuse_labels(document)
-    if column := turn_table.missing_column(document):
-        return NotATraceError(f"As a table of turns it needs a “{column}” column{_described(document.data)}.")
+    row = mapping(next(iter(sequence(document.data)), None))
+    is_flat = not any(isinstance(value, dict | list) for value in row.values())
+    if is_flat and (column := turn_table.missing_column(document)):
+        return NotATraceError(
+            f"As a table of turns it needs a “{column}” column{_described(document.data)}.{_proposal(document)}"
+        )
     return NotATraceError(
         f"It is in no known trace format{_described(document.data)}. "
-        "`masft formats` lists them, and a mapping (`--mapping`) reads any other JSON."
+        f"`masft formats` lists them, and a mapping (`--mapping`) reads any other JSON.{_proposal(document)}"
     )
+
+
+def _proposal(document: Document) -> str:
+    paths = proposed_mapping(document.data)
+    return f" This mapping may fit: {json.dumps(paths, ensure_ascii=False)}" if paths else ""
 
 
 def read_together(documents: Sequence[Document], known: Format) -> list[Run]:

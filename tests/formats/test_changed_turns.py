@@ -14,6 +14,7 @@ from masft_core.importing.traces.files import import_traces
 
 HERE = Path(__file__).parent
 STREAM = (HERE / "readers/cases/gemini_cli_stream.jsonl").read_bytes()
+MISREAD = HERE / "readers/cases/misread"
 TRIES = 5
 
 
@@ -29,7 +30,7 @@ def transcripts(results):
 @pytest.fixture(scope="module")
 def examples(corpus):
     """For each format, its smallest file that is plain text."""
-    folders = (corpus, corpus.parent / "cases/frameworks", corpus.parent / "cases/small", HERE / "samples")
+    folders = (corpus, corpus.parent / "cases/frameworks", corpus.parent / "cases/small", HERE / "samples", MISREAD)
     paths = [path for folder in folders for path in folder.rglob("*") if path.is_file()]
     # MA-ToT's log is at hand only in the study's wrapper.
     log = joined(json.loads((HERE / "samples/study_ma_tot.json").read_bytes())["trajectory"]).encode()
@@ -37,7 +38,7 @@ def examples(corpus):
     for path in sorted(paths, key=lambda path: (path.stat().st_size, path)):
         if len(found) == len(FORMATS):
             break
-        if b"\0" not in (raw := path.read_bytes()) and path.suffix != ".md":
+        if b"\0" not in (raw := path.read_bytes()) and path.name != "README.md":
             [result] = read(path.name, raw)
             if result.readings:
                 found.setdefault(result.format, (path.name, raw, result.readings[0].trace.turns))

@@ -6,6 +6,7 @@ import re
 from dataclasses import dataclass
 
 from masft_core.errors import MasftError
+from masft_core.text.plurals import agree
 
 ENCODINGS = {
     "utf-8": "Unicode (UTF-8)",
@@ -28,6 +29,7 @@ ENCODINGS = {
 
 _UNICODE = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "utf-32-le", "utf-32-be")
 _ANSI = re.compile(r"\x1b(?:\[[0-?]{0,64}[ -/]{0,4}[@-~]|\][^\x07\x1b\n]{0,2048}(?:\x07|\x1b\\)|[()][0-B])")
+_REPLACEMENT = "\ufffd"
 _LINE_END = re.compile(r"\r\r?\n|\r")
 
 
@@ -50,7 +52,17 @@ class Decoder:
     encoding: str | None = None
 
     def text(self, raw: bytes, warnings: list[str]) -> str:
-        return raw.decode(self._encoding_of(raw, warnings), "replace")
+        name = self._encoding_of(raw, warnings)
+        text = raw.decode(name, "replace")
+        # The file may hold the replacement character itself, from some earlier mishap.
+        own = _REPLACEMENT.encode(name, "ignore").removeprefix("".encode(name))
+        if _REPLACEMENT in text and (replaced := text.count(_REPLACEMENT) - (raw.count(own) if own else 0)) > 0:
+            said = agree("{n} {character is|characters are} not valid", replaced)
+            warnings.append(
+                f"{said} in the encoding {name}, and became “{_REPLACEMENT}”. "
+                "Name the file's encoding with `--encoding`, such as cp1252."
+            )
+        return text
 
     def stream(self, raw: bytes, warnings: list[str]) -> io.TextIOWrapper:
         """The same text, for a file that is too large to hold twice."""

@@ -9,7 +9,8 @@ from typing import Any
 from masft_core.formats.messages.dialects import Message, decode_all
 from masft_core.formats.messages.parts import Part, arguments_text
 from masft_core.formats.messages.results import failure_in, unescaped
-from masft_core.formats.messages.values import parsed, word
+from masft_core.formats.messages.values import dig, parsed, word
+from masft_core.formats.messages.written_calls import with_written_calls, written_results
 from masft_core.formats.structure.drafts import Draft, Tokens
 from masft_core.model import Turn
 
@@ -18,8 +19,10 @@ LOG = "log"
 TOOL = "tool"
 """The speaker of every tool result. The call before it names the tool, so tools do not count as agents."""
 
+REWOUND = "The conversation was rewound here. The branch above was abandoned."
+
 _REPLY_KINDS = ("message", "thought", "tool_call")
-_HANDOFF = re.compile(r'\{"assistant": ("[^\n]{1,200}")\}')
+_HANDOFF = re.compile(r"""\{["']assistant["']: ?["'][^\n]{1,200}["']\}""")
 """What OpenAI's Agents SDK answers a hand-off with."""
 _MAY_SAY_FAILED = re.compile(r"""["'](?:error|success|status|exit_code|returncode)["']""")
 
@@ -47,9 +50,32 @@ class Conversation:
     """The agent that took over last, whose messages do not name it."""
     _by_id: dict[str, deque[Call]] = field(default_factory=lambda: defaultdict(deque))
     _by_tool: dict[str, deque[Call]] = field(default_factory=lambda: defaultdict(deque))
+    _abandoned_from: dict[int, int] = field(default_factory=dict)
+    """The first slot of each abandoned branch, by the slot after its last."""
+
+    @property
+    def position(self) -> int:
+        """Where the next turn goes, for `rewind`."""
+        return len(self._slots)
+
+    def rewind(self, position: int, time: str | None = None) -> None:
+        """Marks all that was added since that position as an abandoned branch. It still happened, so it stays."""
+        if position < self.position:
+            self._abandoned_from[self.position] = position
+            self._batch_start, self._caller = self.position, ""
+            self.note(REWOUND, time)
+
+    def _mark_abandoned(self) -> None:
+        marked_from = self.position
+        for end, start in reversed(self._abandoned_from.items()):
+            for turn in (turn for slot in self._slots[start : min(end, marked_from)] for turn in slot):
+                if isinstance(turn, Draft):
+                    turn.abandoned = True
+            marked_from = min(start, marked_from)
 
     @property
     def turns(self) -> list[Turn]:
+        self._mark_abandoned()
         turns = [turn for slot in self._slots for turn in slot]
         for turn in turns:
             if isinstance(turn, Draft) and turn.kind == "tool_result":
@@ -76,8 +102,8 @@ class Conversation:
         elif part.kind == "tool_result":
             turn.speaker, turn.failed, turn.works_for = TOOL, part.failed, None
             self.answer(self.waiting(part.call_id, part.tool), turn)
-            if handoff := _HANDOFF.fullmatch(part.text):
-                self._handed_to = word(parsed(handoff[1]))
+            if _HANDOFF.fullmatch(part.text):
+                self._handed_to = word(dig(parsed(part.text), "assistant"))
         else:
             self.append(turn)
 
@@ -88,7 +114,7 @@ class Conversation:
             turn.tokens = tokens
 
     def note(self, text: str, time: str | None = None, step: int | None = None) -> None:
-        self.append(Turn(LOG, text, "log", time=time, source_step=step))
+        self.append(Draft(LOG, text, "log", time=time, source_step=step))
 
     def call(self, part: Part, turn: Draft) -> Call:
         turn.text, turn.kind = part.text, "tool_call"
@@ -134,7 +160,13 @@ def turns_of(messages: Any, agent: str = "", preamble: Iterable[Message] = ()) -
     conversation = Conversation()
     for message in preamble:
         conversation.add(message)
+    wrote_a_call = False
     for step, item in enumerate(messages if isinstance(messages, list) else [messages]):
         for message in decode_all([item]):
+            if wrote_a_call and message.from_user:
+                message.parts = written_results(message.text) or message.parts
+            elif message.from_model:
+                message.parts = with_written_calls(message.parts)
+            wrote_a_call = any(part.kind == "tool_call" and not part.call_id for part in message.parts)
             conversation.add(message, agent, step)
     return conversation.turns

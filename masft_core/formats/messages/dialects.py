@@ -5,7 +5,8 @@ import re
 from dataclasses import dataclass
 from typing import Any
 
-from masft_core.formats.messages.parts import Part, decode_call, decode_parts, decode_result
+from masft_core.formats.messages.parts import Part, decode_call, decode_parts, decode_result, thoughts_once
+from masft_core.formats.messages.printed import printed_fields
 from masft_core.formats.messages.tokens import tokens_of
 from masft_core.formats.messages.values import (
     dig,
@@ -23,11 +24,14 @@ from masft_core.formats.structure.drafts import Tokens
 MODEL_ROLES = {"assistant", "ai", "model", "agent", "bot", "gpt", "chatbot"}
 USER_ROLES = {"user", "human"}
 SYSTEM_ROLES = {"system", "developer"}
-TOOL_ROLES = {"tool", "function", "ipython", "observation", "tool-response", "tool_response"}
+TOOL_ROLES = {"tool", "function", "ipython", "observation", "tool-response", "tool_response", "toolresult"}
 _ROLES = MODEL_ROLES | USER_ROLES | SYSTEM_ROLES | TOOL_ROLES
 _BODIES = ("content", "parts", "contents", "blocks", "text", "message", "value")
 _CALL_KEYS = ("tool_calls", "toolCalls", "function_call")
 _ITEM_ENDINGS = ("_call", "_call_output", "_call_result", "reasoning")
+CUT_OFF = "The reply was cut off at the limit for its length."
+_FINISH_KEYS = ("finish_reason", "finishReason", "stop_reason", "stopReason")
+_AT_THE_LIMIT = ("length", "max_tokens", "max_output_tokens")
 _CLASS_NAME = re.compile(r"(Human|AI|System|Tool|Function|Chat|User|Assistant)Message(?:Chunk)?")
 _REPR_START = re.compile(r"""(?:(\w+Message(?:Chunk)?)\()?content=['"\[]""")
 _REPR_TOKEN = re.compile(r"""'(?:[^'\\]|\\.)*+'?|"(?:[^"\\]|\\.)*+"?|[\[\]{}()]| (?=\w+=)""", re.DOTALL)
@@ -44,6 +48,8 @@ class Message:
     model: str = ""
     tokens: Tokens | None = None
     id: str = ""
+    is_cut: bool = False
+    """The tracer kept only its start."""
 
     @property
     def from_model(self) -> bool:
@@ -83,9 +89,18 @@ def decode(value: Any) -> Message | None:
     # LangChain keeps a provider's own blocks beside its list of the same calls.
     known = {part.call_id for part in parts if part.kind == "tool_call"}
     parts += [call for call in _calls(fields) if call.call_id not in known]
+    if len(parts) > 1:
+        parts = thoughts_once(parts)
+    if is_cut_off(fields) or is_cut_off(fields.get("response_metadata")):
+        parts.append(Part("log", CUT_OFF))
     model = first(fields, "model") or first(fields.get("response_metadata"), "model_name", "model")
     tokens = tokens_of(fields) if role.lower() in MODEL_ROLES else None
-    return Message(role, parts, name, time, word(model), tokens, word(fields.get("id")))
+    return Message(role, parts, name, time, word(model), tokens, word(first(fields, "id", "messageId")))
+
+
+def is_cut_off(reply: Any) -> bool:
+    """Whether a message, or the choice around it, says that the model ran out of tokens."""
+    return word(first(reply, *_FINISH_KEYS)).lower() in _AT_THE_LIMIT
 
 
 def decode_all(value: Any) -> list[Message]:
@@ -104,7 +119,8 @@ def decode_all(value: Any) -> list[Message]:
 def _fields(value: Any) -> tuple[str, dict[str, Any]] | None:
     """The role and the fields of a message, out of any wrapping. The role of a Responses item is "item"."""
     if isinstance(value, str):
-        return _repr_fields(value)
+        printed = printed_fields(value) if "role=" in value else None
+        return _object_fields(printed, "") if printed and "role" in printed else _repr_fields(value)
     if isinstance(value, list) and len(value) == 2 and word(value[0]) in _ROLES:
         return value[0], {"content": value[1]}
     if not isinstance(value, dict):
@@ -162,6 +178,8 @@ def _repr_fields(text: str) -> tuple[str, dict[str, Any]] | None:
 
 
 def _results(fields: dict[str, Any], body: Any) -> list[Part]:
+    if responses := records(fields.get("tool_responses")):  # AG2
+        return [decode_result(response) for response in responses]
     if isinstance(body, list):
         parts = decode_parts(body)
         if any(part.kind == "tool_result" for part in parts):

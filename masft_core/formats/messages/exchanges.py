@@ -3,8 +3,9 @@
 import re
 from typing import Any
 
-from masft_core.formats.messages.dialects import Message, decode, decode_all, is_message
+from masft_core.formats.messages.dialects import CUT_OFF, Message, decode, decode_all, is_cut_off, is_message
 from masft_core.formats.messages.parts import Part, call_part, decode_parts, decode_result, is_mcp_result, result_text
+from masft_core.formats.messages.printed import printed_fields
 from masft_core.formats.messages.results import failure_in
 from masft_core.formats.messages.values import dig, first, is_blank, mapping, parsed, readable, records, word
 
@@ -26,7 +27,10 @@ def holds_messages(value: Any) -> bool:
 
 
 def system_message(content: Any) -> list[Message]:
-    parts = decode_parts(first(content, "parts") or content)
+    if holds_messages(content):
+        parts = [part for message in decode_all(content) for part in message.parts]
+    else:
+        parts = decode_parts(first(content, "parts") or content)
     return [Message("system", [Part("system", part.text) for part in parts])] if parts else []
 
 
@@ -73,6 +77,8 @@ def reply_of(response: Any) -> list[Message]:
     value = unwrapped(response)
     if is_blank(value):
         return []
+    if isinstance(value, str) and (printed := _replies(printed_fields(value))):
+        return printed
     # An answer in JSON stays as the model wrote it, which is how later requests repeat it.
     return _replies(value) or [
         Message("assistant", decode_parts(readable(value if isinstance(value, str) else response)))
@@ -92,7 +98,7 @@ def _replies(value: Any) -> list[Message]:
         return [Message("assistant", [call_part(word(value["tool.name"]), value.get("tool.args"))])]
     for key in (*_REPLY_KEYS, "content"):
         if isinstance(value.get(key), dict | list) and (found := _replies(value[key])):
-            return found
+            return marked_cut_off(found) if is_cut_off(value) else found
     has_calls = first(value, "tool_calls", "toolCalls", "function_call")
     is_choice = not value.keys().isdisjoint(("finish_reason", "generation_info", "stop_reason", "usage"))
     if has_calls or is_choice or value.keys() in ({"content"}, {"text"}, {"parts"}):
@@ -102,6 +108,13 @@ def _replies(value: Any) -> list[Message]:
     if len(value) == 1 and isinstance(text := first(value, "output", "completion"), str):
         return [Message("assistant", decode_parts(text))]
     return []
+
+
+def marked_cut_off(reply: list[Message]) -> list[Message]:
+    """The reply, with a note that it was cut off unless it has one."""
+    if reply and all(part.text != CUT_OFF for part in reply[-1].parts):
+        reply[-1].parts.append(Part("log", CUT_OFF))
+    return reply
 
 
 def returned_by_tool(output: Any) -> Part:

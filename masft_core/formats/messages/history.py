@@ -105,6 +105,8 @@ class History:
                 left[key] -= 1
                 continue
             resent.waiting.clear()
+            if message.is_cut and any(text.startswith(key) for text in self.shown):
+                continue
             counts[key] += 1
             # Once old messages are cut off, counts no longer tell a repeat, but what it answers does.
             said_again = trimmed and key not in self._replies and (previous, key) not in self._followed
@@ -200,7 +202,7 @@ class History:
         if part.kind == "message" and moment.agent in self._last_reply:
             # A ReAct loop sends what the tool said as text: alone, after the reply, or after the prompt and the reply.
             appended = echoed and before.strip() in ("", self._last_request.get(moment.agent))
-            if (observation := after.strip() if appended else key).startswith("Observation:"):
+            if (observation := after.strip() if appended else key).startswith(("Observation:", "OBSERVATION:")):
                 part = Part("tool_result", observation)
             elif message.from_model and (echoed or key[:_OPENING] in self._openings or key.startswith(_CALL_ECHOES)):
                 part = Part("log", part.text)

@@ -1,8 +1,10 @@
 """A message's content: text, reasoning, tool calls and tool results, however a provider writes them."""
 
+import re
 from dataclasses import dataclass
 from typing import Any
 
+from masft_core.formats.messages.printed import printed_fields
 from masft_core.formats.messages.results import as_error, failure_in
 from masft_core.formats.messages.values import (
     dig,
@@ -21,13 +23,15 @@ _TEXT = {"text", "input_text", "output_text", "summary_text", "refusal", "text_d
 _THOUGHT = {"thinking", "reasoning", "redacted_thinking", "reasoning_text", "reasoning_content", "thought"}
 _MEDIA = ("image", "audio", "video", "document", "file", "blob", "uri", "screenshot")
 _URLS = ("image_url", "url", "uri", "image", "file_id")
-_CALL_ENDINGS = ("_call", "tool_use", "tool-call")
+_CALL_ENDINGS = ("_call", "tool_use", "tool-call", "toolCall")
 _RESULT_ENDINGS = ("_call_output", "tool_result", "_call_response", "tool-result", "tool-return", "_call_result")
 _CALL_IDS = ("call_id", "tool_call_id", "tool_use_id", "toolCallId", "toolUseId", "id")
 _TOOL_NAMES = ("name", "tool_name", "toolName", "function_name")
 _SILENT = ("cachePoint", "thought_signature", "thoughtSignature")
 _ERROR_FLAGS = ("is_error", "isError")
 _FAILED = ("error", "failed", "denied", "retried", "interrupted")
+_VERCEL_OUTPUTS = ("text", "json", "content", "error-text", "error-json")
+_THINK = re.compile(r"\s*<(think|thinking)>(.*?)</\1>\s*", re.DOTALL)
 _BOOKKEEPING = {"type", "status", "created_by", "index", "cache_control", *_CALL_IDS, *_TOOL_NAMES}
 
 
@@ -61,6 +65,8 @@ def arguments_text(arguments: Any) -> str:
 
 
 def decode_call(call: dict[str, Any]) -> Part:
+    if hosted := mapping(call.get("server_tool_call")):  # the GenAI conventions
+        call = {**call, "arguments": {key: value for key, value in hosted.items() if key != "type"}}
     function = first(call, "function", "custom")
     inner = function if isinstance(function, dict) else call
     tool = word(first(inner, *_TOOL_NAMES)) or word(function) or word(call.get("type")).removesuffix("_call")
@@ -72,13 +78,21 @@ def decode_call(call: dict[str, Any]) -> Part:
 
 
 def decode_result(result: dict[str, Any]) -> Part:
-    returned = first(result, "content", "output", "response", "result", "results")
+    keys = ("content", "output", "response", "result", "results")
+    if hosted := mapping(result.get("server_tool_call_response")):  # the GenAI conventions
+        stated = {key: value for key, value in hosted.items() if key != "type"}
+        result = {**result, **(stated if len(stated) == 1 and first(stated, *keys, "error") else {"content": stated})}
+    returned = first(result, *keys)
     text, error = result_text(returned), result.get("error")
     flag = next((flag for flag in (*map(result.get, _ERROR_FLAGS), error) if isinstance(flag, bool)), None)
     if error and error is not True:
         problem = readable(first(error, "message") or error)
         text, flag = text if problem in text else f"{text}\nError: {problem}".lstrip(), True
-    if flag or any(word(result.get(key)) in _FAILED for key in ("status", "outcome")) or _is_error_block(returned):
+    if (
+        flag
+        or any(word(result.get(key)).lower() in _FAILED for key in ("status", "outcome"))
+        or _is_error_block(returned)
+    ):
         flag = True
     tool, call_id = word(first(result, *_TOOL_NAMES, "function")), word(first(result, *_CALL_IDS))
     flag = failure_in(returned) if flag is None else flag
@@ -97,7 +111,7 @@ def is_mcp_result(value: Any) -> bool:
 
 def result_text(value: Any) -> str:
     """What a tool returned: content blocks as their text, any other structure as an outline."""
-    if isinstance(value, dict) and value.keys() == {"type", "value"} and value["type"] in ("text", "json", "content"):
+    if isinstance(value, dict) and value.keys() == {"type", "value"} and value["type"] in _VERCEL_OUTPUTS:
         return result_text(value["value"])  # Vercel's AI SDK
     if is_mcp_result(value) and value["content"]:
         return ("Error: " if first(value, "isError", "is_error") else "") + result_text(value["content"])
@@ -145,9 +159,26 @@ def decode_parts(content: Any) -> list[Part]:
     return parts
 
 
+def thoughts_once(parts: list[Part]) -> list[Part]:
+    """A gateway that moves `<think>` tags into a field of their own may leave the tags in the text as well."""
+    thoughts: set[str] = set()
+    kept = []
+    for part in parts:
+        tagged = _THINK.match(part.text) if thoughts and part.kind in ("message", "thought") else None
+        if tagged and tagged[2].strip() in thoughts:
+            part = Part(part.kind, part.text[tagged.end() :])
+        is_repeat = part.kind == "thought" and part.text.strip() in thoughts
+        if not is_repeat and (part.text or not tagged):
+            kept.append(part)
+        if part.kind == "thought":
+            thoughts.add(part.text.strip())
+    return kept
+
+
 def _decode_block(block: Any) -> list[Part]:
     if not isinstance(block, dict):
-        return [Part("message", readable(block))]
+        fields = printed_fields(block) if isinstance(block, str) else None
+        return _decode_block(fields) if fields and "type" in fields else [Part("message", readable(block))]
     kind = word(first(block, "type", "part_kind"))
     if kind in _THOUGHT or block.get("thought") is True:
         return [Part("thought", _thought_text(block))]
@@ -173,6 +204,9 @@ def _decode_keyed_block(block: dict[str, Any]) -> list[Part]:
         return [Part("thought", readable(reasoning))]
     if code := first(block, "executable_code", "executableCode"):
         return [call_part("code_execution", code)]
+    if block.get("kind") == "data" and (data := mapping(block.get("data"))):  # A2A
+        stated = word(first(block.get("metadata"), "adk_type", "kagent_type", "type"))
+        return _decode_keyed_block({stated: data}) or [Part("message", readable(data))]
     if ran := mapping(first(block, "code_execution_result", "codeExecutionResult")):
         return [decode_result({"output": ran.get("output"), "is_error": ran.get("outcome") != "OUTCOME_OK"})]
     return []
@@ -181,8 +215,25 @@ def _decode_keyed_block(block: dict[str, Any]) -> list[Part]:
 def _decode_other_block(block: dict[str, Any], kind: str) -> list[Part]:
     if _is_media(kind) or (not kind and first(block, "inline_data", "inlineData", "image")):
         return [Part("message", _media_text(block, kind or "image"))]
+    if kind == "compaction":
+        summary = readable(first(block, "content", "summary", "text"))
+        return [Part("log", f"The conversation was compacted.\n{summary}".rstrip())]
+    if kind == "step-start":
+        return []
+    if kind.startswith("tool-") or kind == "dynamic-tool":
+        return _interface_tool(mapping(block.get("toolInvocation")) or block, kind)
     stated = {key: value for key, value in block.items() if value is not None and key not in _SILENT}
     return [Part("message", readable(stated))] if stated else []
+
+
+def _interface_tool(tool: dict[str, Any], kind: str) -> list[Part]:
+    """The messages of the Vercel AI SDK's user interface keep a call with its result, and its name in its type."""
+    call_id = word(tool.get("toolCallId"))
+    call = call_part(word(tool.get("toolName")) or kind.removeprefix("tool-"), first(tool, "input", "args"), call_id)
+    if tool.keys().isdisjoint(("output", "result", "errorText")):
+        return [call]
+    returned = {"content": first(tool, "output", "result"), "error": tool.get("errorText"), "id": call_id}
+    return [call, decode_result(returned)]
 
 
 def _call_and_result(block: dict[str, Any], kind: str) -> list[Part]:

@@ -15,12 +15,21 @@ _WRITTEN = (
     *("output_tokens", "completion_tokens", "outputTokens", "completionTokens", "response_tokens"),
     *("candidates_token_count", "candidatesTokenCount", "output", "completion"),
 )
-# Anthropic, Bedrock and Inspect count cached input apart, and Gemini its thinking. The others include both.
-_ALSO_READ = (
-    *("cache_read_input_tokens", "cache_creation_input_tokens", "cacheReadInputTokens", "cacheWriteInputTokens"),
-    *("input_tokens_cache_read", "input_tokens_cache_write"),
+_TOTAL = ("total_tokens", "totalTokens", "total_token_count", "totalTokenCount", "total")
+# Anthropic, Bedrock, Inspect, Langfuse and pi count cached input apart, and Gemini and Langfuse the reasoning.
+_CACHED_APART = frozenset(
+    (
+        *("cache_read_input_tokens", "cache_creation_input_tokens", "cacheReadInputTokens", "cacheWriteInputTokens"),
+        *("input_tokens_cache_read", "input_tokens_cache_write", "cacheRead", "cacheWrite"),
+        *("input_cached_tokens", "input_cache_read", "input_cache_creation"),
+    )
 )
-_ALSO_WRITTEN = ("thoughts_token_count", "thoughtsTokenCount", "thoughts")
+_REASONING_APART = frozenset(
+    ("thoughts_token_count", "thoughtsTokenCount", "thoughts", "output_reasoning_tokens", "output_reasoning")
+)
+_CACHED_WITHIN = frozenset(("cached_tokens", "cachedInputTokens", "cached_input_tokens"))
+_REASONING_WITHIN = frozenset(("reasoning_tokens", "reasoningTokens", "reasoning"))
+_SHARES = _CACHED_APART | _REASONING_APART | _CACHED_WITHIN | _REASONING_WITHIN
 
 
 def tokens_of(record: Any) -> Tokens | None:
@@ -30,13 +39,33 @@ def tokens_of(record: Any) -> Tokens | None:
 
 
 def counted(usage: Any) -> Tokens | None:
-    """From the counts themselves. None if there are none, or all are zero."""
+    """From the counts themselves, with cached and reasoning tokens in them once. None if all are missing or zero."""
     if not isinstance(usage, dict):
         return None
-    read, written = _count(usage, _READ, _ALSO_READ), _count(usage, _WRITTEN, _ALSO_WRITTEN)
+    read, written = whole_number(first(usage, *_READ)), whole_number(first(usage, *_WRITTEN))
+    if shares := {key: number for key in usage.keys() & _SHARES if (number := whole_number(usage[key]))}:
+        cached, reasoning = _not_yet_counted(usage, shares, read or 0, written or 0)
+        read = None if read is None else read + cached
+        written = None if written is None else written + reasoning
     return (read, written) if read or written else None
 
 
-def _count(usage: dict[str, Any], keys: tuple[str, ...], apart: tuple[str, ...]) -> int | None:
-    number = whole_number(first(usage, *keys))
-    return None if number is None else number + sum(whole_number(usage.get(key)) or 0 for key in apart)
+def _not_yet_counted(usage: dict[str, Any], shares: dict[str, int], read: int, written: int) -> tuple[int, int]:
+    """Gateways keep a provider's keys and change their meaning, so the figures decide before the keys' names do."""
+
+    def share(keys: frozenset[str]) -> int:
+        return sum(number for key, number in shares.items() if key in keys)
+
+    cached = share(_CACHED_APART) or share(_CACHED_WITHIN)
+    reasoning = share(_REASONING_APART) or share(_REASONING_WITHIN)
+    beyond = (whole_number(first(usage, *_TOTAL)) or 0) - read - written
+    if beyond in (0, cached, reasoning, cached + reasoning):
+        is_cached_apart = beyond > 0 and beyond in (cached, cached + reasoning)
+        is_reasoning_apart = beyond > (cached if is_cached_apart else 0)
+    else:
+        is_cached_apart = bool(share(_CACHED_APART)) and "prompt_tokens" not in usage
+        is_reasoning_apart = bool(share(_REASONING_APART))
+    # No share is larger than the count that holds it.
+    return cached if is_cached_apart or cached > read else 0, (
+        reasoning if is_reasoning_apart or reasoning > written else 0
+    )

@@ -3,12 +3,26 @@
 from masft_core.formats.base import Format
 from masft_core.formats.readers.benchmarks import inspect_ai, tau_bench
 from masft_core.formats.readers.chats import anthropic, openai_chat, openai_responses, sharegpt
-from masft_core.formats.readers.coding import atif, claude_code, codex, gemini_cli, openhands, swe_agent
+from masft_core.formats.readers.coding import (
+    aider,
+    atif,
+    claude_code,
+    cline,
+    codex,
+    gemini_cli,
+    opencode,
+    openhands,
+    pi,
+    swe_agent,
+)
 from masft_core.formats.readers.generic import own, text_log, turn_table
 from masft_core.formats.readers.libraries import (
+    ag2_runtime,
     autogen,
+    browser_use,
     camel,
     crewai,
+    crewai_console,
     google_adk,
     langchain_print,
     langgraph,
@@ -41,6 +55,7 @@ FORMATS: tuple[Format, ...] = (
     wrapper.FORMAT,
     mast_data.FORMAT,
     who_and_when.FORMAT,
+    aider.FORMAT,
     hyperagent.FORMAT,
     chatdev.FORMAT,
     metagpt_messages.FORMAT,
@@ -49,6 +64,7 @@ FORMATS: tuple[Format, ...] = (
     magentic_one.FORMAT,
     ma_tot.FORMAT,
     ag2.FORMAT,
+    ag2_runtime.FORMAT,
     who_and_when.HISTORY_FORMAT,
     agent_process_bench.FORMAT,
     agent_error_bench.FORMAT,
@@ -56,6 +72,10 @@ FORMATS: tuple[Format, ...] = (
     openhands.FORMAT,
     gemini_cli.FORMAT,
     codex.FORMAT,
+    opencode.FORMAT,
+    pi.FORMAT,
+    cline.FORMAT,
+    browser_use.FORMAT,
     agents_sdk.FORMAT,
     google_adk.FORMAT,
     pydantic_ai.FORMAT,
@@ -75,6 +95,7 @@ FORMATS: tuple[Format, ...] = (
     langfuse.FORMAT,
     otel.FORMAT,
     crewai.FORMAT,
+    crewai_console.FORMAT,
     openmanus.FORMAT,
     autogen.FORMAT,
     langgraph.FORMAT,

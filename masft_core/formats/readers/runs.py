@@ -144,6 +144,11 @@ def traced_run(
     """A run from a tracing tool, whose `meta` holds the tool's own id for it as `trace`."""
     if transcript.unrecorded:
         document.warnings.append("Some model calls were traced without their text. Turn on content capture to see it.")
+    if transcript.cut_short:
+        document.warnings.append(
+            "The tracer cut some messages short, and only their start is shown. "
+            "Raise its limit for a value's length, such as OTEL_ATTRIBUTE_VALUE_LENGTH_LIMIT."
+        )
     name = f"{title or transcript.root} {word(meta.get('trace'))[-8:]}".strip()
     meta = {"model": transcript.model, **meta}
     return make_run(transcript.turns, payload, system, name=name, task=transcript.task, meta=meta, **rest)

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 
 from masft_core.formats.structure.drafts import Draft
 from masft_core.formats.structure.failures import reports_failure
+from masft_core.formats.structure.wrappers import real_tool
 from masft_core.model import ToolCall, Turn
 
 _WRITTEN = re.compile(r"([\w.:/-]+)(?:\((.*)\)|\n(.*))", re.DOTALL)
@@ -31,7 +32,7 @@ def calls_of(turns: Sequence[Turn]) -> list[ToolCall]:
                 if not waiting[caller]:
                     del waiting[caller]
         elif isinstance(turn, Draft) and turn.tool:
-            calls.append(ToolCall(number, turn.speaker, turn.tool, turn.arguments))
+            calls.append(ToolCall(number, turn.speaker, real_tool(turn.tool, turn.arguments), turn.arguments))
             if turn.result and id(turn.result) in numbers:
                 _answer(calls[-1], numbers[id(turn.result)], turn.result)
         else:

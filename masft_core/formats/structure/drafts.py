@@ -22,6 +22,8 @@ class Draft(Turn):
     tokens: Tokens | None = None
     works_for: str | None = None
     """The agent that handed this speaker its work, or empty if none did. None where the source does not say."""
+    abandoned: bool = False
+    """It lies on a branch that a rewind left behind."""
 
     def plain(self) -> Turn:
         return Turn(self.speaker, self.text, self.kind, self.recipient, self.time, self.end_time, self.source_step)

@@ -1,8 +1,9 @@
-"""Code that an agent writes in a message and an executor runs, as calls. Only the turns are needed to find them."""
+"""Code that an agent writes in a message and an executor runs, as calls."""
 
 import re
 from collections.abc import Iterator, Sequence
 
+from masft_core.formats.structure.drafts import Draft
 from masft_core.formats.structure.failures import reports_failure
 from masft_core.model import ToolCall, Turn
 
@@ -22,12 +23,23 @@ _APPWORLD_TOOL = re.compile(r"^[^#\n]*?\b(?:apis\.(\w+\.\w+)|(send_message))\(",
 
 def executed_calls(turns: Sequence[Turn]) -> list[ToolCall]:
     speakers = {turn.speaker for turn in turns}
-    calls = list(_reported_by_executor(turns))
+    calls = list(_stated(turns)) or list(_reported_by_executor(turns))
     if "Planner" in speakers and not calls:
         calls += _hyperagent_actions(turns)
     if _APPWORLD_LEAD in speakers and not calls:
         calls += _appworld_code(turns)
     return sorted(calls, key=lambda call: call.turn)
+
+
+def _stated(turns: Sequence[Turn]) -> Iterator[ToolCall]:
+    """A reader may know that a message was carried out, as Aider's edits are."""
+    carried_out = {
+        n: turn for n, turn in enumerate(turns) if isinstance(turn, Draft) and turn.tool and turn.kind == "message"
+    }
+    numbers = {id(turn): number for number, turn in enumerate(turns)} if carried_out else {}
+    for number, turn in carried_out.items():
+        failed = bool(turn.result.failed) if isinstance(turn.result, Draft) else None
+        yield ToolCall(number, turn.speaker, turn.tool, turn.arguments, numbers.get(id(turn.result)), failed)
 
 
 def _call(number: int, turn: Turn, blocks: list[tuple[str, str]]) -> ToolCall:

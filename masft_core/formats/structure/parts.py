@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import groupby
 
 from masft_core.formats.structure.drafts import Draft
 from masft_core.model import RunPart, Structure, ToolCall, Turn
@@ -22,14 +23,21 @@ class _Stretch:
 
 def parts_of(turns: Sequence[Turn], calls: Sequence[ToolCall], stated: Sequence[RunPart]) -> list[RunPart]:
     """In order, each before those inside it. Agents are derived unless some are stated, and end with a stated part."""
-    parts = list(stated)
+    parts = [*stated, *_abandoned(turns)]
     delegates = any(isinstance(turn, Draft) and turn.works_for for turn in turns)
     if (calls or delegates) and not any(part.kind in ("agent", "sub_agent") for part in stated):
-        edges = {edge for part in stated for edge in (part.first_turn, part.last_turn + 1)}
+        edges = {edge for part in parts for edge in (part.first_turn, part.last_turn + 1)}
         stretches = _stretches(turns, _chains(turns, calls), edges)
         several = len({stretch.part.name for stretch in stretches if stretch.part.kind == "agent"}) > 1
         parts += [each.part for each in stretches if each.part.kind == "sub_agent" or (several and each.at_work)]
     return sorted(parts, key=lambda part: (part.first_turn, -part.last_turn))
+
+
+def _abandoned(turns: Sequence[Turn]) -> Iterator[RunPart]:
+    numbers = [number for number, turn in enumerate(turns) if isinstance(turn, Draft) and turn.abandoned]
+    for _, row in groupby(enumerate(numbers), lambda pair: pair[1] - pair[0]):
+        branch = [number for _, number in row]
+        yield RunPart("abandoned", "Abandoned branch", branch[0], branch[-1])
 
 
 def _chains(turns: Sequence[Turn], calls: Sequence[ToolCall]) -> Iterator[tuple[str, ...]]:

@@ -59,3 +59,14 @@ def test_a_binary_file_is_refused_in_any_encoding(refusal_of):
 def test_an_unknown_encoding_is_refused(name):
     with pytest.raises(MasftError, match="There is no encoding"):
         encoding_named(name)
+
+
+def test_replaced_bytes_are_told_with_the_way_to_name_the_encoding(read_file):
+    log = "\x1b[33mAnn\x1b[0m: café\n\x1b[32mBob\x1b[0m: fine\n" * 200
+
+    def is_warned(raw, **options):
+        return any("`--encoding`" in warning for warning in read_file(raw, **options).warnings)
+
+    assert is_warned(log.encode("cp1252"))
+    assert not is_warned(log.encode("cp1252"), encoding="cp1252")
+    assert not is_warned(log.replace("é", "\ufffd").encode())

@@ -78,7 +78,7 @@ def test_swe_agent_sets_a_demonstration_aside_and_keeps_the_last_result(read, sc
         "assistant message: Look.",
         "assistant>bash tool_call: ls",
         "tool>assistant tool_result: tide.py",
-        "assistant>bash tool_call: submit",
+        "assistant>submit tool_call: submit",
         "tool>assistant tool_result: a patch",
     ]
     trace = reading.trace

@@ -1,11 +1,13 @@
 """Lists of chat messages: bare, in a wrapper, one run to a record, or as logged requests and responses."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 from masft_core.formats.base import Document, Format, Run
 from masft_core.formats.messages import Message, decode, decode_all, is_message, turns_of
+from masft_core.formats.messages.dialects import CUT_OFF
 from masft_core.formats.messages.exchanges import prompt_of, reply_of, system_message
 from masft_core.formats.messages.history import History, Moment, key_of
+from masft_core.formats.messages.printed import printed_fields
 from masft_core.formats.messages.tokens import tokens_of
 from masft_core.formats.messages.values import dig, epoch_time, first, mapping, parsed, readable, sequence, word
 from masft_core.formats.readers.runs import SESSION_KEYS, facts_of, make_run, named_apart
@@ -96,44 +98,76 @@ def _listed_run(record: Any, system: str) -> Run:
 
 
 def _last_said(messages: list[Message]) -> str:
-    return next(
-        (key_of(message.parts[-1]) for message in reversed(messages) if message.from_model and message.parts), ""
-    )
+    said = (part for message in reversed(messages) if message.from_model for part in reversed(message.parts))
+    return next((key_of(part) for part in said if part.text != CUT_OFF), "")
 
 
-def _logged_runs(logged: list[dict[str, Any]], system: str) -> list[Run]:
+class _LoggedCall(NamedTuple):
+    record: dict[str, Any]
+    request: Any
+    response: Any
+    prompt: list[Message]
+    reply: list[Message]
+
+    @property
+    def session(self) -> str:
+        return word(first(self.record, *SESSION_KEYS) or first(self.record.get("metadata"), *SESSION_KEYS))
+
+
+def _logged_call(record: dict[str, Any]) -> _LoggedCall:
+    request, response = _exchange(record) or (None, None)
+    return _LoggedCall(record, request, response, prompt_of(request), reply_of(response))
+
+
+def _by_run(calls: list[_LoggedCall]) -> list[list[_LoggedCall]]:
     """Calls are one run if they share a session, or else if one carries on from the other."""
-    runs: list[tuple[History, list[Any], dict[str, Any]]] = []
+    runs: list[list[_LoggedCall]] = []
     known: dict[tuple[str, str], int] = {}  # a run's number, by its session, its responses' ids and its replies
-    for record in logged:
-        request, response = _exchange(record) or (None, None)
-        prompt, reply = prompt_of(request), reply_of(response)
-        session = word(first(record, *SESSION_KEYS) or first(record.get("metadata"), *SESSION_KEYS))
-        opening = next((message.text for message in prompt if message.from_user), "")
+    for call in calls:
+        opening = next((message.text for message in call.prompt if message.from_user), "")
         links = [
-            ("session", session),
-            ("id", word(dig(request, "previous_response_id"))),
-            (opening, _last_said(prompt)),
+            ("session", call.session),
+            ("id", word(dig(call.request, "previous_response_id"))),
+            (opening, _last_said(call.prompt)),
         ]
-        earlier = next(
-            (known[link] for link in links[: 1 if session else None] if link[1] and link in known), len(runs)
-        )
+        usable = links[:1] if call.session else links
+        earlier = next((known[link] for link in usable if link[1] and link in known), len(runs))
         if earlier == len(runs):
-            facts = facts_of(record, word(first(response, "model") or first(request, "model")))
-            runs.append((History(), [], facts | ({"name": session} if session else {})))
-        for link in (links[0], ("id", word(dig(response, "id"))), (opening, _last_said(reply))):
+            runs.append([])
+        for link in (links[0], ("id", word(dig(call.response, "id"))), (opening, _last_said(call.reply))):
             known[link] = earlier
-        history, payload, _ = runs[earlier]
+        runs[earlier].append(call)
+    return runs
+
+
+def _logged_payload(calls: list[_LoggedCall]) -> list[Any]:
+    return [[message_list(call.request) or dig(call.request, "input"), call.response] for call in calls]
+
+
+def _logged_run(calls: list[_LoggedCall], system: str) -> Run:
+    history = History()
+    for step, (record, _, response, prompt, reply) in enumerate(calls):
         time = first(record, "start_time", "timestamp", "created_at") or first(response, "created", "created_at")
         agent = word(first(record, "agent", "agent_name", "source_name")) or "assistant"
-        moment = Moment(agent, epoch_time(time, "s"), epoch_time(record.get("end_time"), "s"), len(payload))
+        moment = Moment(agent, epoch_time(time, "s"), epoch_time(record.get("end_time"), "s"), step)
         history.request(prompt, moment)
         if error := first(response, "error") or record.get("error"):
             history.note(f"Error: {readable(error)}", moment)
         else:
-            history.reply(reply, moment, tokens_of(response))
-        payload.append([message_list(request) or dig(request, "input"), response])
-    return [make_run(history.conversation.turns, payload, system, **facts) for history, payload, facts in runs]
+            history.reply(reply, moment, tokens_of(_fields_of(response)))
+    opening = calls[0]
+    facts = facts_of(opening.record, word(first(opening.response, "model") or first(opening.request, "model")))
+    facts["name"] = opening.session or facts["name"]
+    run = make_run(history.conversation.turns, _logged_payload(calls), system, **facts)
+    if any(_fields_of(call.response) is not call.response for call in calls):
+        # Release 1.2 could not see that a request carries on from a printed response, and gave the pieces ids.
+        unlinked = [call if _fields_of(call.response) is call.response else call._replace(reply=[]) for call in calls]
+        run.pieces = [_logged_payload(piece) for piece in _by_run(unlinked)]
+    return run
+
+
+def _fields_of(response: Any) -> Any:
+    return (printed_fields(response) if isinstance(response, str) else None) or response
 
 
 def read_chats(document: Document, system: str = "Chat") -> list[Run]:
@@ -141,7 +175,8 @@ def read_chats(document: Document, system: str = "Chat") -> list[Run]:
     if isinstance(document.data, list) and found[:1] != [document.data] and len(found) < len(document.data):
         document.warnings.append(f"{len(document.data) - len(found)} of {len(document.data)} records hold no messages.")
     listed = [_listed_run(record, system) for record in found if not _exchange(record)]
-    return named_apart(document, listed + _logged_runs([record for record in found if _exchange(record)], system))
+    logged = _by_run([_logged_call(record) for record in found if _exchange(record)])
+    return named_apart(document, listed + [_logged_run(calls, system) for calls in logged])
 
 
 FORMAT = Format(

@@ -11,6 +11,7 @@ from typing import Any
 from masft_core.formats.base import Document, Format, MultiFile, Run
 from masft_core.formats.messages import Conversation, Part, decode
 from masft_core.formats.messages.values import dig, first, iso_time, mapping, readable, records, seconds, sequence, word
+from masft_core.formats.readers.coding.claude_branches import rewinds
 from masft_core.formats.readers.runs import make_run, named_apart
 from masft_core.formats.structure.drafts import Draft, Tokens
 
@@ -19,6 +20,8 @@ _DELEGATING_TOOLS = ("Task", "Agent")
 _NOT_TYPED = re.compile(r"\s*<(?:local-command-|bash-std|system-reminder|task-notification|ide_)")
 _COMMAND = re.compile(r"<command-(name|args)>([^<]*+(?:<(?!/?command-)[^<]*+)*+)</command-")
 _COMMAND_STATUS = re.compile(r"\s*<command-message>([^<\s]++ [^<]++)</command-message>")
+
+_AGENT_FILE = re.compile(r"(.*\bagent-([\w-]+))\.(?:jsonl|meta\.json)")
 
 Lines = list[dict[str, Any]]
 
@@ -49,8 +52,12 @@ def _sessions(lines: list[dict[str, Any]]) -> Iterator[list[dict[str, Any]]]:
 
 
 class _Session:
-    def __init__(self, has_main_thread: bool) -> None:
+    def __init__(self, has_main_thread: bool, starters: dict[str, str], rewound: dict[str, str]) -> None:
         self.conversation = Conversation()
+        self._starters, self._rewound = starters, rewound
+        """The id of the call that started each sub-agent, by the sub-agent's id; and what `rewinds` gives."""
+        self._linked = set(starters.values())
+        self._positions = dict.fromkeys(rewound.values(), 0)
         self._has_main_thread = has_main_thread
         self._agents: dict[str, str] = {}
         """A sub-agent's name, by the id of each of its lines, its own id and the id of the call that started it."""
@@ -71,11 +78,15 @@ class _Session:
         uuid = word(line.get("uuid"))
         if not uuid or uuid not in self._seen:
             self._seen.add(uuid)
+            if uuid in self._rewound:
+                self.conversation.rewind(self._positions[self._rewound[uuid]], iso_time(line.get("timestamp")))
+            if uuid in self._positions:
+                self._positions[uuid] = self.conversation.position
             self._add_new(line, uuid, step)
 
     def _add_new(self, line: dict[str, Any], uuid: str, step: int) -> None:
         time = iso_time(line.get("timestamp"))
-        fields = line.get("message")
+        fields = line.get("message") or _typed_meanwhile(line)
         message = decode({"role": line.get("type"), **fields}) if isinstance(fields, dict) else None
         agent = self._agent(line, message.text if message else "")
         if message is None:
@@ -128,11 +139,15 @@ class _Session:
         if not name:
             # Of several calls with the same brief, it answers the first that has no sub-agent yet.
             asked = self._briefs.get(text.strip(), [])
-            free = (part for part in asked if part.call_id not in self._agents)
-            name = self._started_by(self._requests.get(call_id) or next(free, asked[-1] if asked else None))
+            free = (part for part in asked if part.call_id not in self._agents and part.call_id not in self._linked)
+            linked = self._requests.get(call_id) if call_id else self._linked_request(agent_id)
+            name = self._started_by(linked or next(free, asked[-1] if asked else None))
         self._latest = name
         self._agents.update(dict.fromkeys(filter(None, (word(line.get("uuid")), call_id, agent_id)), name))
         return name
+
+    def _linked_request(self, agent_id: str) -> Part | None:
+        return self._requests.get(self._starters[agent_id]) if agent_id in self._starters else None
 
     def _started_by(self, request: Part | None) -> str:
         if request and request.call_id in self._agents:
@@ -143,6 +158,33 @@ class _Session:
         if request:
             self._agents[request.call_id], self._leads[name] = name, self._callers[request.call_id]
         return name
+
+
+def _typed_meanwhile(line: dict[str, Any]) -> dict[str, Any] | None:
+    """What the user types while the agent works is attached to the next request. So are other programs' notices."""
+    queued = mapping(line.get("attachment"))
+    if queued.get("type") != "queued_command" or queued.get("commandMode", "prompt") != "prompt":
+        return None
+    is_typed = not queued.get("isMeta") and dig(queued, "origin", "kind") in (None, "human")
+    return {"role": "user", "content": queued.get("prompt")} if is_typed else None
+
+
+def _is_prompt(line: dict[str, Any]) -> bool:
+    if line.get("type") != "user" or first(line, "isMeta", "isCompactSummary", "toolUseResult"):
+        return False
+    content = dig(line, "message", "content")
+    text = content if isinstance(content, str) else "".join(word(block.get("text")) for block in records(content))
+    return bool(text) and not _NOT_TYPED.match(text) and not text.startswith(("<command-", "[Request interrupted"))
+
+
+def _starters(lines: Lines) -> dict[str, str]:
+    """The result of a delegating call names the sub-agent. A later call may resume it, so the first one counts."""
+    found: dict[str, str] = {}
+    for line in lines:
+        if agent_id := word(dig(line, "toolUseResult", "agentId")):
+            for block in records(dig(line, "message", "content"))[:1]:
+                found.setdefault(agent_id, word(block.get("tool_use_id")))
+    return found
 
 
 def _notice(line: dict[str, Any]) -> str:
@@ -166,9 +208,10 @@ def _timed(lines: Lines) -> Iterator[tuple[float, int, dict[str, Any]]]:
         yield time, step, line
 
 
-def _run(lines: Lines, sub_agents: Sequence[Lines] = ()) -> Run:
+def _run(lines: Lines, sub_agents: Sequence[Lines], stated_starters: dict[str, str]) -> Run:
     spoken = [line for line in lines if _is_line(line)]
-    session = _Session(any(not line.get("isSidechain") for line in spoken))
+    starters = _starters([line for file in (lines, *sub_agents) for line in file]) | stated_starters
+    session = _Session(any(not line.get("isSidechain") for line in spoken), starters, rewinds(lines, _is_prompt))
     for _, step, line in heapq.merge(*map(_timed, (lines, *sub_agents)), key=itemgetter(0)):
         session.add(line, step)
     turns = session.conversation.turns
@@ -196,9 +239,27 @@ def _session_ids(lines: Lines) -> set[str]:
     return {word(first(line, "sessionId", "session_id")) for line in lines if _is_line(line)} - {""}
 
 
+def _is_agent_meta(document: Document) -> bool:
+    """A sub-agent's `.meta.json` file names the call that started it, even if that call never ended."""
+    return "toolUseId" in mapping(document.data) and _AGENT_FILE.fullmatch(document.path) is not None
+
+
+def _ties(document: Document) -> set[str]:
+    if not _detect(document) and not _is_agent_meta(document):
+        return set()
+    agent_file = _AGENT_FILE.fullmatch(document.path)
+    return _session_ids(records(document.data)) | ({agent_file[1]} if agent_file else set())
+
+
 def _read(documents: Sequence[Document]) -> list[Run]:
     """A sub-agent's own file has the session id of the main thread."""
-    sessions = [(document, lines) for document in documents for lines in _sessions(records(document.data))]
+    stated_starters = {
+        agent_file[2]: word(document.data["toolUseId"])
+        for document in documents
+        if _is_agent_meta(document) and (agent_file := _AGENT_FILE.fullmatch(document.path))
+    }
+    files = [document for document in documents if not _is_agent_meta(document)]
+    sessions = [(document, lines) for document in files for lines in _sessions(records(document.data))]
     sides = [lines for _, lines in sessions if all(line.get("isSidechain") for line in filter(_is_line, lines))]
     side_ids = {id(side): _session_ids(side) for side in sides}
     main_ids = {key for _, lines in sessions if id(lines) not in side_ids for key in _session_ids(lines)}
@@ -206,9 +267,9 @@ def _read(documents: Sequence[Document]) -> list[Run]:
     for document, lines in sessions:
         ids, is_side = _session_ids(lines), id(lines) in side_ids
         if not (is_side and ids & main_ids):
-            run = _run(lines, [] if is_side else [side for side in sides if side_ids[id(side)] & ids])
+            run = _run(lines, [] if is_side else [side for side in sides if side_ids[id(side)] & ids], stated_starters)
             run.ties = ids
-            if len(documents) > 1:
+            if len(files) > 1:
                 run.reading.trace.name = run.reading.trace.name or PurePosixPath(document.path).stem
             runs.append(run)
     return named_apart(documents[0], runs)
@@ -221,5 +282,5 @@ FORMAT = Format(
     "output of `--output-format stream-json`.",
     _detect,
     lambda document: _read([document]),
-    multi_file=MultiFile(lambda document: _session_ids(records(document.data)) if _detect(document) else (), _read),
+    multi_file=MultiFile(_ties, _read),
 )

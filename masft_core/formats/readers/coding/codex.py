@@ -8,7 +8,7 @@ from masft_core.formats.messages import Conversation, Message, Part, decode_all
 from masft_core.formats.messages.exchanges import system_message
 from masft_core.formats.messages.parts import call_part, decode_result
 from masft_core.formats.messages.tokens import counted
-from masft_core.formats.messages.values import dig, first, iso_time, mapping, readable, records, word
+from masft_core.formats.messages.values import dig, first, iso_time, mapping, readable, records, whole_number, word
 from masft_core.formats.readers.runs import head, make_run, named_apart
 from masft_core.model import Kind
 
@@ -91,6 +91,7 @@ def session_run(lines: list[dict[str, Any]]) -> Run:
     """Most lines that are no response item repeat one for the screen."""
     conversation = Conversation()
     items: list[dict[str, Any]] = []
+    prompts: list[int] = []
     for line in lines:
         fields, time = mapping(line.get("payload")), iso_time(line.get("timestamp"))
         kind = word(fields.get("type") if line.get("type") == "event_msg" else line.get("type"))
@@ -99,7 +100,12 @@ def session_run(lines: list[dict[str, Any]]) -> Run:
             for message in decode_all(items[-1]):
                 if message.from_user and _NOT_TYPED.match(message.text):
                     message.role, message.parts = "system", [Part("system", part.text) for part in message.parts]
+                elif message.from_user:
+                    prompts.append(conversation.position)
                 conversation.add(message, step=len(items) - 1)
+        elif kind == "thread_rolled_back" and prompts and (taken_back := whole_number(fields.get("num_turns"))):
+            conversation.rewind(prompts[-taken_back:][0], time)
+            del prompts[-taken_back:]
         elif kind == "session_meta":
             for message in system_message(dig(fields, "base_instructions", "text") or ""):
                 conversation.add(message)

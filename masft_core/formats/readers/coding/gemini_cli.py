@@ -21,8 +21,9 @@ def _is_stream(record: dict[str, Any]) -> bool:
     return opens or (record.get("type") == "tool_use" and {"tool_name", "tool_id"} <= record.keys())
 
 
-def _messages(lines: list[dict[str, Any]]) -> list[dict[str, Any]]:
-    """In JSONL a message is written again whenever it grows. What a rewind takes back still happened, so it stays."""
+def _messages(lines: list[dict[str, Any]]) -> tuple[list[dict[str, Any]], dict[int, str]]:
+    """In JSONL a message is written again whenever it grows. With them comes the id that each rewind went back to."""
+    rewinds = {}
     messages: dict[object, dict[str, Any]] = {}
     for line in lines:
         listed = records(first(line, "messages") or dig(line, "$set", "messages"))
@@ -31,8 +32,9 @@ def _messages(lines: list[dict[str, Any]]) -> list[dict[str, Any]]:
             if "type" in fields or word(fields.get("id")) in messages:
                 messages.setdefault(word(fields.get("id")) or len(messages), {}).update(fields)
         if "$rewindTo" in line:
+            rewinds[len(messages)] = word(line["$rewindTo"])
             messages[len(messages)] = {"type": "info", "content": "The conversation was rewound to an earlier message."}
-    return list(messages.values())
+    return list(messages.values()), rewinds
 
 
 def _call(call: dict[str, Any]) -> list[Part]:
@@ -46,10 +48,15 @@ def _call(call: dict[str, Any]) -> list[Part]:
 
 
 def _chat_run(lines: list[dict[str, Any]]) -> Run:
-    messages, conversation = _messages(lines), Conversation()
+    (messages, rewinds), conversation = _messages(lines), Conversation()
+    positions: dict[str, int] = {}
     answered: set[str] = set()
     for step, item in enumerate(messages):
         kind, time = word(item.get("type")), iso_time(item.get("timestamp"))
+        if step in rewinds and rewinds[step] in positions:
+            conversation.rewind(positions[rewinds[step]])
+            continue
+        positions[word(item.get("id"))] = conversation.position
         if kind not in ("user", "gemini"):
             text = result_text(item.get("content"))
             conversation.note(text if kind == "info" else f"{kind.capitalize()}: {text}", time, step)

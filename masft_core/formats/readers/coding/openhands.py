@@ -8,7 +8,14 @@ from typing import Any
 from masft_core.formats.base import Document, Format, MultiFile, Run
 from masft_core.formats.messages import Conversation, Message, Part, decode_all
 from masft_core.formats.messages.exchanges import system_message
-from masft_core.formats.messages.parts import call_part, decode_call, decode_parts, decode_result, result_text
+from masft_core.formats.messages.parts import (
+    call_part,
+    decode_call,
+    decode_parts,
+    decode_result,
+    result_text,
+    thoughts_once,
+)
 from masft_core.formats.messages.tokens import tokens_of
 from masft_core.formats.messages.values import (
     dig,
@@ -102,7 +109,7 @@ def _sdk_event(event: dict[str, Any]) -> list[Message]:
         thoughts = [*decode_parts(event.get("reasoning_content") or ""), *decode_parts(event.get("thought") or "")]
         made = mapping(event.get("tool_call")) or {"name": event.get("tool_name"), "arguments": event.get("action")}
         call = decode_call({**made, "call_id": event.get("tool_call_id")})
-        return [Message(_AGENT, [*(Part("thought", part.text) for part in thoughts), call])]
+        return [Message(_AGENT, [*thoughts_once([Part("thought", part.text) for part in thoughts]), call])]
     if "tool_call_id" in event:
         seen = mapping(event.get("observation"))
         content = result_text(first(seen, "content", "output", "message"))

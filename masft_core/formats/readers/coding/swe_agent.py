@@ -7,11 +7,17 @@ from typing import Any
 from masft_core.formats.base import Document, Format, Run
 from masft_core.formats.messages import Conversation, Message, Part, decode_all
 from masft_core.formats.messages.values import dig, first, mapping, parsed, readable, records, sequence, word
+from masft_core.formats.messages.written_calls import with_written_calls
 from masft_core.formats.readers.runs import first_request, graded, head, make_run, named_apart
 from masft_core.model import Turn
 
 _ISSUE_MARKS = (("<pr_description>", "</pr_description>"), ("ISSUE:\n", "\nINSTRUCTIONS:"))
 _INSTANCE = re.compile(r"[\w.-]+__[\w.-]+-\d+")
+_OWN_COMMAND = re.compile(
+    r"(?:str_replace_editor|open|goto|scroll_(?:up|down)|create|edit|insert|search_(?:dir|file)|find_file|filemap|submit)"
+    r"(?=\s|$)"
+)
+"""SWE-agent's tools are typed like commands of the shell."""
 _FENCED_COMMAND = re.compile(r"^```(?:bash|mswea_bash_command)[ \t]*\n", re.MULTILINE)
 
 
@@ -36,13 +42,15 @@ def _attempts(record: dict[str, Any]) -> list[dict[str, Any]]:
 
 
 def _command(text: str) -> Part:
-    return Part("tool_call", text.strip(), "bash", arguments=text.strip())
+    own = _OWN_COMMAND.match(text.strip())
+    return Part("tool_call", text.strip(), own[0] if own else "bash", arguments=text.strip())
 
 
 def _split_reply(message: Message, entry: dict[str, Any]) -> list[Part]:
-    """Without function calling, the command is a fenced block at the end of the reply."""
-    if any(part.kind == "tool_call" for part in message.parts):
-        return message.parts
+    """Without function calling, the call is written in tags, or is a fenced block at the end of the reply."""
+    parts = with_written_calls(message.parts)
+    if any(part.kind == "tool_call" for part in parts):
+        return parts
     thoughts = [part for part in message.parts if part.kind == "thought"]
     text, action = message.text, readable(entry.get("action")).strip()
     if not action and len(fences := list(_FENCED_COMMAND.finditer(text))) == 1:
@@ -131,7 +139,7 @@ FORMAT = Format(
     "A `.traj` file.",
     lambda document: any(_is_trajectory(_attempts(record)[0]) for record in head(document)),
     lambda document: _read(document, "SWE-agent"),
-    ignored=("replay_config",),
+    ignored=("replay_config", "trajectory.messages", "trajectory.query"),
 )
 MINI_FORMAT = Format(
     "mini-swe-agent",

@@ -43,13 +43,13 @@ def _found(path: str, values: list[Any]) -> list[Any]:
 
 def _paths(values: list[Any], lists: bool | None) -> list[str]:
     """To structures, to single values, or with None to both."""
-    found = (pair for value in values for pair in _below(value, "", _DEPTH))
+    found = (pair for value in values for pair in paths_below(value))
     paths = (path for path, value in found if lists in (None, isinstance(value, list | dict)))
     return list(dict.fromkeys(paths))[:_MOST]
 
 
-def _below(value: Any, path: str, depth: int) -> Iterator[tuple[str, Any]]:
+def paths_below(value: Any, path: str = "", depth: int = _DEPTH) -> Iterator[tuple[str, Any]]:
     for key, item in value.items() if isinstance(value, dict) and depth else ():
         here = path + (key if re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]*", key) else json.dumps(key, ensure_ascii=False))
         yield here, parsed(item)
-        yield from _below(item, here + ".", depth - 1)
+        yield from paths_below(item, here + ".", depth - 1)

@@ -14,6 +14,7 @@ from masft_core.formats.files import limits
 from masft_core.formats.logs import LOG, noise, split_records, trimmed
 from masft_core.formats.messages.values import iso_time
 from masft_core.formats.readers.generic import own
+from masft_core.formats.readers.generic.proposals import proposed_pattern
 from masft_core.formats.readers.runs import first_request
 from masft_core.model import KINDS, Kind, ParsedTrace, Trace, Turn
 
@@ -49,8 +50,13 @@ def guessed_turns(text: str) -> list[Turn]:
     recurring = sum(count for count in speakers.values() if count > 1)
     # Headings and lists of settings have many names that never come back; a dialogue has few.
     if len(headers) < 2 or (len(speakers) > 4 and recurring < len(headers) / 2):
-        raise NotATraceError(f"It is text in no known format, and has no lines like “Speaker: text”. {_HOW}")
+        raise NotATraceError(f"It is text in no known format, and has no lines like “Speaker: text”. {_advice(text)}")
     return _turns(text, headers)
+
+
+def _advice(text: str) -> str:
+    pattern = proposed_pattern(text)
+    return f"{_HOW} This one may fit: {pattern}" if pattern else _HOW
 
 
 def is_convincing(turns: list[Turn]) -> bool:

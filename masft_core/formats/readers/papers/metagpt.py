@@ -75,7 +75,11 @@ def _run(text: str) -> Run:
         else Record(None, "", "", "", body)
         for header, body in split_records(text, _RECORD.finditer(text))
     ]
-    published = [_published(record) for record in log]
+    published, at_work = [], ""
+    for record in log:
+        if actor := _ACT.match(record.text) or _OBSERVE.match(record.text):
+            at_work = actor["actor"].partition("(")[2].removesuffix(")")
+        published.append(_published(record, at_work))
     if any(published):
         turns = [turn or _unspoken(record) for turn, record in zip(published, log, strict=True)]
     else:
@@ -90,7 +94,8 @@ def _task(log: list[Record], turns: list[Turn]) -> str:
     return asked[0] if asked else ""
 
 
-def _published(record: Record) -> Turn | None:
+def _published(record: Record, at_work: str) -> Turn | None:
+    """`at_work` is the role that last took up work."""
     if not record.text.startswith(_PUBLISHED):
         return None
     message = mapping(parsed(record.text.removeprefix(_PUBLISHED).partition("\n")[0]))
@@ -99,7 +104,9 @@ def _published(record: Record) -> Turn | None:
     role, sender = word(message.get("role")), word(message.get("sent_from")).rpartition(".")[2]
     # Later versions put a chat role here, and the agent in `sent_from`.
     if role in ("", "user", "assistant"):
-        role = sender or (HUMAN if role == "user" else "assistant")
+        is_request = word(message.get("cause_by")).endswith(("Requirement", "requirement")) or "cause_by" not in message
+        unsigned = HUMAN if role == "user" and (is_request or not at_work) else at_work
+        role = sender or unsigned or "assistant"
     recipient = addressees(sequence(message.get("send_to")))
     return Turn(role, trimmed(readable(message["content"])), "message", recipient, record.time)
 

@@ -22,6 +22,7 @@ from masft_core.formats.readers.tracing.span_records import (
     step_of,
     time_of,
     trace_id_of,
+    without_case,
 )
 from masft_core.formats.readers.tracing.steps import Step
 from masft_core.formats.readers.tracing.transcript import read_steps
@@ -72,9 +73,13 @@ class _Trace:
 
     def steps(self) -> list[Step]:
         """A model call whose span is not here is known from its log records alone."""
-        steps = [step_of(span, self.logs.get(span_id, [])) for span_id, span in self.spans.items()]
+        logs_of: dict[str, list[dict[str, Any]]] = defaultdict(list)
         for span_id, logs in self.logs.items():
-            for call in _model_calls(logs) if span_id not in self.spans else ():
+            logs_of[without_case(span_id)] += logs
+        spans = {without_case(span_id): span for span_id, span in self.spans.items()}
+        steps = [step_of(span, logs_of.get(span_id, [])) for span_id, span in spans.items()]
+        for span_id, logs in logs_of.items():
+            for call in _model_calls(logs) if span_id not in spans else ():
                 start, end = (time_of(record, LOG_TIMES) for record in (call[0], call[-1]))
                 steps.append(step_of({"name": "chat", "start_time": start, "end_time": end}, call))
         return steps
@@ -99,7 +104,10 @@ def _traces(document: Document) -> dict[str, _Trace]:
         if is_log(record):
             trace.add_log(span_id_of(record), record)
         else:
-            trace.spans[span_id_of(record)] = record  # an exporter that retries sends a record twice
+            span_id = span_id_of(record)
+            if not span_id.strip("0") and trace.spans.get(span_id, record) != record:
+                document.warnings.append("Several spans have the invalid id 0, and only the last of them was read.")
+            trace.spans[span_id] = record  # an exporter that retries sends a record twice
         if service and not service.startswith("unknown_service"):
             trace.service = service
     for record in records(first(document.data, "traces") or document.data):
@@ -113,7 +121,8 @@ def _joined(documents: Sequence[Document]) -> list[tuple[str, _Trace]]:
     """Batches of one trace make one run. Files whose ids are made up can clash instead, and then stay apart."""
     by_id: dict[str, list[_Trace]] = defaultdict(list)
     for document in documents:
-        for trace_id, batch in _traces(document).items():
+        for written_id, batch in _traces(document).items():
+            trace_id = without_case(written_id)
             if not (whole := next((trace for trace in by_id[trace_id] if not trace.clashes(batch)), None)):
                 by_id[trace_id].append(whole := _Trace())
             whole.take_in(batch)
@@ -156,14 +165,14 @@ def _read(documents: Sequence[Document]) -> list[Run]:
 
 def _ties(document: Document) -> set[str]:
     found = {trace_id_of(record) for record, _ in spans_in(document.data)} if _detect(document) else set()
-    return {trace_id for trace_id in found if trace_id.strip("0")}
+    return {without_case(trace_id) for trace_id in found if trace_id.strip("0")}
 
 
 FORMAT = Format(
     "otel",
     "OpenTelemetry",
     "OTLP spans or logs as JSON or protobuf, a Tempo, Jaeger, Zipkin or MLflow export, or a span dump, with GenAI, "
-    "OpenInference or Traceloop keys.",
+    "OpenInference, Traceloop or Vercel AI SDK keys.",
     _detect,
     lambda document: _read([document]),
     ignored=("exception.stacktrace", "spans.warnings", "spans.name"),

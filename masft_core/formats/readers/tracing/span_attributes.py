@@ -3,9 +3,21 @@
 import re
 from typing import Any
 
-from masft_core.formats.messages.exchanges import unwrapped
+from masft_core.formats.messages.dialects import decode_all, is_cut_off
+from masft_core.formats.messages.exchanges import system_message, unwrapped
 from masft_core.formats.messages.tokens import counted
-from masft_core.formats.messages.values import first, is_blank, mapping, parsed, readable, records, sequence, word
+from masft_core.formats.messages.values import (
+    first,
+    is_blank,
+    mapping,
+    parsed,
+    readable,
+    records,
+    sequence,
+    whole_number,
+    word,
+)
+from masft_core.formats.readers.tracing.cut_values import before_the_cut
 from masft_core.formats.readers.tracing.steps import Step, StepKind
 from masft_core.formats.structure.drafts import Tokens
 
@@ -34,6 +46,7 @@ _INPUT_KEYS = (
     "gen_ai.tool.input",
     "gcp.vertex.agent.tool_call_args",
     "ai.toolCall.args",
+    "ai.toolCall.input",
     "tool_arguments",
     "gcp.vertex.agent.llm_request",
     "ai.prompt.messages",
@@ -54,6 +67,7 @@ _OUTPUT_KEYS = (
     "gen_ai.tool.output",
     "gcp.vertex.agent.tool_response",
     "ai.toolCall.result",
+    "ai.toolCall.output",
     "tool_response",
     "gcp.vertex.agent.llm_response",
     "output.value",
@@ -74,6 +88,14 @@ _AGENT_AFFIX = re.compile(r"^agent[.:] ?|\.(?:a?run|_execute_core)$")
 _TOOL_AFFIX = re.compile(r"^(?:execute_tool |running tool: |function\.|tool[.:] ?)|\.tool$")
 _MESSAGE_EVENT = re.compile(r"gen_ai\.(system|user|assistant|tool)\.message")
 _USAGE = re.compile(r"(?:gen_ai\.usage|ai\.usage|llm\.token_count)\.(?!cache)\w+")
+_CACHE_READ = ("gen_ai.usage.cache_read.input_tokens", "gen_ai.usage.cache_read_input_tokens")
+_CACHE_WRITTEN = ("gen_ai.usage.cache_creation.input_tokens", "gen_ai.usage.cache_creation_input_tokens")
+_FINISH_KEYS = (
+    "gen_ai.response.finish_reasons",
+    "ai.response.finishReason",
+    "gen_ai.completion.0.finish_reason",
+    "llm.finish_reason",
+)
 GENERIC_NODES = {"agent", "model", "call_model", "model_request", "tools", "__start__"}
 
 
@@ -88,12 +110,16 @@ def describe(step: Step, attributes: dict[str, Any], events: list[SpanEvent]) ->
     _describe_work(step, attributes, events)
     step.model = step.model or word(first(attributes, *_MODEL_KEYS))
     step.tokens = step.tokens or _tokens(attributes)
+    reasons = parsed(first(attributes, *_FINISH_KEYS))
+    step.hit_limit = any(is_cut_off({"finish_reason": reason}) for reason in sequence(reasons) or [reasons])
     _describe_agent(step, attributes)
 
 
 def _describe_work(step: Step, attributes: dict[str, Any], events: list[SpanEvent]) -> None:
     """Its kind, its tool, and what went in and came out."""
     step.kind = _kind(step, attributes) if step.kind == "other" else step.kind
+    if kept := before_the_cut(attributes.get("gen_ai.input.messages")):
+        attributes, step.is_input_cut = {**attributes, "gen_ai.input.messages": kept}, True
     prompt, reply = _prompt(attributes, events), _reply(attributes, events)
     if step.kind == "other" and reply and not _declared(attributes):
         step.kind = "model"
@@ -118,6 +144,7 @@ def _describe_agent(step: Step, attributes: dict[str, Any]) -> None:
         step.node = named
     elif named:
         step.agent = named
+    step.node = step.node or word(attributes.get("ai.telemetry.functionId"))
     _mark_handoff(step, attributes)
     if step.kind == "agent" and not step.agent and not step.node:
         match = _AGENT_SPAN.fullmatch(step.name)
@@ -127,6 +154,8 @@ def _describe_agent(step: Step, attributes: dict[str, Any]) -> None:
 
 def _tokens(attributes: dict[str, Any]) -> Tokens | None:
     usage = {key.rpartition(".")[2]: value for key, value in attributes.items() if _USAGE.fullmatch(key)}
+    if cached := sum(whole_number(first(attributes, *keys)) or 0 for keys in (_CACHE_READ, _CACHE_WRITTEN)):
+        usage["cached_tokens"] = cached  # the conventions have them in the input, but not every tracer does
     return counted(usage or unwrapped(attributes.get("mlflow.chat.tokenUsage")))
 
 
@@ -177,19 +206,26 @@ def _prompt(attributes: dict[str, Any], events: list[SpanEvent]) -> Any:
         _event_message(fields, match[1]) for name, fields in events if (match := _MESSAGE_EVENT.fullmatch(name))
     ]
     system = unwrapped(attributes.get("gen_ai.system_instructions"))
-    if system and isinstance(messages, list) and all(item.get("role") != "system" for item in records(messages)):
-        return [{"role": "system", "content": system}, *messages]
-    return messages
+    if not system or not isinstance(messages, list):
+        return messages
+    own = decode_all([item for item in records(messages) if item.get("role") == "system"])
+    stated = "\n".join(part.text for message in own for part in message.parts)
+    texts = [part.text for message in system_message(system) for part in message.parts]
+    return [*({"role": "system", "content": text} for text in texts if text.strip() not in stated), *messages]
 
 
 def _reply(attributes: dict[str, Any], events: list[SpanEvent]) -> Any:
-    text, calls = first(attributes, "ai.response.text", "ai.response.object"), attributes.get("ai.response.toolCalls")
+    vercel = {
+        "content": first(attributes, "ai.response.text", "ai.response.object", "ai.result.text", "ai.result.object"),
+        "tool_calls": first(attributes, "ai.response.toolCalls", "ai.result.toolCalls"),
+        "reasoning": attributes.get("ai.response.reasoning"),
+    }
     return (
         unwrapped(attributes.get("gen_ai.output.messages"))
         or _listed(attributes, "llm.output_messages", "assistant")
         or _listed(attributes, "gen_ai.completion", "assistant")
         or [_event_message(fields, "assistant") for name, fields in events if name == "gen_ai.choice"]
-        or ([{"role": "assistant", "content": text, "tool_calls": calls}] if text or calls else None)
+        or ([{"role": "assistant", **vercel}] if any(vercel.values()) else None)
     )
 
 

@@ -2,6 +2,7 @@
 
 import base64
 import binascii
+import re
 from collections.abc import Iterator
 from typing import Any
 
@@ -28,18 +29,25 @@ _HOLDERS = (
 _SPAN_IDS = ("spanId", "spanID", "span_id", "context.span_id")
 _TRACE_IDS = ("traceId", "traceID", "trace_id", "context.trace_id")
 _PARENT_IDS = ("parentSpanId", "parentSpanID", "parent_span_id", "parent_id", "parentId")
+_CONTEXTS = ("context", "spanContext", "_spanContext")
+_HEX = re.compile(r"[0-9A-Fa-f]+")
 _NAMES = ("name", "operationName", "span_name")
 _ATTRIBUTES = ("attributes", "tags", "span_attributes")
 STARTS = ("startTimeUnixNano", "start_time_unix_nano", "start_time", "startTime", "timestamp")
 _ENDS = ("endTimeUnixNano", "end_time_unix_nano", "end_time", "endTime")
 LOG_TIMES = ("timeUnixNano", "time_unix_nano", "observedTimeUnixNano", "observed_time_unix_nano", "timestamp")
-_TELLING = frozenset((*_HOLDERS, *_SPAN_IDS, "context", "localEndpoint", "body", "eventName"))
+_TELLING = frozenset((*_HOLDERS, *_SPAN_IDS, *_CONTEXTS, "localEndpoint", "body", "eventName"))
 """An object with none of these keys is no record and holds none."""
 
 
 def span_id_of(record: dict[str, Any]) -> str:
     zipkin = record.get("id") if "localEndpoint" in record else None
-    return _id(first(record, *_SPAN_IDS) or first(record.get("context"), *_SPAN_IDS) or zipkin)
+    return _id(first(record, *_SPAN_IDS) or first(first(record, *_CONTEXTS), *_SPAN_IDS) or zipkin)
+
+
+def without_case(hex_id: str) -> str:
+    """Ids are read as they are written, since a trace's own id hashes its spans in their order."""
+    return hex_id.lower() if _HEX.fullmatch(hex_id) else hex_id
 
 
 def identity_of(span: dict[str, Any]) -> tuple[str, int]:
@@ -125,7 +133,8 @@ def step_of(span: dict[str, Any], logs: list[dict[str, Any]]) -> Step:
     attributes.setdefault("openinference.span.kind", span.get("span_kind") if "context" in span else None)
     parent = first(span, *_PARENT_IDS) or first(first(span, "parent", "parentSpanContext"), *_SPAN_IDS)
     parent = parent or next((item.get("spanID") for item in records(span.get("references"))), None)
-    step = Step(span_id_of(span), _id(parent), word(first(span, *_NAMES)), start=time_of(span, STARTS), end=_end(span))
+    ids = without_case(span_id_of(span)), without_case(_id(parent))
+    step = Step(*ids, word(first(span, *_NAMES)), start=time_of(span, STARTS), end=_end(span))
     events = [event_of(item) for item in records(parsed(first(span, "events", "span_events", "logs"))) + logs]
     # Zipkin keeps an event as JSON in an annotation.
     annotated = (mapping(parsed(annotation.get("value"))) for annotation in records(span.get("annotations")))
@@ -172,4 +181,4 @@ def _end(span: dict[str, Any]) -> str | None:
 
 
 def trace_id_of(record: dict[str, Any]) -> str:
-    return _id(first(record, *_TRACE_IDS) or first(record.get("context"), *_TRACE_IDS))
+    return _id(first(record, *_TRACE_IDS) or first(first(record, *_CONTEXTS), *_TRACE_IDS))

@@ -1,12 +1,14 @@
 """A tree of timed steps, as every tracing tool records it."""
 
 import re
+from bisect import bisect_right
 from collections import defaultdict
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from masft_core.formats.messages import Message
 from masft_core.formats.messages.exchanges import (
+    marked_cut_off,
     prompt_of,
     reply_of,
     system_message,
@@ -14,6 +16,7 @@ from masft_core.formats.messages.exchanges import (
 )
 from masft_core.formats.messages.tokens import tokens_of
 from masft_core.formats.messages.values import dig, first, seconds, word
+from masft_core.formats.readers.tracing.cut_values import before_the_cut
 from masft_core.formats.structure.drafts import Tokens
 
 StepKind = Literal["model", "tool", "agent", "handoff", "other"]
@@ -43,6 +46,11 @@ class Step:
     """For a hand-off, the agent that takes over."""
     call_id: str = ""
     tokens: Tokens | None = None
+    hit_limit: bool = False
+    """The model ran out of tokens."""
+    is_input_cut: bool = False
+    is_output_cut: bool = False
+    """The tracer kept only the start."""
     works_for: str = ""
     parent: "Step | None" = field(default=None, repr=False)
     prompt: list[Message] = field(default_factory=list)
@@ -51,6 +59,8 @@ class Step:
 
 def arranged(steps: list[Step]) -> list[tuple[Step, bool]]:
     """Each step as it starts and as it ends, in order, knowing its parent, its messages and its agent."""
+    _mend_cut_values(steps)
+    _adopt_siblings(steps)
     events = _timeline(steps)
     ordered = [step for step, starts in events if starts]
     _classify(ordered)
@@ -58,6 +68,34 @@ def arranged(steps: list[Step]) -> list[tuple[Step, bool]]:
     _name_other_agents(ordered)
     _find_leads(ordered)
     return events
+
+
+def _mend_cut_values(steps: list[Step]) -> None:
+    for step in (step for step in steps if step.kind != "tool"):
+        if kept := before_the_cut(step.input):
+            step.input, step.is_input_cut = kept, True
+        if kept := before_the_cut(step.output):
+            step.output, step.is_output_cut = kept, True
+
+
+def _adopt_siblings(steps: list[Step]) -> None:
+    """An agent that streams may be traced beside its work. Such work goes to the agent that is running meanwhile."""
+    with_work = {step.parent_id for step in steps if step.kind != "other"}
+    spans: dict[str, list[tuple[float, float, str]]] = defaultdict(list)
+    for step in steps:
+        start, end = (seconds(step.start), seconds(step.end)) if step.kind == "agent" else (None, None)
+        if start and end and step.agent and step.id and step.id not in with_work:
+            spans[step.parent_id].append((start, end, step.id))
+    for agents in spans.values():
+        agents.sort()
+    for step in steps:
+        if step.kind in ("model", "tool") and not step.agent and step.parent_id in spans:
+            agents, began = spans[step.parent_id], seconds(step.start) or 0.0
+            started = bisect_right(agents, began, key=lambda agent: agent[0])
+            ended = max(began, seconds(step.end) or 0.0)
+            running = [agent_id for _, until, agent_id in agents[max(0, started - 2) : started] if ended <= until]
+            if len(running) == 1:
+                step.parent_id = running[0]
 
 
 def _timeline(steps: list[Step]) -> list[tuple[Step, bool]]:
@@ -105,11 +143,24 @@ def _classify(steps: list[Step]) -> None:
 def _read_messages(step: Step) -> None:
     step.prompt, step.reply = prompt_of(step.input), reply_of(step.output)
     step.tokens = step.tokens or tokens_of(unwrapped(step.output))
+    if step.is_input_cut:
+        step.prompt = _without_torn_parts(step.prompt)
+    if step.hit_limit:
+        marked_cut_off(step.reply)
     if not any(message.parts for message in step.prompt + step.reply):
         step.reply = []  # with content capture off, messages are traced as bare roles
     if not any(part.kind == "system" for message in step.prompt for part in message.parts):
         # The Responses API echoes the instructions, which tracers leave out of the input.
         step.prompt = system_message(first(unwrapped(step.output), "instructions")) + step.prompt
+
+
+def _without_torn_parts(prompt: list[Message]) -> list[Message]:
+    """Half a call or half a result would pass for a new one, and so would a message that lacks even its text."""
+    whole = [message for message in prompt if message.role != "log"]
+    if whole:
+        whole[-1].is_cut = True
+        whole[-1].parts = [part for part in whole[-1].parts if not part.kind.startswith("tool_")]
+    return whole
 
 
 def _find_tools(steps: list[Step], wraps_reply: dict[Step | None, Step]) -> None:

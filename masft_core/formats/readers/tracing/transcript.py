@@ -33,6 +33,8 @@ class StepTranscript:
     """The name of the first agent, or else of the outermost step."""
     unrecorded: int
     """How many model calls were traced without their text."""
+    cut_short: int
+    """How many inputs and outputs the tracer kept only the start of."""
 
 
 def read_steps(steps: list[Step]) -> StepTranscript:
@@ -47,7 +49,8 @@ def read_steps(steps: list[Step]) -> StepTranscript:
     )
     turns = walk.history.conversation.turns
     marked = (turn.text.removeprefix(_SMOLAGENTS_TASK) for turn in turns if turn.text.startswith(_SMOLAGENTS_TASK))
-    return StepTranscript(turns, walk.task or next(marked, ""), ", ".join(models), root, walk.unrecorded)
+    cut_short = sum(step.is_input_cut + step.is_output_cut for step in ordered)
+    return StepTranscript(turns, walk.task or next(marked, ""), ", ".join(models), root, walk.unrecorded, cut_short)
 
 
 class _Walk:
@@ -174,7 +177,9 @@ class _Walk:
         """What goes into or comes out of a chain or an agent: mostly its state, repeated."""
         outermost = self._outermost[step] is step
         messages, value = _split_off_messages(unwrapped(raw), role, outermost or step.kind == "agent")
-        rest = self._unseen(value, messages, 0)
+        found = [[message] for message in messages]
+        rest = self._unseen(value, found, 0)
+        messages = _each_once(found)
         if role == "user" and not self.task:
             self.task = next((message.text for message in reversed(messages) if message.from_user), "")
         for message in messages:
@@ -188,12 +193,12 @@ class _Walk:
             title = f"{'Input' if role == 'user' else 'Output'} of {step.name}"
             self.history.note(f"{title}\n{readable(rest)}", replace(moment, agent=step.agent or LOG))
 
-    def _unseen(self, value: Any, messages: list[Message], depth: int) -> Any:
-        """The text of a value that no turn shows. Messages found on the way are moved to `messages`."""
+    def _unseen(self, value: Any, messages: list[list[Message]], depth: int) -> Any:
+        """The text of a value that no turn shows. Each message or list of them on the way is moved to `messages`."""
         if message := decode(value):
-            messages.append(message)
+            messages.append([message])
         elif holds_messages(value):
-            messages += decode_all(value)
+            messages.append(decode_all(value))
         elif isinstance(value, str):
             text = value.strip()
             seen = text in self._said or text in self._noted or text in self.history.shown
@@ -204,6 +209,22 @@ class _Walk:
         elif isinstance(value, list) and depth < 20:
             return [kept for item in value if not is_blank(kept := self._unseen(item, messages, depth + 1))]
         return None
+
+
+def _each_once(lists: list[list[Message]]) -> list[Message]:
+    """An output may hold the request and the answer, and a history with both. The longest list knows their order."""
+    keyed = [[(tuple(map(key_of, message.parts)), message) for message in messages] for messages in lists]
+    home: dict[tuple[str, ...], int] = {}
+    for entries in sorted(keyed, key=len, reverse=True):
+        for key, _ in entries:
+            home.setdefault(key, id(entries))
+    kept, ids = [], set()
+    for entries in keyed:
+        for key, message in entries:
+            if home[key] == id(entries) and not (message.id and (message.id, key) in ids):
+                ids.add((message.id, key))
+                kept.append(message)
+    return kept
 
 
 def _split_off_messages(value: Any, role: str, has_own_text: bool) -> tuple[list[Message], Any]:
