@@ -23,6 +23,7 @@ import orjson
 from benchmarks.client import at_least
 from benchmarks.harness import CORPUS, MASFT, ROOT, compare, keep_bytecode, measured_run
 from masft_core.formats.pipeline import ReadOptions, read_paths
+from masft_core.runtime.workers import share_the_interpreter
 from masft_core.runtime.workspace import Workspace, read_server_note
 from masft_core.search.exact import search
 from masft_core.search.ranked import ranked_search
@@ -37,7 +38,7 @@ SENTENCES = (
 QUERIES = [NEEDLE, "no such phrase anywhere", "ZeroDivisionError", "IntegrityError", "timeout"]
 SHAPES = {"jsonl": "one JSONL file, 100 turns a trace", "files": "10,000 JSON files", "logs": "five HyperAgent logs"}
 PATTERNS = [r"quokka \w+ the", r"time(d )?out", r"\w+Error: ", r"\d{4}-\d\d-\d\dT"]
-LITERAL_TARGET, REGEX_TARGET, CORES_TARGET = 1, 2, 1.5
+LITERAL_TARGET, REGEX_TARGET, CORES_TARGET = 1, 5, 1.7
 MEMORY_TARGET_MB = 2000
 
 
@@ -137,6 +138,7 @@ def compare_search(folder: Path, repeats: int) -> None:
         ]
         subprocess.run(command, stdout=subprocess.PIPE, check=False)
 
+    share_the_interpreter()  # as the server does
     with closing(Workspace(folder / "project")) as workspace:
 
         def hits(query: str, kind: str) -> int:
@@ -146,6 +148,10 @@ def compare_search(folder: Path, repeats: int) -> None:
             for query in queries:
                 title = f"{kind}, {query!r} ({hits(query, kind):,} hits)"
                 compare(title, partial(hits, query, kind), partial(ripgrep, query, kind), target, repeats)
+        start = time.perf_counter()
+        workspace.session().call(ranked_search, NEEDLE)
+        size = sum(file.stat().st_size for file in (folder / "project/cache/words").iterdir())
+        print(f"the first ranked search: {time.perf_counter() - start:.0f} s, with an index of {size / 1e6:.0f} MB")
         for sentence in SENTENCES:
             ranked = partial(workspace.session().call, ranked_search, sentence)
             compare(f"ranked, {sentence!r}", ranked, partial(ripgrep, QUERIES[0]), 1, repeats)

@@ -53,8 +53,6 @@ def main():
                     yield [(hit.trace_id, hit.turn) for hit in session.call(ranked.ranked_search, reason, TOP)]
 
             show("Ranked search", ours())
-            ranked.WHOLE_BYTES, ranked.READ_BYTES = 0, turns["text"].str.len().sum() // 10
-            show("The same, reading a tenth as in a large corpus", ours())
 
 
 if __name__ == "__main__":

@@ -41,7 +41,9 @@ def search(
     ids = traces.ids_by_key(ctx.store)
     found: dict[int, dict[int, list[tuple[Match, int, str]]]] = defaultdict(dict)
     perfect = 0
-    for key, turn, text in text_search.scan(ctx.store.content, selected_keys(ctx, selection), matcher.needles):
+    for key, turn, text in text_search.scan(
+        ctx.store.content, selected_keys(ctx, selection), matcher.needles, matcher.portable_pattern
+    ):
         if matches := matcher.find(text):
             found[key][turn] = [(match, *hit_snippet(text, *match[:2])) for match in matches]
             perfect += sum(match[2] == 100 for match in matches)
@@ -58,7 +60,7 @@ def search(
 
 def keys_with_a_match(ctx: Context, matcher: Matcher, keys: list[int]) -> set[int]:
     found: set[int] = set()
-    for key, _, text in text_search.scan(ctx.store.content, keys, matcher.needles):
+    for key, _, text in text_search.scan(ctx.store.content, keys, matcher.needles, matcher.portable_pattern):
         if key not in found and matcher.find(text):
             found.add(key)
     return found

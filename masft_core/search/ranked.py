@@ -1,29 +1,23 @@
-"""Passages that share a query's words, or are like some that were tagged, best first.
-
-A small corpus is ranked whole. In a large one the blocks' signatures stand in for an index: they say which blocks may
-hold each word, and only those that may hold most of the query are read.
-"""
+"""Passages that share a query's words, or are like some that were tagged, best first."""
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
+from itertools import islice
 
 import numpy as np
+from numpy.typing import NDArray
 
 from masft_core.access import policy
 from masft_core.access.selection import EVERYTHING, Selection
 from masft_core.errors import MasftError, NotFoundError
 from masft_core.runtime.operations import Context, Session, operation
-from masft_core.search import bm25
+from masft_core.search import bm25, word_index
 from masft_core.search.bm25 import TermWeights
 from masft_core.search.exact import Hit, hit_snippet, selected_keys
-from masft_core.store.content import blocks, turns
+from masft_core.store.content import turns
 from masft_core.store.labels import reviews, traces
 
 HITS = 100
-WHOLE_BYTES = 8_000_000
-READ_BYTES = 3_000_000
-"""How much of a corpus is read that is too large to rank whole."""
-MOST_PROBED = 16
 
 
 @dataclass(frozen=True)
@@ -84,51 +78,49 @@ def _ranked(
 ) -> list[Hit]:
     if limit is not None and limit < 1:
         raise MasftError("The limit must be at least 1.")
-    ids, words = traces.ids_by_key(ctx.store), list(query)
-    block_ids, share_read, beyond = _worth_reading(ctx, query, selected_keys(ctx, selection))
-    texts = list(blocks.texts_at(ctx.store.content, block_ids))
-    if not texts or not words:
+    ids, limit = traces.ids_by_key(ctx.store), limit or HITS
+    keys, numbers, scores, weights = _scores(ctx, query, selected_keys(ctx, selection))
+    if len(scores) > (most := limit + len(known)):
+        good_enough = scores >= np.partition(scores, -most)[-most]
+        keys, numbers, scores = keys[good_enough], numbers[good_enough], scores[good_enough]
+    ranked = ((int(keys[row]), int(numbers[row]), scores[row]) for row in np.lexsort((numbers, keys, -scores)))
+    best = list(islice((each for each in ranked if (ids.get(each[0]), each[1]) not in known), limit))
+    if not best:
         return []
-    by_key: dict[int, list[int]] = {}
-    for key, turn, _ in texts:
-        by_key.setdefault(key, []).append(turn)
-    speakers = {(key, turn): speaker for key, turn, _, speaker in turns.copies(ctx.store, by_key)}
-    counted = [bm25.terms(f"{speakers[key, turn]} {text}") for key, turn, text in texts]
-    counts = np.array([[of_text.get(word, 0) for word in words] for of_text in counted], dtype=float)
-    holding = np.count_nonzero(counts, axis=0) * np.array([beyond.get(word, 1 / share_read) for word in words])
-    weights = np.array(list(query.values())) * bm25.rarity(holding, len(texts) / share_read)
-    scores = bm25.bm25(counts, np.array([of_text.total() for of_text in counted], dtype=float), weights)
-
-    order = (row for row in np.argsort(-scores, kind="stable") if scores[row] > 0)
-    best = [row for row in order if (ids[texts[row][0]], texts[row][1]) not in known][: limit or HITS]
-    names, worth, hits = (
-        traces.names(ctx.store, [texts[row][0] for row in best]),
-        dict(zip(words, weights, strict=True)),
-        [],
-    )
-    for row in best:
-        key, turn, text = texts[row]
-        start, end = bm25.best_passage(text, worth)
+    names = traces.names(ctx.store, [key for key, _, _ in best])
+    texts, hits = turns.speakers_and_texts(ctx.store, [(key, turn) for key, turn, _ in best]), []
+    for key, turn, score in best:
+        speaker, text = texts[key, turn]
+        start, end = bm25.best_passage(text, weights)
         snippet_start, snippet = hit_snippet(text, start, end)
-        score = round(float(scores[row]), 3)
-        hits.append(Hit(ids[key], turn, start, end, snippet, names[key], speakers[key, turn], score, snippet_start))
+        hits.append(
+            Hit(ids[key], turn, start, end, snippet, names[key], speaker, round(float(score), 3), snippet_start)
+        )
     return hits
 
 
-def _worth_reading(
+def _scores(
     ctx: Context, query: TermWeights, keys: list[int]
-) -> tuple[list[tuple[int, int]], float, dict[str, float]]:
-    """The blocks to read, their share of the text, and for some words how many times more blocks may hold them."""
-    block_ids, sizes, _ = blocks.survey(ctx.store.content, keys, [])
-    if sizes.sum() <= WHOLE_BYTES:
-        return block_ids, 1.0, {}
-    # A long word is rare, and a signature is surer of it.
-    wanted = (word for word, weight in query.items() if weight > 0)
-    probed = sorted(wanted, key=lambda word: -query[word] * min(len(word.encode()), 8))[:MOST_PROBED]
-    block_ids, sizes, may_hold = blocks.survey(ctx.store.content, keys, [word.encode() for word in probed])
-    holding = may_hold.sum(axis=0).astype(float)
-    promise = may_hold @ (np.array([query[word] for word in probed]) * bm25.rarity(holding, len(block_ids)))
-    order = np.lexsort((sizes, -promise))
-    chosen = order[: np.searchsorted(np.cumsum(sizes[order]), READ_BYTES) + 1]
-    beyond = holding / np.maximum(may_hold[chosen].sum(axis=0), 1)
-    return [block_ids[row] for row in chosen], sizes[chosen].sum() / sizes.sum(), dict(zip(probed, beyond, strict=True))
+) -> tuple[NDArray[np.int64], NDArray[np.int32], NDArray[np.float64], TermWeights]:
+    """Key, turn and score of each text of these traces that scores above 0, and each term's weight with its rarity."""
+    hashes = word_index.hashed(list(query))
+    parts, holding, n_texts, n_terms = [], np.zeros(len(hashes), int), 0, 0
+    wanted = np.array(keys, int)
+    for segment, its_keys in word_index.current(ctx.store):
+        selected = np.isin(its_keys, wanted, kind="table")[segment.trace]
+        if selected.any():
+            postings, is_whole = list(segment.postings(hashes)), selected.all()
+            for index, rows, _ in postings:
+                holding[index] += len(rows) if is_whole else np.count_nonzero(selected[rows])
+            n_texts, n_terms = n_texts + selected.sum(), n_terms + segment.length[selected].sum()
+            parts.append((segment, its_keys, selected, postings))
+    weights = np.array(list(query.values())) * bm25.rarity(holding, n_texts)
+    found = [(np.zeros(0, np.int64), np.zeros(0, np.int32), np.zeros(0))]
+    for segment, its_keys, selected, postings in parts:
+        scores, norms = np.zeros(len(selected)), bm25.length_norms(segment.length, n_terms / n_texts)
+        for index, rows, counts in postings:
+            scores[rows] += weights[index] * bm25.saturated(counts, norms[rows])
+        scoring = selected & (scores > 0)
+        found.append((its_keys[segment.trace[scoring]], segment.turn[scoring], scores[scoring]))
+    by_key, by_turn, by_score = map(np.concatenate, zip(*found, strict=True))
+    return by_key, by_turn, by_score, dict(zip(query, weights.tolist(), strict=True))

@@ -9,7 +9,7 @@ from typing import Any, Literal
 from masft_core.errors import MasftError
 from masft_core.text.accents import ComposedText, composed
 from masft_core.text.lettercase import fold
-from masft_core.text.regex_literals import required
+from masft_core.text.regex_literals import is_portable, required, stays_in_line
 
 SearchKind = Literal["literal", "regex", "fuzzy"]
 
@@ -19,6 +19,10 @@ SHORT_QUERY = 5
 """With a slip, a query of this length is inside too many longer words, so it must match a word or a part of a name."""
 REGEX_SECONDS = 2.0
 LONGEST_WORD = 100
+_LONG_STRETCH = 1_000
+"""On a shorter one, letting other threads run costs more than the search."""
+_MOST_STRETCHES = 20
+"""Each has the whole time limit, so a turn with more is searched in one piece."""
 
 # Scripts that put no spaces between words have a word in each character.
 _LETTER = r"(?:(?![\u0e00-\u0eff\u3040-\u9fff])\w|[\u0300-\u036f\u0900-\u0963\u0966-\u0dff])"
@@ -53,6 +57,9 @@ class Matcher:
         self.needles = needles if all(needles) else []
         """Every text with a match has one of these once it is folded. If there are none, any text may have one."""
         self._pattern: Any = _compiled(query) if kind == "regex" else re.compile("|".join(map(re.escape, pieces)))
+        self.portable_pattern = query if kind == "regex" and is_portable(query) else ""
+        self._line_needles = pieces if kind == "regex" and stays_in_line(query) else []
+        """Only the lines that have one of these can match."""
 
     def _pieces(self) -> Sequence[str]:
         """A passage with few typos leaves at least one of these parts of the query whole."""
@@ -74,10 +81,28 @@ class Matcher:
         if self._kind == "literal":
             return [(match.start(), match.end(), 100.0) for match in self._pattern.finditer(fold(text))]
         try:
-            found = self._pattern.finditer(text, timeout=REGEX_SECONDS, concurrent=True)
-            return [(match.start(), match.end(), 100.0) for match in found if match.end() > match.start()]
+            return [
+                (match.start(), match.end(), 100.0)
+                for start, end in self._stretches(text)
+                for match in self._pattern.finditer(
+                    text, start, end, timeout=REGEX_SECONDS, concurrent=end - start > _LONG_STRETCH
+                )
+                if match.end() > match.start()
+            ]
         except TimeoutError:
             raise MasftError(f"The regular expression “{self._query}” takes too long. Try a simpler one.") from None
+
+    def _stretches(self, text: str) -> list[tuple[int, int]]:
+        """Where a pattern may match. The engine backtracks, and so is slow on all that it has to pass."""
+        if not self._line_needles:
+            return [(0, len(text))]
+        folded, lines = fold(text), set()
+        for needle in self._line_needles:
+            end = 0
+            while (at := folded.find(needle, end)) >= 0:
+                end = folded.find("\n", at) % (len(folded) + 1)
+                lines.add((folded.rfind("\n", 0, at) + 1, end))
+        return sorted(lines) if len(lines) <= _MOST_STRETCHES else [(0, len(text))]
 
     def _near(self, text: str) -> Iterator[Match]:
         folded, done, at = fold(text), 0, 0

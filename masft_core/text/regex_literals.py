@@ -23,6 +23,52 @@ def required(pattern: str) -> list[str]:
         return []
 
 
+def is_portable(pattern: str) -> bool:
+    """Whether PCRE finds a match in every text in ASCII in which Python finds one, also among other lines."""
+    differs = re.search(r"\(\?[^:]|\{,|\\[AZB]|(?<!\[)\^|\[\^?\]|[*+?}]\+", pattern)
+    return pattern.isascii() and pattern.isprintable() and bool(_SAME_IN_BOTH.fullmatch(pattern)) and not differs
+
+
+def stays_in_line(pattern: str) -> bool:
+    """Whether every match lies in one line and depends on no other, so that lines can be searched on their own."""
+    if not _SAME_IN_BOTH.fullmatch(pattern):
+        return False
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            parsed = _parser.parse(pattern)
+    except (re.error, RecursionError, OverflowError):
+        return False
+    return not parsed.state.flags & re.DOTALL and _stays_in_line(parsed)
+
+
+def _stays_in_line(sequence: Iterable[tuple[Any, Any]]) -> bool:
+    return all(_item_stays_in_line(operation.name, value) for operation, value in sequence)
+
+
+def _item_stays_in_line(operation: str, value: Any) -> bool:
+    newline = ord("\n")
+    match operation:
+        case "LITERAL":
+            return bool(value != newline)
+        case "NOT_LITERAL":
+            return bool(value == newline)
+        case "ANY":
+            return True
+        case "AT":
+            return not value.name.endswith("_STRING")
+        case "CATEGORY":
+            return value.name in ("CATEGORY_DIGIT", "CATEGORY_WORD", "CATEGORY_NOT_SPACE")
+        case "RANGE":
+            return not value[0] <= newline <= value[1]
+        case "IN":
+            return _stays_in_line(value)  # a negated set has an item of its own, which is not known here
+        case "BRANCH":
+            return all(map(_stays_in_line, value[1]))
+        case "SUBPATTERN":
+            return not (value[1] | value[2]) & (re.DOTALL | re.MULTILINE) and _stays_in_line(value[-1])
+    return operation.endswith("_REPEAT") and _stays_in_line(value[-1])
+
+
 def _worth(texts: list[str]) -> tuple[int, int]:
     return min(min(map(len, texts), default=0), _ENOUGH), -len(texts)
 

@@ -1,5 +1,6 @@
 import random
 import sys
+from contextlib import suppress
 
 import pytest
 
@@ -180,6 +181,21 @@ def test_the_other_searches_find_what_their_matcher_finds_in_each_turn(workspace
         expected = {(key, n, *hit[:2]) for key in project for n, text in enumerate(project[key]) for hit in find(text)}
         hits = workspace.session().call(search, query, kind)
         assert expected and {(hit.trace_id, hit.turn, hit.start, hit.end) for hit in hits} == expected
+
+
+def test_the_first_look_at_a_pattern_drops_no_match(lead):
+    chance = random.Random(2)
+    texts = list(
+        dict.fromkeys("".join(chance.choices("abA1 -\n\x1c\x0b_é٣", k=chance.randint(1, 6))) for _ in range(300))
+    )
+    for start in range(0, len(texts), 4):
+        add_trace(lead, f"{start}", texts[start : start + 4])
+    parts = [*"ab.^$|?*+-", r"\w", r"\s", r"\S", r"\d", r"\b", r"\W", r"\n", "[^a]", "[a-b]", "(a|1)", "{2}"]
+    for _ in range(120):
+        pattern = "".join(chance.choices(parts, k=chance.randint(1, 4)))
+        with suppress(MasftError):
+            find = Matcher(pattern, "regex").find
+            assert len(lead.call(search, pattern, "regex")) == sum(len(find(text)) for text in texts), pattern
 
 
 def test_texts_come_back_as_they_were_stored(workspace, project):

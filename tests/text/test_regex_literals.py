@@ -3,6 +3,7 @@ import regex
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from masft_core.text.matching import Matcher
 from masft_core.text.regex_literals import required
 
 
@@ -34,3 +35,17 @@ def test_no_match_lacks_it(parts, text):
     except regex.error:
         return
     assert not match or any(piece in match[0] for piece in required(pattern) or [""])
+
+
+PARTS = [*"ab.^$|?*+ ", "ab", r"\w", r"\s", r"\S", r"\b", r"\Z", r"\n", "[^a]", "[ab]", "(?s:.)", "(?=b)", "(a|b)"]
+
+
+@settings(max_examples=500)
+@given(st.lists(st.sampled_from(PARTS), max_size=6), st.text("abA \n", max_size=14))
+def test_searching_only_some_lines_finds_what_the_whole_text_has(parts, text):
+    pattern = "".join(["a", *parts])
+    try:
+        whole = [found.span() for found in regex.finditer(pattern, text, regex.I | regex.M) if found[0]]
+    except regex.error:
+        return
+    assert [match[:2] for match in Matcher(pattern, "regex").find(text)] == whole

@@ -5,17 +5,12 @@ A block holds neighbouring turns of one trace, each whole. A turn that repeats a
 
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 import zstandard
 
 from masft_core.store.content import bloom
 from masft_core.store.database import Reader, Transaction
 from masft_core.text.lettercase import fold_utf8
-
-if TYPE_CHECKING:
-    import numpy as np
-    from numpy.typing import NDArray
 
 BLOCK_BYTES = 32_000
 SCAN_BLOCKS = 256
@@ -92,20 +87,6 @@ def texts_at(db: Reader, places: Collection[tuple[int, int]]) -> Iterator[tuple[
             for turn, piece in enumerate(decompress(bodies[key, first_turn]).split(SEPARATOR), first_turn):
                 if piece:
                     yield key, turn, piece.decode()
-
-
-def survey(
-    db: Reader, keys: Collection[int], needles: Sequence[bytes]
-) -> tuple[list[tuple[int, int]], "NDArray[np.int64]", "NDArray[np.bool_]"]:
-    """Each block's (key, first turn), about how many bytes of text it has, and which of the needles it may hold."""
-    import numpy as np
-
-    tests = "".join(f", {bloom.may_hold([needle])}" for needle in needles)
-    rows = db.rows(
-        f"SELECT trace_key, first_turn, bit_length(signature){tests} FROM blocks WHERE {among('trace_key', keys)}"
-    )
-    table = np.array(rows, dtype=np.int64).reshape(len(rows), 3 + len(needles))
-    return [row[:2] for row in rows], table[:, 2], table[:, 3:].astype(bool)
 
 
 def _bodies(db: Reader, keys: Collection[int], first_turns: Collection[int] | None) -> dict[tuple[int, int], bytes]:

@@ -6,7 +6,7 @@ A search reads only the blocks whose signature has the bits of the query. Signat
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import accumulate, pairwise
 
-_GRAM = 4
+GRAM = 4
 _MULTIPLIER = 2654435761
 _MAX_GRAMS = 32
 _BYTES_AT_ONCE = 250_000
@@ -28,10 +28,10 @@ def _together(texts: Sequence[bytes]) -> list[bytes]:
 
     # A bit for each byte. That keeps a full block's signature under 4 KB, beyond which DuckDB reads it far more slowly.
     sizes = [len(text) // 8 * 8 + 64 for text in texts]
-    starts, joined = [0, *accumulate(sizes)], b"".join([*texts, bytes(_GRAM)])
+    starts, joined = [0, *accumulate(sizes)], b"".join([*texts, bytes(GRAM)])
     # The last few grams of a text reach into the next. They all go to one spare bit.
-    runs = [n for text in texts for n in (max(len(text) - _GRAM + 1, 0), min(len(text), _GRAM - 1))]
-    grams = np.ndarray(len(joined) - _GRAM, "<u4", joined, strides=(1,)) * np.uint32(_MULTIPLIER)
+    runs = [n for text in texts for n in (max(len(text) - GRAM + 1, 0), min(len(text), GRAM - 1))]
+    grams = np.ndarray(len(joined) - GRAM, "<u4", joined, strides=(1,)) * np.uint32(_MULTIPLIER)
     places = np.array([n for size in sizes for n in (size, 0)], np.int64).repeat(runs)
     places *= grams
     places >>= 32
@@ -44,13 +44,13 @@ def _together(texts: Sequence[bytes]) -> list[bytes]:
 
 def may_hold(needles: Sequence[bytes]) -> str:
     """A condition on `signature` that is true wherever the text has one of these folded needles."""
-    if not needles or min(map(len, needles)) < _GRAM:
+    if not needles or min(map(len, needles)) < GRAM:
         return "true"
     return f"({' OR '.join(map(_has_bits, needles))})"
 
 
 def _has_bits(needle: bytes) -> str:
-    starts = range(len(needle) - _GRAM + 1)
-    grams = (int.from_bytes(needle[at : at + _GRAM], "little") for at in starts[:: len(starts) // _MAX_GRAMS + 1])
+    starts = range(len(needle) - GRAM + 1)
+    grams = (int.from_bytes(needle[at : at + GRAM], "little") for at in starts[:: len(starts) // _MAX_GRAMS + 1])
     hashes = dict.fromkeys(gram * _MULTIPLIER % 2**32 for gram in grams)
     return " AND ".join(f"get_bit(signature, ((bit_length(signature) * {h}) >> 32)::INTEGER) = 1" for h in hashes)

@@ -160,6 +160,25 @@ def _require_content(store: Store, keys: Sequence[int]) -> None:
         raise StorageError("The transcript of this trace is missing. Run `masft check`, which says how to recover.")
 
 
+def distinct_texts(store: Store, keys: Sequence[int]) -> list[tuple[int, int, str, str]]:
+    """Key, turn, speaker and text of each turn that is not empty and repeats no earlier one of its trace."""
+    texts = blocks.read(store.content, keys)
+    rows = store.content.rows(f"SELECT trace_key, turn, speaker FROM turns WHERE {key_filter(keys)} ORDER BY 1, 2")
+    return [(key, turn, speaker, text) for key, turn, speaker in rows if (text := texts[key].get(turn))]
+
+
+def speakers_and_texts(store: Store, wanted: Sequence[tuple[int, int]]) -> dict[tuple[int, int], tuple[str, str]]:
+    """By key and turn, for turns that repeat no earlier one."""
+    listed = ",".join(str(key << 32 | turn) for key, turn in wanted)
+    rows = store.content.rows(
+        f"SELECT trace_key, turn, speaker, block FROM turns WHERE {key_filter([key for key, _ in wanted])} "
+        f"AND (trace_key << 32) + turn IN (SELECT unnest(string_split('{listed}', ','))::BIGINT)"
+    )
+    texts = blocks.texts_at(store.content, {(key, block) for key, _, _, block in rows})
+    speakers = {(key, turn): speaker for key, turn, speaker, _ in rows}
+    return {(key, turn): (speakers[key, turn], text) for key, turn, text in texts if (key, turn) in speakers}
+
+
 def copies(store: Store, originals: Mapping[int, Iterable[int]]) -> list[tuple[int, int, int, str]]:
     """(key, turn, its original, speaker), in order, for these turns of each trace and for those that repeat them."""
     places = ",".join(str(key << 32 | turn) for key, of_trace in originals.items() for turn in of_trace)

@@ -56,6 +56,11 @@ def current_turns_versions(store: Store) -> dict[str, str]:
     return store.labels.cached("turns versions", ["former_cuts"], lambda: dict(store.labels.rows(sql)))
 
 
+def all_turns_versions(db: Reader) -> list[tuple[int, str, str, int]]:
+    """Key, id, turns version and characters of each trace that is not deleted."""
+    return db.rows("SELECT trace_key, trace_id, cut, n_chars FROM traces WHERE deleted_at IS NULL ORDER BY trace_key")
+
+
 def former_turns_versions(store: Store) -> dict[str, list[FormerTurnsVersion]]:
     """By the id that the trace had then, the oldest first."""
 
