@@ -123,6 +123,10 @@ TABLES = {
             "status": ("matched", "different", "missing"), "turn": "whole",
         },
     ),
+    "usage": Table(
+        "The tokens of each model call, at the first turn of its reply. Cached and reasoning tokens are included.",
+        {"trace_id": "text", "turn": "whole", "input_tokens": "whole", "output_tokens": "whole"},
+    ),
     "verdicts": Table(
         "A row for each trace and mode, by the counting rule: 1, 0, or empty for unknown.",
         {**_texts("trace_id mode"), "verdict": "whole"},

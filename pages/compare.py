@@ -6,21 +6,28 @@ import streamlit as st
 from masft_core.exporting.table_files import csv_bytes
 from masft_core.reports.charts.mode_titles import titles
 from masft_core.reports.comparison.figures import difference_plot
+from masft_core.reports.comparison.query import count_in_several_files
 from masft_core.reports.comparison.statistics import usual_baseline
+from masft_core.reports.counting.grouping import SOURCE_FILE
 from masft_core.reports.counting.scope import with_counts
 from masft_core.reports.counting.tallies import SUCCESS
 from masft_core.reports.evidence import Focus
 from masft_core.reports.findings import sentences
 from masft_core.reports.outcomes import success_bars
 from masft_core.reports.trials import likely_configuration
-from masft_core.text.plurals import count
+from masft_core.text.plurals import agree, count
 from masft_core.web.frame import shell, url_state
 from masft_core.web.frame.rows import pick_row
+from masft_core.web.views.reports import signals
 from masft_core.web.views.reports.evidence import open_evidence
 from masft_core.web.views.reports.report_view import NO_REVIEWS, ReportView, open_view, say, show_table, stop
 from masft_core.web.views.reports.trials import trials
 
 MOST_FLIPS = 1_000
+_IN_SEVERAL = (
+    "{n} {run stands|runs stand} in several files with the same transcript, and {counts|count} only under the first. "
+    "To keep such runs apart, import each file with its own metadata, such as config=NAME."
+)
 
 
 def success(view: ReportView, by: str, table: pd.DataFrame) -> None:
@@ -96,6 +103,20 @@ def flipped(view: ReportView, by: str, table: pd.DataFrame) -> None:
         open_evidence(Focus(shown["Task"].iloc[index], by=by, groups=(baseline, row["group"]), task_of=row["trace_id"]))
 
 
+def moved(view: ReportView, by: str, table: pd.DataFrame) -> None:
+    found = view.report("signals", by=by, baseline=table["baseline"].iloc[0])
+    groups = list(table["group"].unique())
+    group = url_state.one(st.selectbox, "Signals of", groups, "of", width=300) if len(groups) > 1 else groups[0]
+    found = found[(found["group"] == group) & found["difference"].notna()]
+    if found.empty:
+        advice = "Signals come from tool calls, their errors, expected actions and detectors. These runs have none."
+        shell.empty_state("No signals", advice)
+        return
+    if not found["clear"].any():
+        st.markdown("No signal moved beyond chance.")
+    signals.draw(found, view.selection, by)
+
+
 def by_trial(view: ReportView, by: str, table: pd.DataFrame) -> None:
     if not trials(view, by, {*table["group"], *table["baseline"]}):
         shell.empty_state("No task was run twice", "Tasks match on the metadata key task_id, or else on their text.")
@@ -114,7 +135,7 @@ with view.controls:
         choices,
         "by",
         guess,
-        format_func=lambda field: field or "Nothing: one configuration",
+        format_func=lambda field: {"": "Nothing: one configuration", SOURCE_FILE: "Source file"}.get(field, field),
         width=240,
         help=view.fields_left_out(at_least=2) or None,
     )
@@ -137,7 +158,9 @@ table = view.report("compare", by=by, baseline=baseline)
 table = table[table["group"].isin(others)]
 if ungrouped := view.basis.ungrouped[by]:
     st.caption(f"Left out, with no value for {shell.plain(by)}: {count(ungrouped, 'trace')}.")
-TABS = {"Success": success, "Failure modes": modes, "Tasks that flipped": flipped, "Trials": by_trial}
+if by == SOURCE_FILE and (shared := shell.session().call(count_in_several_files, view.selection)):
+    shell.caution([agree(_IN_SEVERAL, shared)])
+TABS = {"Success": success, "Signals": moved, "Failure modes": modes, "Tasks that flipped": flipped, "Trials": by_trial}
 for tab, fill in zip(url_state.tabs(TABS), TABS.values(), strict=True):
     if tab.open:
         with tab:

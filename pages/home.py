@@ -1,4 +1,4 @@
-"""Where the project stands, and what to do next."""
+"""The overview of the runs, what the labels have found, and what to do next."""
 
 import streamlit as st
 
@@ -8,10 +8,11 @@ from masft_core.text.plurals import count
 from masft_core.web.frame import identity, shell
 from masft_core.web.http import host
 from masft_core.web.views.importing import reread
-from masft_core.web.views.reports import findings
+from masft_core.web.views.reports import findings, overview
 
 server, session = host.current(), shell.session()
-shell.page_header("MASFT Workbench", "Find, tag and count the failures in traces of multi-agent LLM systems.")
+top = st.container(horizontal=True, vertical_alignment="bottom", key="masft_header")
+top.title("Overview", anchor=False, width="content")
 
 if session.actor.lead:
     for notice in server.workspace.notices:
@@ -32,31 +33,15 @@ for words, n in {
 }.items():
     if n:
         facts.append(f"{n:,} {words}")
-st.markdown(" · ".join(facts))
+top.caption(" · ".join(facts), width="stretch")
+reading = "Continue reviewing" if state.in_progress else "Start reviewing"
+top.page_link("pages/review.py", label=reading, icon=":material/play_arrow:")
+top.page_link("pages/traces.py", label="Browse and search", icon=":material/search:")
 
 if not session.actor.name:
     identity.ask_name()
 findings.next_step(state.traces)
-# Counting a large study takes seconds, which the links below need not wait for.
-findings_slot = st.container()
-
-STEPS = [
-    ("Read and tag", "Select a passage and type a failure mode's two digits. Every change is saved at once.",
-     [("review", "Continue reviewing" if state.in_progress else "Start reviewing"), ("traces", "Browse and search")]),
-    ("Explore", "See which failures are common, which go together, and whether a change helped.",
-     [("distribution", "Distribution of failures"), ("compare", "Compare configurations")]),
-    ("Work as a team", "Label blind in rounds, measure agreement, and settle the differences.",
-     [("rounds", "Rounds and queues"), ("agreement", "Agreement")]),
-    ("Take it with you", "Download the labels with their quotes and offsets, or read what each mode means.",
-     [("export", "Export tables"), ("codebook", "Codebook")]),
-]  # fmt: skip
-for column, (title, text, links) in zip(st.columns(len(STEPS), border=True), STEPS, strict=True):
-    column.subheader(title, anchor=False)
-    column.markdown(text)
-    for page, label in links:
-        column.page_link(f"pages/{page}.py", label=label, icon=":material/arrow_forward:")
-
+overview.draw()
+findings.draw(has_finished=bool(state.finished))
 if session.actor.lead:
     st.caption(f"Project folder: {shell.plain(str(session.folder.resolve()))}")
-with findings_slot:
-    findings.draw(has_finished=bool(state.finished))

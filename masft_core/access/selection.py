@@ -43,6 +43,9 @@ TRACE_FILTERS = (
     TraceFilter("called", "called", "a call of {}", "only traces that call this tool, or one of these", "TOOL"),
     TraceFilter("not_called", "not_called", "no call of {}", "only traces that call none of these", "TOOL"),
     TraceFilter("tool_error", "tool_error", "a failed call", "only traces in which a tool call failed"),
+    TraceFilter(
+        "signal", "signals", "the signal {}", "only traces with this signal, as `stats signals` names it", "NAME"
+    ),
     TraceFilter("actions", "actions", "{} actions", "", tuple(FINDINGS)),
 )
 _SOURCE_WORDS = {
@@ -84,6 +87,8 @@ class Selection:
     """Only traces in which a call failed."""
     actions: tuple[str, ...] = ()
     """What the checklist of expected actions must show, at least one of `FINDINGS`."""
+    signals: tuple[str, ...] = ()
+    """Names of signals, of which a trace must have at least one."""
 
     def __post_init__(self) -> None:
         for what, given, allowed in (
@@ -145,6 +150,10 @@ def select_traces(ctx: Context, selection: Selection, among: "pd.DataFrame | Non
         found = structures.by_finding(store.content)
         keys = {key for finding in selection.actions for key in found[finding]}
         traces = traces[traces["trace_key"].isin(keys - policy.without_reference(ctx))]
+    if selection.signals:
+        from masft_core.access.signals import keys_with  # it loads pandas
+
+        traces = traces[traces["trace_key"].isin(keys_with(ctx, selection.signals))]
     return traces.reset_index(drop=True)
 
 

@@ -17,7 +17,7 @@ class Project(ImportMethods, ReadMethods, StudyMethods, LabellingMethods, Machin
     """A project folder, which is made if it does not exist. With `create=False` nothing is opened until it is needed.
 
     It holds no lock between calls, and works while the app is running. Refused input raises `MasftError`.
-    Methods that take `**filters` take them as keywords: `system`, `outcome`, `trace_id`, `called` and `not_called`
-    (a value or a list), `meta` (a dict of the same), `tool_error`, and for labels `source`, `annotator`, `round`,
-    `rule` and `judged_outcomes`.
+    Methods that take `**filters` take them as keywords: `system`, `outcome`, `trace_id`, `called`, `not_called` and
+    `signal` (a value or a list), `meta` (a dict of the same), `tool_error`, and for labels `source`, `annotator`,
+    `round`, `rule` and `judged_outcomes`.
     """

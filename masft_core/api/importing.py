@@ -10,11 +10,13 @@ from masft_core.api import keywords
 from masft_core.api.base import ProjectBase, frame_of
 from masft_core.api.keywords import PathLike, Paths
 from masft_core.errors import NotFoundError, UsageError
+from masft_core.masking.options import Mask, masking_of
 
 if TYPE_CHECKING:
     import pandas as pd
 
     from masft_core.importing.traces.files import ImportOptions, ImportReport
+    from masft_core.reports.comparison.before_after import BeforeAfter
 
 
 class ImportMethods(ProjectBase):
@@ -136,6 +138,24 @@ class ImportMethods(ProjectBase):
             self._remark(f"Note: an earlier scan had read {report.resumed:.0%} of the input.")
         self._summarise(report.summary)
         return frame_of(ScanReport, [report]).drop(columns=["refusals", "notes"])
+
+    @staticmethod
+    def compare(
+        before: Paths,
+        after: Paths,
+        *,
+        format: str | None = None,
+        mapping: PathLike | Mapping[str, str] | None = None,
+        plugin: Paths | None = None,
+        mask: Mask = True,
+    ) -> "BeforeAfter":
+        """Compares the runs before and after a change, and stores nothing. The result has `markdown`, `regression`,
+        `could_have_missed`, `success`, `tokens`, `flips`, `signals` and `to_dict()`.
+        """
+        from masft_core.importing.compare_files import compare_files
+
+        options = _import_options(format=format, mapping=mapping, plugin=plugin).for_reading()
+        return compare_files(keywords.path_list(before), keywords.path_list(after), options, masking_of(mask))
 
     def reread(self, *, dry_run: bool = False, plugin: Paths | None = None) -> "pd.DataFrame":
         """Reads the stored source files again. Returns a row for each trace: `trace_id, name, result` (`cut anew`,

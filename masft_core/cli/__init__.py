@@ -27,6 +27,7 @@ GROUPS = {
         "show": "print a run: a header, and its turns with what is noise or was seen folded",
         "search": "search every transcript",
         "stats": "print a report",
+        "compare": "say whether a change helped, from the runs before and after it",
         "sql": "run one read-only query over the tables",
     },
     "Label": {
@@ -107,7 +108,7 @@ def _parse(arguments: Sequence[str]) -> argparse.Namespace:
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
-    """Exit 0: done. Exit 1: input refused. Exit 2: wrong usage."""
+    """Exit 0: done. Exit 1: input refused. Exit 2: wrong usage. Exit 3: `compare` found a regression."""
     for stream in (sys.stdout, sys.stderr):
         if reconfigure := getattr(stream, "reconfigure", None):
             reconfigure(encoding="utf-8", errors="replace")

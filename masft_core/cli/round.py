@@ -13,7 +13,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--size", type=int, required=True, metavar="N", help="how many traces to draw at random")
     add("--annotator", dest="annotators", action="extend", nargs="+", required=True, metavar="A", help="who reviews")
     add("--per-trace", type=int, metavar="N", help="annotators for each trace (default: all of them)")
-    add("--stratify", default="", metavar="FIELD", help="give each system, outcome or metadata value its share")
+    add("--stratify", default="", metavar="FIELD", help="a share for each value of a field, or by a signal")
     add("--equal", action="store_true", help="the same number from each stratum, not its share")
     add("--seed", type=int, default=1, metavar="N", help="the same seed draws the same traces (default: 1)")
     add("--hide-reference", action="store_true", help="keep expected answers and actions from its annotators")

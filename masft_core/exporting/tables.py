@@ -15,6 +15,7 @@ from masft_core.access.traces import count_without_reference, trace_chunks
 from masft_core.errors import MasftError
 from masft_core.exporting import label_tables
 from masft_core.formats.structure.expected import compare
+from masft_core.formats.structure.signals import may_be_hidden
 from masft_core.reports.counting.cautions import label_cautions
 from masft_core.reports.counting.population import load_population
 from masft_core.reports.counting.samples import all_samples
@@ -90,7 +91,13 @@ def _expected_rows(ctx: Context, keys: Mapping[str, int]) -> Iterator[tuple[obje
             yield trace_id, check.step, check.action.tool, check.action.arguments, check.status, turn
 
 
-BY_TRACE = {"turns": _turn_rows, "calls": _call_rows, "expected": _expected_rows}
+def _usage_rows(ctx: Context, keys: Mapping[str, int]) -> Iterator[tuple[object, ...]]:
+    by_key = structures.read_usage(ctx.store.content, list(keys.values()))
+    values = attrgetter(*list(TABLES["usage"].columns)[1:])
+    return ((trace_id, *values(usage)) for trace_id, key in keys.items() for usage in by_key[key])
+
+
+BY_TRACE = {"turns": _turn_rows, "calls": _call_rows, "expected": _expected_rows, "usage": _usage_rows}
 """The tables that are read a few traces at a time: from their keys by id, rows in the declared order of columns."""
 
 
@@ -123,15 +130,28 @@ def label_part(ctx: Context, name: str, selection: Selection) -> pa.Table:
 
 def _assignments(ctx: Context, selection: Selection) -> tuple[pa.Table, list[str]]:
     samples, chosen = all_samples(ctx), set(select_traces(ctx, selection)["trace_id"])
-    rows = []
+    rows, hidden = [], _with_hidden_strata(ctx)
     for name, trace_id, annotator in rounds.assignments(ctx.store.labels):
         is_wanted = trace_id in chosen and selection.round in (None, name) and selection.annotator in (None, annotator)
         if is_wanted and policy.sees_queue_of(ctx.actor, annotator):
             stratum = samples[name].strata.get(trace_id, "")
-            rows.append((name, trace_id, annotator, stratum, samples[name].weights.get(stratum)))
-    unweighted = dict.fromkeys(row[0] for row in rows if row[-1] is None)
+            drawn = ("", None) if name in hidden else (stratum, samples[name].weights.get(stratum))
+            rows.append((name, trace_id, annotator, *drawn))
+    unweighted = dict.fromkeys(row[0] for row in rows if row[-1] is None and row[0] not in hidden)
     notes = [f"The round “{name}” has no weights, because what it was drawn from is not known." for name in unweighted]
+    notes += [f"The strata and weights of “{name}” are hidden until it ends." for name in hidden]
     return _of_rows("assignments", rows), notes
+
+
+def _with_hidden_strata(ctx: Context) -> list[str]:
+    """The open rounds whose strata would tell a blind reviewer what the reference data or a detector says."""
+    if policy.visibility_of(ctx).hides_nothing:
+        return []
+    return [
+        name
+        for name, stored in rounds.read(ctx.store.labels).items()
+        if not stored["ended_at"] and may_be_hidden(stored["design"].get("stratify_by", ""))
+    ]
 
 
 def _exact(frame: pd.DataFrame) -> pa.Table:

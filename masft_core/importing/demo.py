@@ -23,6 +23,8 @@ from masft_core.store.labels.settings import Setting
 
 LABELS_FILE = "demo_labels.toml"
 FIRST_FILE = "helpdesk/move_delivery_1.json"
+TRIAL_FILES = ("bikeshare/baseline.jsonl", "bikeshare/with_verifier.jsonl")
+"""Nobody has reviewed these."""
 ADJUDICATOR = "model-lead"
 CREDIT = "Synthetic and model-labelled, for the MASFT Workbench demo"
 
@@ -39,7 +41,8 @@ def fill_demo(session: Session, samples: Path) -> None:
     if session.call(is_filled):
         return
     entries = read_entries(samples)
-    ids = _import_samples(session, samples, [entry["file"] for entry in entries])
+    ids = _import_samples(session, samples, [entry["file"] for entry in entries], _IMPORT_OPTIONS)
+    _import_samples(session, samples, TRIAL_FILES, ImportOptions(meta={"synthetic": "yes"}))
     found = [reading.trace for reading in session.call(get_parsed_traces, ids)]
     for outcome in ("success", "failure"):
         chosen = [trace for entry, trace in zip(entries, found, strict=True) if entry.get("outcome") == outcome]
@@ -101,9 +104,9 @@ def read_entries(samples: Path) -> list[DemoEntry]:
         raise MasftError(f"The demo's labels could not be read from {path}: {error}") from error
 
 
-def _import_samples(session: Session, samples: Path, files: Sequence[str]) -> list[str]:
-    """The trace id of each file."""
-    report = import_traces(session, [samples / file for file in files], _IMPORT_OPTIONS, relative_to=samples)
+def _import_samples(session: Session, samples: Path, files: Sequence[str], options: ImportOptions) -> list[str]:
+    """The id of each file's last trace."""
+    report = import_traces(session, [samples / file for file in files], options, relative_to=samples)
     if unread := [row for row in report.rows if not row.trace_id]:
         raise MasftError(f"The sample {unread[0].file} could not be imported. {unread[0].detail}")
     ids = {row.file: row.trace_id for row in report.rows}

@@ -8,7 +8,7 @@ from masft_core.access.selection import Selection
 from masft_core.codebook import Codebook
 from masft_core.reports.comparison.statistics import MOST_GROUPS
 from masft_core.reports.counting.cautions import label_cautions, outcome_cautions
-from masft_core.reports.counting.grouping import NO_VALUE, fields_of
+from masft_core.reports.counting.grouping import NO_VALUE
 from masft_core.reports.counting.population import load_population
 from masft_core.reports.counting.scope import Scope, scope_of
 from masft_core.runtime.operations import Context, operation
@@ -53,7 +53,7 @@ def describe_basis(ctx: Context, selection: Selection) -> Basis:
     present, kinds = found.verdicts.to_numpy() == 1, found.kinds
     reviews = kinds[kinds["counted"] & ~kinds["awaits_labels"]]
     by_source = reviews.groupby("source")["n"].sum().sort_values(ascending=False, kind="stable")
-    sizes = dict(zip(fields_of(found.traces), found.chosen.sizes.tolist(), strict=True))
+    sizes = {str(field): int(size) for field, size in found.chosen.sizes.items()}
     fields = {
         field: tuple(name for name in found.groups(field).cat.categories if name != NO_VALUE)
         for field, size in sizes.items()

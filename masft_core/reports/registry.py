@@ -64,6 +64,7 @@ REPORTS = {
         Report("order", "cooccurrence", ("labels", "shares")),
         Report("outcomes", "outcomes", ("outcomes",)),
         Report("reliability", "trials", ("outcomes",)),
+        Report("signals", "signals.query", ("outcomes",)),
         Report("systems", "comparison.query", ("labels", "outcomes")),
         Report("compare", "comparison.query", ("labels", "outcomes")),
         Report("flips", "comparison.query", ("labels", "outcomes")),
@@ -78,7 +79,7 @@ REPORTS = {
     )
 }
 OPTIONS = {
-    "by": Option("group by system, outcome or a metadata key", "FIELD"),
+    "by": Option("group by system, outcome, source_file or a metadata key", "FIELD"),
     "repeat": Option("the field that tells repeats apart, such as a seed", "FIELD"),
     "expected": Option("runs in each repeat; a missing one fails", "N"),
     "within": Option("count co-occurrence within each value of this field", "FIELD"),

@@ -15,6 +15,7 @@ from masft_core.reports.charts.base import Chart, blank_figure, hover, named_row
 from masft_core.reports.counting import tallies
 from masft_core.reports.counting.grouping import EVERYTHING
 from masft_core.reports.counting.population import load_population
+from masft_core.reports.counting.verdict_cache import chosen_by
 from masft_core.reports.intervals import wilson
 from masft_core.runtime.operations import Context, operation
 from masft_core.text.plurals import count
@@ -23,8 +24,10 @@ MOST_COLUMNS = 24
 _MEASURES = {"pass_any": ("pass@k", "at least one of", "dot"), "pass_all": ("pass^k", "all of", "solid")}
 
 _CONFIGURATION = re.compile("config|variant", re.IGNORECASE)
-_NO_CONFIGURATION = re.compile(r"task_id|trial|seed|epoch|repe(at|tition)|attempt|run(_\w+)?|\w*reason|\w*status")
-"""These tell tasks or repeats apart, or say how a run ended."""
+_NO_CONFIGURATION = re.compile(
+    r"task_id|trial|seed|epoch|repe(at|tition)|attempt|run(_\w+)?|\w*reason|\w*status|source_file"
+)
+"""These may tell only tasks or repeats apart, or say how a run ended."""
 
 COLUMNS = [
     "group",
@@ -45,13 +48,13 @@ def reliability_report(ctx: Context, selection: Selection, *, by: str | None = N
     return reliability(tallies.successes(found.traces), found.groups(by), found.tasks)
 
 
-def reliability(values: pd.Series, groups: pd.Series, tasks: pd.Series) -> pd.DataFrame:
+def reliability(values: pd.Series, groups: pd.Series, tasks: pd.Series, only_k: int | None = None) -> pd.DataFrame:
     """A row for each group and k, over the tasks with k or more runs whose outcome is known."""
     runs = pd.DataFrame({"value": values, "group": groups, "task": tasks}).dropna()
     cells = runs.groupby(["group", "task"], observed=True)["value"].agg(["sum", "size"])
     rows = []
     for group, of_group in cells.groupby("group", observed=True):
-        for k in range(1, of_group["size"].max() + 1):
+        for k in [only_k] if only_k else range(1, of_group["size"].max() + 1):
             solved, tried = of_group[of_group["size"] >= k].to_numpy(int).T
             # The chance that k of a task's runs, drawn without replacement, all succeed, and that not all fail.
             every, some = stats.hypergeom.pmf(k, tried, solved, k), stats.hypergeom.sf(0, tried, solved, k)
@@ -114,7 +117,7 @@ def reliability_lines(table: pd.DataFrame) -> Chart:
 @operation()
 def likely_configuration(ctx: Context, selection: Selection, fields: Sequence[str]) -> str | None:
     """The field under whose values most tasks were run again. None if each would set one task against another."""
-    found = load_population(ctx, selection)
+    found = chosen_by(ctx, selection)
 
     def shared_tasks(field: str) -> int:
         known = found.traces.get(f"meta.{field}", found.traces["system"]).notna()

@@ -8,6 +8,7 @@ import pandas as pd
 
 from masft_core.access import policy
 from masft_core.access.selection import EVERYTHING, Selection
+from masft_core.access.signals import signal_names
 from masft_core.reports.counting.verdict_cache import chosen_by, counted_for, verdict_cache_of
 from masft_core.runtime.operations import Context, operation
 from masft_core.store.content import structures
@@ -32,6 +33,8 @@ class Choices:
     """Those that a trace calls."""
     has_checklists: bool
     """Whether any source lists expected actions."""
+    signals: list[str]
+    """Those that may be seen."""
 
 
 @dataclass(frozen=True)
@@ -83,6 +86,7 @@ def filter_choices(ctx: Context) -> Choices:
             ["expected_actions", "reference_data"],
             lambda: bool(structures.with_checklist(ctx.store.content)),
         ),
+        signals=signal_names(ctx, traces.frame(ctx.store)["trace_key"]),
     )
 
 

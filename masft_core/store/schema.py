@@ -7,7 +7,7 @@ filter on the integer `trace_key` is as quick as an index. Times are ISO 8601 te
 from collections.abc import Callable
 
 from masft_core.store import first_rounds
-from masft_core.store.content import structures
+from masft_core.store.content import signals, structures
 from masft_core.store.database import Transaction
 
 Migration = Callable[[Transaction], None]
@@ -171,6 +171,13 @@ def extend_labels(tx: Transaction) -> None:
 
 def extend_content_again(tx: Transaction) -> None:
     structures.derive_executed_calls(tx)
+    tx.execute("""
+        -- Each occurrence of an error, or of a departure from the expected actions. See signals.py.
+        CREATE TABLE signals (
+            trace_key BIGINT NOT NULL, signal VARCHAR NOT NULL, tool VARCHAR NOT NULL, agent VARCHAR NOT NULL,
+            turn INTEGER NOT NULL);
+    """)
+    signals.derive(tx)
 
 
 def extend_labels_again(tx: Transaction) -> None:

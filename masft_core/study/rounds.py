@@ -8,14 +8,16 @@ import orjson
 
 from masft_core.access import policy, team
 from masft_core.access.selection import EVERYTHING, Selection, select_traces
+from masft_core.access.signals import MOST_OFFERED, family_of, signal_names
 from masft_core.errors import MasftError, NotFoundError
+from masft_core.formats.structure.signals import is_signal
 from masft_core.model import now
 from masft_core.random_draw import draw_sample
 from masft_core.reports.counting.samples import sample_of
 from masft_core.runtime.operations import MAX_NAME_LENGTH, Context, operation
 from masft_core.store.database import Reader
 from masft_core.store.labels import history, people, rounds, traces
-from masft_core.study.sampling import deal, strata_of
+from masft_core.study.sampling import deal, strata_by_signal, strata_of
 from masft_core.text.names import spelling_among
 
 
@@ -41,7 +43,7 @@ class Design:
     seed: int = 1
     pool: Pool = Pool()
     stratify_by: str = ""
-    """`system`, `outcome` or a metadata key."""
+    """`system`, `outcome`, a metadata key or the name of a signal."""
     equal_strata: bool = False
     """The same number from each stratum, not its share."""
 
@@ -90,7 +92,12 @@ def pool_choices(ctx: Context) -> tuple[list[str], list[str]]:
     """The project's systems, and the fields that a sample can be stratified by."""
     table = traces.frame(ctx.store)
     keys = [column for column in table.columns if column.startswith(traces.META_PREFIX)]
-    return sorted(table["system"].unique()), ["system", "outcome", *keys]
+    return sorted(table["system"].unique()), [
+        "system",
+        "outcome",
+        *keys,
+        *signal_names(ctx, table["trace_key"])[:MOST_OFFERED],
+    ]
 
 
 @operation(lead=True)
@@ -254,4 +261,6 @@ def _strata(ctx: Context, db: Reader, pool: Pool, field: str) -> dict[str, str]:
         table = table[table["trace_key"].isin(rounds.assigned_keys(db, pool.same_as))]
     elif pool.unused:
         table = table[~table["trace_key"].isin(rounds.assigned_keys(db))]
+    if is_signal(field):
+        return strata_by_signal(table, family_of(ctx, field))
     return strata_of(table, field)

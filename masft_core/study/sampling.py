@@ -11,6 +11,8 @@ from masft_core.store.labels import traces
 if TYPE_CHECKING:
     import pandas as pd
 
+    from masft_core.access.signals import SignalFamily
+
 
 def deal(trace_ids: Sequence[str], annotators: Sequence[str], per_trace: int, seed: int) -> dict[str, list[str]]:
     """The annotators of each trace. Loads differ by one trace at most, and pairs who have met least go together."""
@@ -40,3 +42,11 @@ def strata_of(table: "pd.DataFrame", field: str) -> dict[str, str]:
     if column not in table:
         raise MasftError(f"Traces have no field “{field}” to stratify by.")
     return dict(zip(table["trace_id"].tolist(), table[column].fillna("").tolist(), strict=True))
+
+
+def strata_by_signal(table: "pd.DataFrame", signal: "SignalFamily") -> dict[str, str]:
+    """By trace id: `with` the signal, `without` it, or `unknown`."""
+    strata = table["trace_key"].isin(signal.occurrences["trace_key"]).map({True: "with", False: "without"})
+    if signal.known is not None:
+        strata = strata.where(table["trace_key"].isin(list(signal.known)), "unknown")
+    return dict(zip(table["trace_id"].tolist(), strata.tolist(), strict=True))

@@ -52,13 +52,14 @@ def test_every_sample_imports_in_its_own_format(empty):
     assert Counter((row.file.split("/")[0], row.format) for row in added) == {
         ("ag2", "mast-study"): 12,
         ("appworld", "appworld"): 5,
+        ("bikeshare", "masft"): 80,
         ("chatdev", "chatdev"): 5,
         ("helpdesk", "masft"): 4,
         ("hyperagent", "hyperagent"): 5,
         ("metagpt", "metagpt"): 2,
         ("metagpt", "metagpt-messages"): 3,
     }
-    assert {row.file for row in added} == {entry["file"] for entry in demo.read_entries(SAMPLES)}
+    assert {row.file for row in added} == {entry["file"] for entry in demo.read_entries(SAMPLES)} | {*demo.TRIAL_FILES}
     others = {row.file: row.status for row in report.rows if row.status != "added"}
     assert others == {"README.md": "skipped", demo.LABELS_FILE: "skipped"}
     assert (report.warnings, report.reviews_added) == ([], 0)
@@ -70,7 +71,7 @@ def test_traces_have_outcomes_and_paired_configurations(labelset):
     for system in ("AG2", "AppWorld", "ChatDev", "HyperAgent", "MetaGPT"):
         assert set(traces[traces["system"] == system]["outcome"]) == {"success", "failure"}
     tasks = traces.groupby("meta.config")["task"].agg(set)
-    assert len(tasks["baseline"]) == 6
+    assert len(tasks["baseline"]) == 16
     assert tasks["baseline"] == tasks["with_verifier"]
 
 
@@ -155,7 +156,7 @@ def test_filling_again_keeps_the_users_changes(empty):
 
     demo.fill_demo(empty, SAMPLES)
 
-    assert empty.call(count_traces) == 35
+    assert empty.call(count_traces) == 115
     assert empty.call(load_labelset).reviews.equals(before)
 
 

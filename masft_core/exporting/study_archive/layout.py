@@ -8,7 +8,6 @@ _TEXT, _WHOLE = pa.string(), pa.int64()
 OF_CONTENT = {
     "reference": pa.schema({"trace_id": _TEXT, "title": _TEXT, "text": _TEXT}),
     "parts": pa.schema({"trace_id": _TEXT, "kind": _TEXT, "name": _TEXT, "first_turn": _WHOLE, "last_turn": _WHOLE}),
-    "usage": pa.schema({"trace_id": _TEXT, "turn": _WHOLE, "input_tokens": _WHOLE, "output_tokens": _WHOLE}),
 }
 OF_NOTEBOOK = {
     "saved_searches": pa.schema({"annotator": _TEXT, "title": _TEXT, "query": _TEXT}),
@@ -25,7 +24,6 @@ BEFORE_MERGES_SCHEMA = pa.schema(
 SUMMARIES = {
     "reference": "Expected answers, gold patches and the like, by title.",
     "parts": "Attempts, phases and agents, as ranges of turns.",
-    "usage": "The tokens of each model call.",
     "codebooks": "Every version of the codebook, as TOML, with who changed it and why.",
     "open_codes": "The codes that annotators added beside it.",
     "rounds": "Each round, with how it was drawn as JSON.",

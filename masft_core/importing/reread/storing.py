@@ -18,7 +18,7 @@ from masft_core.importing.reread.values import RereadRow, RereadRun
 from masft_core.model import ParsedTrace, Turn, now
 from masft_core.review.span_mapping import UnplacedError
 from masft_core.runtime.operations import Context, operation
-from masft_core.store.content import fingerprints, leftovers, structures, turns
+from masft_core.store.content import fingerprints, leftovers, signals, structures, turns
 from masft_core.store.database import Transaction
 from masft_core.store.labels import history, imports, remarks, rereads, reviews, traces
 from masft_core.store.labels.rereads import FormerTurnsVersion
@@ -145,6 +145,7 @@ def _store_content(store: Store, runs: list[_Run]) -> None:
         turns.renew(tx, {run.row.trace_key: run.reading.trace.structure for run in renewed})
         turns.add_references(tx, references)
         structures.add_expected(tx, {key: reading.expected for key, reading in readings.items()})
+        signals.derive(tx, list(readings))
         leftovers.add(tx, {key: reading.leftovers for key, reading in readings.items()})
 
 
@@ -241,6 +242,7 @@ def note_other_files(ctx: Context, readings: Sequence[ParsedTrace]) -> None:
     with store.content.transaction() as tx:
         leftovers.add(tx, {row.trace_key: reading.leftovers for row, reading in pairs})
         structures.add_expected(tx, {row.trace_key: reading.expected for row, reading in pairs})
+        signals.derive(tx, [row.trace_key for row, _ in pairs])
     with store.labels.transaction() as tx:
         traces.note_outcome_conflicts(
             tx, {row.trace_key for row, r in pairs if len({row.outcome, r.trace.outcome} - {"unknown"}) > 1}

@@ -39,7 +39,7 @@ from masft_core.store.labels.traces import META_PREFIX
 T = TypeVar("T")
 ArchiveRow = dict[str, Any]
 _LABELS = ("reviews", "labels", "attributions")
-_CONTENT = ("turns", "calls", "expected", *layout.OF_CONTENT)
+_CONTENT = ("turns", "calls", "expected", "usage", *layout.OF_CONTENT)
 
 
 @contextmanager

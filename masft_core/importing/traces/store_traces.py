@@ -18,7 +18,7 @@ from masft_core.importing.traces.placing import (
 from masft_core.model import Annotation, Label, ParsedTrace, Review, Trace, now, stable_id
 from masft_core.review.storage import REFITTED, refit_reviews, write_reviews
 from masft_core.runtime.operations import Context, operation
-from masft_core.store.content import leftovers, structures, turns
+from masft_core.store.content import leftovers, signals, structures, turns
 from masft_core.store.content.blocks import Packed
 from masft_core.store.database import Reader, Transaction
 from masft_core.store.labels import codebooks, history, rereads, reviews, statements, traces
@@ -177,6 +177,7 @@ def _store_content(
         turns.add(tx, new, packed)
         turns.add_references(tx, references)
         structures.add_expected(tx, {keys[r.trace.trace_id]: r.expected for d in to_store for r in d.readings})
+        signals.derive(tx, list(references))
         leftovers.add(tx, {keys[r.trace.trace_id]: r.leftovers for d in to_store for r in d.readings})
         turns.add_sources(tx, {file.source_id: file.raw for d in to_store for file in d.files if file.raw})
 

@@ -7,7 +7,9 @@ from masft_core.errors import NotFoundError
 from masft_core.reports.comparison.statistics import compare, flips, homogeneity
 from masft_core.reports.counting import tallies
 from masft_core.reports.counting.population import load_population
+from masft_core.reports.counting.verdict_cache import chosen_by
 from masft_core.runtime.operations import Context, operation
+from masft_core.store.labels import traces
 
 
 @operation()
@@ -41,3 +43,9 @@ def flips_report(
             raise NotFoundError(f"The codebook has no mode “{mode}”. Choose from {', '.join(found.modes)}.")
         values = found.verdicts[meant.code]
     return flips(values, found.groups(by), found.tasks, found.traces, baseline)
+
+
+@operation()
+def count_in_several_files(ctx: Context, selection: Selection) -> int:
+    """The selected runs that a grouping by source file puts under only one of their files."""
+    return int(chosen_by(ctx, selection).table["trace_key"].isin(traces.in_several_files(ctx.store.labels)).sum())

@@ -80,7 +80,8 @@ def usual_baseline(names: Sequence[str]) -> str:
     return max(names, key=lambda name: len(_BASELINE.findall(name.casefold())))
 
 
-def _against(groups: pd.Series, baseline: str | None) -> tuple[str, list[str]]:
+def against(groups: pd.Series, baseline: str | None) -> tuple[str, list[str]]:
+    """The baseline, and the groups that are set against it."""
     names = _names(groups)
     if len(names) < 2:
         raise MasftError("A comparison needs two groups, and these traces make fewer. Choose another field.")
@@ -105,7 +106,7 @@ def _matched(before: pd.DataFrame, after: pd.DataFrame) -> pd.DataFrame:
 
 def compare(measures: pd.DataFrame, groups: pd.Series, tasks: pd.Series, baseline: str | None = None) -> pd.DataFrame:
     """A row for each measure and each group but the baseline: the group's rate minus the baseline's."""
-    baseline, others = _against(groups, baseline)
+    baseline, others = against(groups, baseline)
     rows: dict[str, list[dict[str, Any]]] = {name: [] for name in others}
     for measure, counts in zip(measures, tallies(measures, groups, tasks), strict=True):
         by_task = _by_task(measures[measure], groups, tasks)
@@ -170,7 +171,7 @@ def flips(
     values: pd.Series, groups: pd.Series, tasks: pd.Series, traces: pd.DataFrame, baseline: str | None = None
 ) -> pd.DataFrame:
     """A row for each group and task whose rate is not the baseline's, the greatest gain first."""
-    baseline, others = _against(groups, baseline)
+    baseline, others = against(groups, baseline)
     by_task = _by_task(values, groups, tasks)
     examples = traces.reindex(columns=["meta.task_id", "task"]).rename(columns={"meta.task_id": "task_id"})
     examples = examples.reset_index().set_index(tasks.to_numpy())[~tasks.duplicated().to_numpy()]

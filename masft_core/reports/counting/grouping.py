@@ -10,22 +10,28 @@ from masft_core.reports.intervals import ratio, wilson
 
 EVERYTHING = "all"
 NO_VALUE = "(none)"
+SOURCE_FILE = "source_file"
 
 
 def fields_of(traces: pd.DataFrame) -> list[str]:
     """What traces can be grouped by. A metadata key keeps its `meta.` only where it would hide a column."""
     keys = [column.removeprefix("meta.") for column in traces.columns if column.startswith("meta.")]
-    return ["system", "outcome", *(f"meta.{key}" if key in ("system", "outcome") else key for key in keys)]
+    fields = ["system", "outcome", *(f"meta.{key}" if key in ("system", "outcome") else key for key in keys)]
+    return [*fields, SOURCE_FILE] if SOURCE_FILE in traces and SOURCE_FILE not in fields else fields
+
+
+def column_of(traces: pd.DataFrame, field: str) -> str:
+    column = field if field in ("system", "outcome") or f"meta.{field}" not in traces else f"meta.{field}"
+    if column not in traces or not (column in ("system", "outcome", SOURCE_FILE) or column.startswith("meta.")):
+        raise NotFoundError(f"No trace has the field “{field}”. Choose from: {', '.join(fields_of(traces))}.")
+    return column
 
 
 def groups_of(traces: pd.DataFrame, field: str | None) -> pd.Series:
     """Each trace's group, as a categorical in natural order: seed 9 before seed 10, and "(none)" last."""
     if field is None:
         return pd.Series(EVERYTHING, index=traces.index, dtype=pd.CategoricalDtype([EVERYTHING]))
-    column = field if field in ("system", "outcome") or f"meta.{field}" not in traces else f"meta.{field}"
-    if column not in traces or not (column in ("system", "outcome") or column.startswith("meta.")):
-        raise NotFoundError(f"No trace has the field “{field}”. Choose from: {', '.join(fields_of(traces))}.")
-    values = traces[column].fillna("").astype("str").replace("", NO_VALUE)
+    values = traces[column_of(traces, field)].fillna("").astype("str").replace("", NO_VALUE)
     return values.astype(pd.CategoricalDtype(sorted(values.unique().tolist(), key=_natural)))
 
 
@@ -36,10 +42,14 @@ def _natural(name: str) -> tuple[bool, list[str], str]:
 
 def tasks_of(traces: pd.DataFrame) -> pd.Series:
     """A number for each trace's task: by `task_id`, else by the task's text. With neither, it stands alone."""
-    keys = traces["task"].fillna("").astype("str").str.strip().replace("", None)
+    keys = np.full(len(traces), -1)
     if "meta.task_id" in traces:
-        keys = ("id " + traces["meta.task_id"].astype("str").replace("", None)).fillna("text " + keys)
-    numbers = pd.factorize(keys)[0]
+        keys = pd.factorize(traces["meta.task_id"].astype("str").replace("", None))[0]
+    # The texts are long, so only those of the traces without an id are read.
+    without_id = keys < 0
+    by_text = pd.factorize(traces["task"][without_id].fillna("").astype("str").str.strip().replace("", None))[0]
+    keys[without_id] = np.where(by_text < 0, -1, len(traces) + by_text)
+    numbers = pd.factorize(np.where(keys < 0, np.nan, keys))[0]
     return pd.Series(np.where(numbers < 0, -1 - np.arange(len(numbers)), numbers), index=traces.index)
 
 

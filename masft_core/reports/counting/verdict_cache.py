@@ -14,7 +14,7 @@ from cachetools import LRUCache
 from masft_core.access import policy
 from masft_core.access.selection import EVERYTHING, Selection, select_traces
 from masft_core.model import MACHINE_SOURCES
-from masft_core.reports.counting.grouping import groups_of, tasks_of
+from masft_core.reports.counting.grouping import column_of, fields_of, groups_of, tasks_of
 from masft_core.runtime.operations import Context
 from masft_core.store.counting import queries
 from masft_core.store.counting.queries import Counted
@@ -70,8 +70,9 @@ class Chosen:
 
     @cached_property
     def sizes(self) -> pd.Series:
-        """The number of values in each column that traces can be grouped by."""
-        return self.traces.filter(regex=r"^(system$|outcome$|meta\.)").nunique()
+        """The number of values in each field that traces can be grouped by."""
+        sizes = {field: self.traces[column_of(self.traces, field)].nunique() for field in fields_of(self.traces)}
+        return pd.Series(sizes)
 
     def groups(self, field: str | None) -> pd.Series:
         if field not in self._groups:
@@ -85,6 +86,12 @@ def chosen_by(ctx: Context, selection: Selection) -> Chosen:
         judged = table["trace_key"].map(queries.judged_outcomes(verdict_cache_of(ctx))).fillna("unknown")
         table["outcome"] = table["outcome"].where(table["outcome"] != "unknown", judged).astype("str")
         return Chosen(select_traces(ctx, selection, table))
+    if selection.signals:
+        # Who may see a signal changes with each review, so the traces that pass are looked up every time.
+        table = select_traces(ctx, selection)
+        return kept(
+            ctx, "chosen by signal", ("traces",), table["trace_key"].to_numpy().tobytes(), lambda: Chosen(table)
+        )
     filters = replace(selection, **{name: getattr(EVERYTHING, name) for name in _TERMS})
     key = (
         filters,

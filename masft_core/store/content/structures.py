@@ -43,6 +43,10 @@ def read_calls(content: Reader, keys: Sequence[int]) -> dict[int, list[ToolCall]
     return _select(content, "calls", ToolCall, keys)
 
 
+def read_usage(content: Reader, keys: Sequence[int]) -> dict[int, list[Usage]]:
+    return _select(content, "usage", Usage, keys)
+
+
 def read(content: Reader, keys: Sequence[int]) -> dict[int, Structure]:
     tables = [_select(content, table, kind, keys) for table, kind in TABLES.items()]
     return {key: Structure(*(table[key] for table in tables)) for key in keys}
@@ -93,8 +97,8 @@ def outdated(content: Reader) -> set[int]:
     return _keys(content, f"contents WHERE readers < {READERS}")
 
 
-def with_errors(content: Reader) -> set[int]:
-    return _keys(content, "calls WHERE error")
+def with_errors(content: Reader, keys: Sequence[int] | None = None) -> set[int]:
+    return _keys(content, f"calls WHERE error AND {key_filter(keys)}")
 
 
 def tools(content: Database) -> dict[str, list[int]]:

@@ -197,3 +197,11 @@ def unsettled_outcomes(db: Reader) -> list[str]:
     """Trace ids."""
     keys = "SELECT trace_key FROM outcome_conflicts GROUP BY ALL HAVING NOT bool_or(settled)"
     return [trace_id for (trace_id,) in db.rows(f"SELECT trace_id FROM traces WHERE trace_key IN ({keys})")]
+
+
+def in_several_files(db: Reader) -> list[int]:
+    """The keys of the traces that also stand in a file which other traces came from."""
+    sql = """SELECT trace_key FROM provenance JOIN traces t USING (trace_key)
+        GROUP BY trace_key HAVING bool_or(provenance.source_file <> t.source_file
+            AND provenance.source_file IN (SELECT source_file FROM traces))"""
+    return [key for (key,) in db.rows(sql)]

@@ -5,6 +5,7 @@ from typing import Any
 import streamlit as st
 
 from masft_core.access.selection import RULES, TRACE_FILTERS, Selection
+from masft_core.access.signals import MOST_OFFERED
 from masft_core.formats.structure.expected import FINDINGS
 from masft_core.model import OUTCOMES
 from masft_core.reports.charts.palette import OUTCOME_TITLES
@@ -34,6 +35,8 @@ def trace_filters(choices: Choices) -> dict[str, Any]:
         if dropped := [name for name in url_state.filters() if name.startswith("meta.") and name[5:] not in keys]:
             url_state.put(**dict.fromkeys(dropped))
     chosen = {"systems": tuple(systems), "outcomes": tuple(outcomes), "meta": tuple(meta), **_calls(choices)}
+    if choices.signals:
+        chosen["signals"] = _signals(choices)
     # A filter that has no box of its own comes from a link, and shows for as long as it filters.
     for declared in TRACE_FILTERS:
         if declared.field not in chosen and (given := url_state.current().get(declared.keyword)):
@@ -74,6 +77,13 @@ def _calls(choices: Choices) -> dict[str, Any]:
         failed = url_state.one(st.radio, "Errors", _ERRORS, "tool_error", format_func=_ERRORS.get)
         actions = _actions() if choices.has_checklists else []
     return {"called": tuple(called), "not_called": tuple(not_called), "tool_error": failed, "actions": tuple(actions)}
+
+
+def _signals(choices: Choices) -> tuple[str, ...]:
+    asked = set(url_state.current().get("signal", ()))
+    offered = [name for place, name in enumerate(choices.signals) if place < MOST_OFFERED or name in asked]
+    hint = "Runs with any of these: a call, an error, a departure from the expected actions, or a detector's finding."
+    return tuple(url_state.several("Signal", offered, "signal", placeholder="Any", help=hint))
 
 
 def _actions() -> list[str]:
