@@ -39,10 +39,12 @@ def candidate_turns(trace: Trace) -> list[int]:
 
 
 def stretches_of(trace: Trace) -> list[range]:
-    """The turns of each attempt, and those between them. An attempt remembers nothing of the one before."""
+    """The turns of each attempt or abandoned branch, and those between them. What follows remembers nothing of it."""
     edges = {0, len(trace.turns)}
     for attempt in attempts_of(trace.turns, trace.structure):
         edges |= {attempt.first_turn, attempt.last_turn + 1}
+    for branch in (part for part in trace.structure.parts if part.kind == "abandoned"):
+        edges |= {branch.first_turn, branch.last_turn + 1}
     return [range(*bounds) for bounds in pairwise(sorted(edges))]
 
 

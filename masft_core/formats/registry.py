@@ -120,7 +120,8 @@ def _refusal(document: Document, chosen: Format | None, found: FormatAndRuns | N
         )
     return NotATraceError(
         f"It is in no known trace format{_described(document.data)}. "
-        f"`masft formats` lists them, and a mapping (`--mapping`) reads any other JSON.{_proposal(document)}"
+        "`masft formats` lists them. A mapping (`--mapping`) reads any other JSON, and a plugin (`--plugin`) anything."
+        f"{_proposal(document)}"
     )
 
 

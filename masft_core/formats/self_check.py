@@ -13,13 +13,11 @@ SOURCE_BYTES = 300_000
 """So much of a file's start is searched. What the start lacks in the reading, the whole lacks too."""
 
 _AS_THE_USER_SAYS = ("masft", "turn-table", "mapped")
-# Each pattern opens with a literal, which makes the search quick. JSON inside a string has its quotes escaped.
+# JSON inside a string has its quotes escaped, and OTLP writes a key and its value as two fields.
 _VALUE = rb'\\*"(?:, ?"value": ?(?:\{"stringValue": ?)?|: ?)\\*"([^"\\]{1,80})\\*"'
-_CALL_IDS = [re.compile(key + _VALUE) for key in (rb"ool[_.]?(?:[cC]all|[uU]se)[_.]?[iI][dD]", rb'"call(?:_id|ID)')]
-_AGENT_NAMES = [
-    re.compile(key + _VALUE) for key in (rb'"gen_ai\.agent\.name', rb'"source_name', rb'"agent_name', rb'"sender')
-]
-_ERROR_FLAGS = [re.compile(flag) for flag in (rb'"is_?[eE]rror": ?true', rb'"exit_?[cC]ode": ?[1-9]')]
+_CALL_IDS = (b"tool_call_id", b"tool_use_id", b"toolCallId", b"toolUseId", b"tool.call.id", b'"call_id', b'"callID')
+_AGENT_NAMES = (b'"gen_ai.agent.name', b'"source_name', b'"agent_name', b'"sender')
+_ERROR_FLAGS = {b'"is_error":': b"true", b'"isError":': b"true", b'"exit_code":': b"[1-9]", b'"exitCode":': b"[1-9]"}
 _END = 5_000
 _SHORTEST_THOUGHT = 30
 _CALL_ENDS = ("*" * 20, "</function>", "</tool_call>")
@@ -44,15 +42,19 @@ def doubts(raw: bytes, found_as: Format, traces: Sequence[Trace]) -> list[str]:
     return [f"It may be misread: {doubt}. {_ADVICE}" for doubt in found]
 
 
-def _values(patterns: list[re.Pattern[bytes]], source: bytes) -> set[str]:
-    return {value.decode(errors="replace") for pattern in patterns for value in pattern.findall(source)}
+def _values(keys: tuple[bytes, ...], source: bytes) -> set[str]:
+    """Most files have none of the keys, which `in` tells much faster than a pattern."""
+    found = (value for key in keys if key in source for value in re.findall(re.escape(key) + _VALUE, source))
+    return {value.decode(errors="replace") for value in found}
 
 
 def _unaccounted(source: bytes, traces: Sequence[Trace]) -> Iterator[str]:
     calls = [call for trace in traces for call in trace.structure.calls]
     has_errors = any(call.error for call in calls)
     ids = _values(_CALL_IDS, source)
-    flagged = not has_errors and any(flag.search(source) for flag in _ERROR_FLAGS)
+    flagged = not has_errors and any(
+        key in source and re.search(key + b" ?" + value, source) for key, value in _ERROR_FLAGS.items()
+    )
     if len(ids) > len(calls):
         yield f"the file has the ids of {count(len(ids), 'tool call')}, and the turns have {len(calls):,}"
     if flagged and not any(

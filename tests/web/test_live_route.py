@@ -4,8 +4,10 @@ import json
 import select
 import time
 
+from google.protobuf.json_format import ParseDict
 from opentelemetry.exporter.otlp.proto.http import Compression
 from opentelemetry.exporter.otlp.proto.http.trace_exporter import OTLPSpanExporter
+from opentelemetry.proto.collector.logs.v1.logs_service_pb2 import ExportLogsServiceRequest
 from opentelemetry.sdk.trace import TracerProvider
 from opentelemetry.sdk.trace.export import SimpleSpanProcessor
 
@@ -47,6 +49,12 @@ def test_a_shared_server_takes_traces_from_the_real_exporter_and_refuses_as_the_
         assert status(b"", **{"Content-Type": PROTOBUF}) == 200
         answer = json.loads(server.request("POST", "/v1/traces", request({"name": "no ids"}), allowed)[1])
         assert answer["partialSuccess"]["rejectedSpans"] == 1
+        unplaced = {"resourceLogs": [{"scopeLogs": [{"logRecords": [{"eventName": "gen_ai.choice"}, {"body": {}}]}]}]}
+        answer = json.loads(server.request("POST", "/v1/logs", unplaced, allowed)[1])
+        assert answer["partialSuccess"]["rejectedLogRecords"] == 1
+        packed = ParseDict(unplaced, ExportLogsServiceRequest()).SerializeToString()
+        assert server.request("POST", "/v1/logs", packed, allowed | {"Content-Type": PROTOBUF})[0] == 200
+        assert server.request("POST", "/v1/logs", unplaced, {"Content-Type": JSON})[0] == 401
 
         uploads = [http.client.HTTPConnection("127.0.0.1", server.port) for _ in range(MOST_AT_ONCE + 1)]
         for upload in uploads:

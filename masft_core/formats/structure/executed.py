@@ -10,6 +10,7 @@ from masft_core.model import ToolCall, Turn
 _LOOK_BACK = 12
 """An executor in a group chat runs the latest code, which need not be in the latest message."""
 _FENCE = re.compile(r"```[ \t]*(\w*)[ \t]*\n(.*?)\n[ \t]*```", re.DOTALL)
+_CLOSING = re.compile(r"\n[ \t]*```")
 _SHELLS = ("sh", "bash", "shell", "console")
 _EXECUTOR_OPENINGS = ("exitcode: ", "The script ran")
 _MATH_PROXY = "mathproxyagent"
@@ -42,6 +43,12 @@ def _stated(turns: Sequence[Turn]) -> Iterator[ToolCall]:
         yield ToolCall(number, turn.speaker, turn.tool, turn.arguments, numbers.get(id(turn.result)), failed)
 
 
+def _blocks(text: str) -> list[tuple[str, str]]:
+    """The language and the code of each. The search stops at the last closing fence, since none can end after it."""
+    end = max((fence.end() for fence in _CLOSING.finditer(text)), default=0)
+    return _FENCE.findall(text, 0, end)
+
+
 def _call(number: int, turn: Turn, blocks: list[tuple[str, str]]) -> ToolCall:
     """The tool is the language. A block that names none is run as Python."""
     languages = [language.lower() for language, _ in blocks if language]
@@ -62,7 +69,7 @@ def _reported_by_executor(turns: Sequence[Turn]) -> Iterator[ToolCall]:
         for written in range(number - 1, max(earliest, unrun_from) - 1, -1):
             if turns[written].kind == "tool_call":
                 break
-            if turns[written].kind == "message" and (blocks := _FENCE.findall(turns[written].text)):
+            if turns[written].kind == "message" and (blocks := _blocks(turns[written].text)):
                 call = _call(written, turns[written], blocks)
                 call.result_turn, call.error = number, failed
                 yield call
@@ -74,7 +81,7 @@ def _hyperagent_actions(turns: Sequence[Turn]) -> Iterator[ToolCall]:
     """HyperAgent does not log what its tools return. An intern's report to the Planner is not run."""
     for number, turn in enumerate(turns):
         is_at_work = turn.speaker in _HYPERAGENT_INTERNS and turn.kind == "message" and not turn.recipient
-        if is_at_work and (blocks := _FENCE.findall(turn.text.partition("Action:")[2])):
+        if is_at_work and (blocks := _blocks(turn.text.partition("Action:")[2])):
             call = _call(number, turn, blocks)
             if tool := _HYPERAGENT_TOOL.search(call.arguments):
                 call.tool = tool[1]

@@ -1,4 +1,4 @@
-"""What a reader can pass over: prompts and log noise, and lines that they have seen already."""
+"""What a reader can pass over: prompts, log noise, abandoned branches, and lines that they have seen already."""
 
 import re
 from collections import Counter
@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from itertools import groupby
 from typing import Literal
 
-from masft_core.model import Turn
+from masft_core.model import RunPart, Turn
 from masft_core.text.repeats import Repeat, find_repeats
 
 QUIET_KINDS = ("system", "log")
@@ -41,25 +41,27 @@ class Seen:
 class Folds:
     """Those of one turn."""
 
-    whole: Literal["", "quiet", "repeat"] = ""
+    whole: Literal["", "quiet", "repeat", "abandoned"] = ""
     """Why all of it is folded, if it is."""
     seen: list[Seen] = field(default_factory=list)
     repeat: Repeat | None = None
     """The one earlier turn that it repeats, exactly or nearly."""
 
 
-def find_folds(turns: Sequence[Turn], anyone_speaks: bool) -> list[Folds]:
+def find_folds(turns: Sequence[Turn], anyone_speaks: bool, parts: Sequence[RunPart] = ()) -> list[Folds]:
     """A turn's folds depend on earlier turns only. Unless `anyone_speaks`, the log is all there is, and stays open."""
     found = []
     first_turns: dict[str, int] = {}
     first_seen: dict[object, TurnAndLine] = {}
-    quiet = [turn.kind in QUIET_KINDS and anyone_speaks for turn in turns]
+    branches = (range(part.first_turn, part.last_turn + 1) for part in parts if part.kind == "abandoned")
+    abandoned = {number for branch in branches for number in branch}
+    quiet = [number in abandoned or (turn.kind in QUIET_KINDS and anyone_speaks) for number, turn in enumerate(turns)]
     texts = ["" if is_quiet else turn.text for turn, is_quiet in zip(turns, quiet, strict=True)]
     repeats = {repeat.turn: repeat for repeat in find_repeats(texts)}
     for number, text in enumerate(texts):
         if quiet[number]:
             # Nobody reads these, so their lines are still new when an agent says them.
-            found.append(Folds("quiet"))
+            found.append(Folds("abandoned" if number in abandoned else "quiet"))
             continue
         lines = list(_LINE.finditer(text))
         if (first := first_turns.setdefault(text, number)) != number:

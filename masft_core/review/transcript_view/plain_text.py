@@ -59,6 +59,8 @@ def _body(text: str, seen: Sequence[Seen]) -> Iterator[str]:
 def _folded_turns(numbers: list[int], turns: Sequence[Turn], folds: Sequence[Folds]) -> str:
     quiet = Counter(turns[number].kind for number in numbers if folds[number].whole == "quiet")
     parts = [count(times, _NOUNS[kind]) for kind, times in quiet.items()]
+    if abandoned := sum(folds[number].whole == "abandoned" for number in numbers):
+        parts.insert(0, f"{count(abandoned, 'turn')} abandoned by a rewind")
     if repeats := [number for number in numbers if folds[number].whole == "repeat"]:
         who = ", ".join(dict.fromkeys(" ".join(turns[number].speaker.split()) for number in repeats))
         parts.append(f"{who} as in {_sources(folds[number].seen[0] for number in repeats)}")

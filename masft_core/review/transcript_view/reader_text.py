@@ -85,7 +85,7 @@ def _expected_against_actual(parsed: ParsedTrace) -> list[str]:
 
 
 def turn_blocks(trace: Trace, wanted: range, *, folded: bool) -> list[TextBlock]:
-    folds = _reader_folds(trace.turns) if folded else [Folds()] * len(trace.turns)
+    folds = _reader_folds(trace) if folded else [Folds()] * len(trace.turns)
     return text_blocks(trace.turns, folds, wanted, _marks(trace) if folded else {})
 
 
@@ -107,9 +107,10 @@ def _marks(trace: Trace) -> dict[int, str]:
     return marks | dict.fromkeys(failed_turns(trace.turns, trace.structure), " [error]")
 
 
-def _reader_folds(turns: Sequence[Turn]) -> list[Folds]:
+def _reader_folds(trace: Trace) -> list[Folds]:
     """The review page's folds, but for each agent's first system prompt and for code that was revised."""
-    folds = find_folds(turns, any(turn.kind not in QUIET_KINDS for turn in turns))
+    turns = trace.turns
+    folds = find_folds(turns, any(turn.kind not in QUIET_KINDS for turn in turns), trace.structure.parts)
     prompted: Counter[object] = Counter()
     for number, turn in enumerate(turns):
         if turn.kind == "system":

@@ -11,14 +11,14 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from masft_core.access.team import JOIN_ROUTE
 from masft_core.errors import MasftError
-from masft_core.importing.live.receiving import TRACES_ROUTE
+from masft_core.importing.live.receiving import LOGS_ROUTE, TRACES_ROUTE
 from masft_core.runtime.session import CALL_ROUTE
 from masft_core.web.assets import static_text
 from masft_core.web.compat import HEALTH_ROUTE
 from masft_core.web.http import host
 
 # The first three check a token of their own; the last says "ok" and nothing else.
-WITHOUT_SIGN_IN = (JOIN_ROUTE, CALL_ROUTE, TRACES_ROUTE, HEALTH_ROUTE)
+WITHOUT_SIGN_IN = (JOIN_ROUTE, CALL_ROUTE, TRACES_ROUTE, LOGS_ROUTE, HEALTH_ROUTE)
 SIGN_IN_FIRST = "You are not signed in. Open the invitation link that your study lead gave you, or ask for a new one."
 SAFETY_HEADERS = {
     "X-Frame-Options": "SAMEORIGIN",

@@ -10,6 +10,7 @@ from contextlib import contextmanager
 
 import orjson
 from google.protobuf.message import DecodeError
+from opentelemetry.proto.collector.logs.v1 import logs_service_pb2 as otlp_logs
 from opentelemetry.proto.collector.trace.v1 import trace_service_pb2 as otlp
 from starlette.concurrency import run_in_threadpool
 from starlette.requests import ClientDisconnect, Request
@@ -31,6 +32,7 @@ PROTOBUF, JSON = "application/x-protobuf", "application/json"
 
 _slots = threading.BoundedSemaphore(MOST_AT_ONCE)
 _TOO_LARGE = f"A request may have {MAX_BYTES // 1_000_000} MB. Lower OTEL_BSP_MAX_EXPORT_BATCH_SIZE."
+_INVALID_IDS = "A trace id needs 32 hexadecimal digits and a span id 16, and neither may be all zeros."
 _TOO_MANY = "Spans are arriving faster than they can be read. Send them again later."
 
 
@@ -51,7 +53,9 @@ async def _export(request: Request) -> Response:
             raise _RefusalError(429, _TOO_MANY)
         try:
             body = await asyncio.wait_for(_body(request), UPLOAD_SECONDS)
-            return await run_in_threadpool(_store, body, kind, packing == "gzip")
+            return await run_in_threadpool(
+                _store, body, kind, packing == "gzip", request.url.path == receiving.LOGS_ROUTE
+            )
         finally:
             _slots.release()
     except _RefusalError as error:
@@ -61,7 +65,7 @@ async def _export(request: Request) -> Response:
     except MasftError as error:
         return _failure(503 if isinstance(error, StorageError) else 400, str(error), kind)
     except Exception:
-        log.exception("%s failed", receiving.TRACES_ROUTE)
+        log.exception("%s failed", request.url.path)
         return _failure(500, UNEXPECTED, kind)
 
 
@@ -83,26 +87,23 @@ async def _body(request: Request) -> bytes:
     return bytes(body)
 
 
-def _store(body: bytes, kind: str, is_packed: bool) -> Response:
+def _store(body: bytes, kind: str, is_packed: bool, is_logs: bool) -> Response:
     try:
         if is_packed and len(body := gzip.GzipFile(fileobj=io.BytesIO(body)).read(MAX_BYTES + 1)) > MAX_BYTES:
             raise _RefusalError(413, _TOO_LARGE)
-        batches, rejected = receiving.batches_in(orjson.loads(body) if kind == JSON else _decoded(body))
+        request_type = otlp_logs.ExportLogsServiceRequest if is_logs else otlp.ExportTraceServiceRequest
+        request = orjson.loads(body) if kind == JSON else otlp_protobuf.as_json(request_type.FromString(body))
+        batches, rejected = receiving.batches_in(request, receiving.LOGS if is_logs else receiving.SPANS)
     except (OSError, EOFError, zlib.error, orjson.JSONDecodeError, orjson.JSONEncodeError, DecodeError) as error:
         raise MasftError(f"The request cannot be decoded: {error}") from error
     if batches and not host.current().workspace.session().call(receiving.receive, batches):
         raise _RefusalError(429, _TOO_MANY)
-    why = "A span needs a trace id and a span id."
     if kind == JSON:
-        return json_response({"partialSuccess": {"rejectedSpans": rejected, "errorMessage": why}} if rejected else {})
-    partial = otlp.ExportTracePartialSuccess(rejected_spans=rejected, error_message=why) if rejected else None
+        partly = {"rejectedLogRecords" if is_logs else "rejectedSpans": rejected, "errorMessage": _INVALID_IDS}
+        return json_response({"partialSuccess": partly} if rejected else {})
+    # The answer for logs has the same field numbers.
+    partial = otlp.ExportTracePartialSuccess(rejected_spans=rejected, error_message=_INVALID_IDS) if rejected else None
     return Response(otlp.ExportTraceServiceResponse(partial_success=partial).SerializeToString(), media_type=PROTOBUF)
-
-
-def _decoded(body: bytes) -> object:
-    resources = otlp.ExportTraceServiceRequest.FromString(body).resource_spans
-    has_spans = any(scope.spans for resource in resources for scope in resource.scope_spans)
-    return otlp_protobuf.decoded(body) if has_spans else {}
 
 
 def _failure(status: int, message: str, kind: str) -> Response:
@@ -141,4 +142,4 @@ def collector(server: host.Host) -> Iterator[None]:
         thread.join()
 
 
-ROUTES = [Route(receiving.TRACES_ROUTE, _export, methods=["POST"])]
+ROUTES = [Route(path, _export, methods=["POST"]) for path in (receiving.TRACES_ROUTE, receiving.LOGS_ROUTE)]

@@ -2,6 +2,8 @@
 
 import json
 
+from masft_core.formats.pipeline import ReadOptions, read_paths
+
 AIDER = "\n".join(
     [
         *("", "# aider chat started at 2025-10-01 08:00:00", "", "> Aider v0.86.1  ", ""),
@@ -68,6 +70,19 @@ def test_cline_s_history_as_json_and_as_markdown(read, script):
         spoken = [line for line in script(reading) if " log: " not in line and "tool_" not in line]
         assert spoken == ["user message: Ring twice.", "assistant thought: Look first.", "assistant message: No bell."]
         assert calls(reading) == [("read_file", True)]
+
+
+def test_the_two_files_of_a_cline_task_are_one_run(tmp_path):
+    texts = [{"type": "text", "text": text} for text in ("<task>Ring.</task>", "<environment_details>")]
+    history = [{"role": "user", "content": texts}, {"role": "assistant", "content": "It rings."}]
+    said = [("text", "Ring."), ("api_req_started", '{"tokensIn": 9, "tokensOut": 2}'), ("text", "It rings.")]
+    panel = [{"ts": n, "type": "say", "say": kind, "text": text} for n, (kind, text) in enumerate(said)]
+    (tmp_path / "api_conversation_history.json").write_text(json.dumps(history))
+    (tmp_path / "ui_messages.json").write_text(json.dumps(panel))
+    [result] = read_paths([tmp_path], ReadOptions())
+    [reading] = result.readings
+    assert [turn.text for turn in reading.trace.turns if turn.kind == "message"] == ["Ring.", "It rings."]
+    assert ([usage.input_tokens for usage in reading.trace.structure.usage], len(reading.former_ids)) == ([9], 1)
 
 
 def test_crewai_s_lines_of_2024(read, script):

@@ -1,6 +1,6 @@
 import random
 
-from masft_core.model import Turn
+from masft_core.model import RunPart, Turn
 from masft_core.review.transcript_view.folds import find_folds
 from masft_core.review.transcript_view.plain_text import plain_text
 
@@ -59,3 +59,10 @@ def test_no_new_line_is_folded_and_later_turns_change_nothing():
                 assert all(place < (number, run.end) for place in run.sources)
                 folded += 1
     assert folded > 200
+
+
+def test_an_abandoned_branch_is_folded_and_what_follows_does_not_repeat_it():
+    turns = [Turn("A", text) for text in ("Go.", lines("first"), "No.", lines("first"))]
+    folds = find_folds(turns, True, [RunPart("abandoned", "Abandoned branch", 1, 2)])
+    assert [fold.whole for fold in folds] == ["", "abandoned", "abandoned", ""]
+    assert "[1–2] ⋯ 2 turns abandoned by a rewind" in plain_text(turns, folds)

@@ -1,8 +1,10 @@
 """A task of Cline, Roo Code or Kilo Code as its panel shows it, in `ui_messages.json`."""
 
+import posixpath
+from collections.abc import Sequence
 from typing import Any
 
-from masft_core.formats.base import Document, Format, Run
+from masft_core.formats.base import Document, Format, MultiFile, Run
 from masft_core.formats.messages import Conversation, Part
 from masft_core.formats.messages.conversation import TOOL, Call
 from masft_core.formats.messages.parts import call_part
@@ -12,6 +14,7 @@ from masft_core.formats.readers.coding import cline_history
 from masft_core.formats.readers.runs import head, make_run
 from masft_core.formats.structure.drafts import Draft, Tokens
 
+_PANEL_FILE, _HISTORY_FILE = "ui_messages.json", "api_conversation_history.json"
 _REPLIES = ("text", "completion_result", "followup", "plan_mode_respond", "plan_mode_response", "act_mode_respond")
 _CALLS = ("tool", "command", "use_mcp_server", "browser_action_launch", "browser_action", "use_subagents", "new_task")
 _OUTPUTS = (
@@ -169,6 +172,28 @@ def _read(document: Document) -> list[Run]:
     return [make_run(task.conversation.turns, whole, cline_history.SYSTEM, meta={"model": ", ".join(models)})]
 
 
+def _ties(document: Document) -> list[str]:
+    folder, name = posixpath.split(document.path)
+    return [f"{folder}/"] if name in (_PANEL_FILE, _HISTORY_FILE) and _detect(document) else []
+
+
+def _read_folder(documents: Sequence[Document]) -> list[Run]:
+    """A task's two files tell of one run. The history has every result, and only the panel has the tokens."""
+    history, panel = sorted(documents, key=cline_history.is_history, reverse=True)
+    [run], [shown] = _read(history), _read(panel)
+    requests = [entry for entry in records(panel.data) if entry.get("say") == "api_req_started"]
+    used = list(filter(None, (_tokens(mapping(parsed(entry.get("text")))) for entry in requests)))
+    replies = {turn.source_step: turn for turn in reversed(run.reading.trace.turns) if turn.speaker == "assistant"}
+    if len(used) == len(replies):  # else some request gave no reply, and it is not known which
+        for turn, tokens in zip(reversed(replies.values()), used, strict=True):
+            if isinstance(turn, Draft):
+                turn.tokens = tokens
+    run.pieces = [shown.payload]
+    run.reading.trace.meta |= shown.reading.trace.meta
+    run.reading.trace.name = posixpath.basename(posixpath.dirname(history.path))
+    return [run]
+
+
 FORMAT = Format(
     "cline",
     "Cline and Roo Code",
@@ -176,4 +201,5 @@ FORMAT = Format(
     _detect,
     _read,
     ignored=("text.request", "text.originalContent", "text.retryStatus", "signature", "reasoning_details"),
+    multi_file=MultiFile(_ties, _read_folder),
 )

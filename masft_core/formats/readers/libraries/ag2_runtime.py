@@ -45,13 +45,15 @@ class _Session:
     def __init__(self) -> None:
         self.history = History()
         self.task = ""
+        self.at_work = "assistant"
+        """The agent of the latest event. Early versions do not say whose a model call is."""
         self._unsent: dict[str, list[str]] = {}
         """What each agent's model has replied, until another agent receives it."""
         self._received: dict[str, list[str]] = {}
         self._managers: set[str] = set()
 
     def model_call(self, record: Record, step: int) -> None:
-        agent = word(record.get("source_name")) or "assistant"
+        agent = word(record.get("source_name")) or self.at_work
         moment = Moment(agent, iso_time(record.get("start_time")), iso_time(record.get("end_time")), step)
         response = record.get("response")
         reply, tokens = reply_of(response), tokens_of(printed_fields(readable(response)) or parsed(response))
@@ -90,6 +92,8 @@ class _Session:
 def _run(name: str, logged: list[Record]) -> Run:
     session = _Session()
     for step, record in enumerate(logged):
+        if "event_name" in record:
+            session.at_work = word(record.get("source_name")) or session.at_work
         if "request" in record:
             session.model_call(record, step)
         elif record.get("event_name") == "received_message":

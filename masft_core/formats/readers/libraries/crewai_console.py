@@ -15,7 +15,7 @@ from masft_core.formats.structure import Draft
 
 _TOP = re.compile(r"[╭┌]─+ ([^─\n]+) ─+[╮┐]")
 _BOTTOM = re.compile(r"[╰└]─+[╯┘]")
-_PANEL_SIGN = re.compile(r"─ \S{0,3} ?Agent (?:Started|Final Answer|Tool Execution) ─")
+_PANEL_SIGN = re.compile(r"[╭┌]─+ \S{0,3} ?Agent (?:Started|Final Answer|Tool Execution) ─")
 _PLAIN = re.compile(r"^ ?# Agent: ?(?P<agent>.+)\n+(?= ?## (?:Task|Thought|Using tool|Final Answer):)", re.MULTILINE)
 _PLAIN_FIELD = re.compile(r"^ ?## (Task|Thought|Using tool|Tool Input|Tool Output|Final Answer): ?", re.MULTILINE)
 _TREE = re.compile(r"^(?:🚀 Crew: |🤖 Agent: |🌊 Flow: )", re.MULTILINE)

@@ -15,21 +15,29 @@ def decoded(raw: bytes) -> dict[str, Any] | None:
     body = raw if raw.startswith(_FIRST_FIELD) else b"".join(_frames(raw))
     if not body:
         return None
-    from google.protobuf.json_format import MessageToDict
     from google.protobuf.message import DecodeError
     from opentelemetry.proto.logs.v1.logs_pb2 import LogsData
     from opentelemetry.proto.trace.v1.trace_pb2 import TracesData
 
     for kind in (TracesData, LogsData):
         with suppress(DecodeError):
-            request = MessageToDict(kind.FromString(body), use_integers_for_enums=True)
+            request = as_json(kind.FromString(body))
             records = list(_records(request))
             # The wire format has no signature, so logs and stray text can parse as spans that hold nothing.
             if records and all(record.keys() & {"startTimeUnixNano", "body", "eventName"} for record in records):
-                for record in [*records, *(link for span in records for link in span.get("links", ()))]:
-                    record.update({key: base64.b64decode(record[key]).hex() for key in _IDS if key in record})
                 return request
     return None
+
+
+def as_json(message: Any) -> dict[str, Any]:
+    """A parsed request, with its ids in hexadecimal."""
+    from google.protobuf.json_format import MessageToDict
+
+    request = MessageToDict(message, use_integers_for_enums=True)
+    for record in _records(request):
+        for holder in (record, *record.get("links", ())):
+            holder.update({key: base64.b64decode(holder[key]).hex() for key in _IDS if key in holder})
+    return request
 
 
 def _frames(raw: bytes) -> Iterator[bytes]:

@@ -69,7 +69,11 @@ export function groupHead(page, transcript, group) {
     return times > 0 && count(times, noun);
   };
   const speakers = [...new Set(repeats.map(({ speaker }) => speaker))].join(", ");
-  const said = [inBoth, quiet("system", "system prompt"), quiet("log", "log"), speakers].filter(Boolean).join(" · ");
+  const abandoned = rest.filter(({ folded }) => folded === "abandoned").length;
+  const rewound = abandoned > 0 && `${count(abandoned, "turn")} abandoned by a rewind`;
+  const said = [inBoth, rewound, quiet("system", "system prompt"), quiet("log", "log"), speakers]
+    .filter(Boolean)
+    .join(" · ");
   const errors = turns.filter(({ failed }) => failed).length;
   return head(transcript, group[0], false, [
     h("span.mr-recipient", null, said),
@@ -102,6 +106,7 @@ export function turnHead(page, transcript, row, { hidden, checked, causes, guess
     !(answers && speaker === "tool") && h("span.mr-speaker", null, speaker),
     recipient && !ofTool && h("span.mr-recipient", null, `→ ${recipient}`),
     KIND_NAMES[kind] !== speaker && KIND_NAMES[kind] && h("span.mr-kind", null, KIND_NAMES[kind]),
+    turn.folded === "abandoned" && h("span.mr-kind", null, "↩ abandoned"),
     answers && answers[0] !== n - 1 && goTo(`of ${answers[1]} in turn ${answers[0]}`, answers[0]),
     result !== undefined && result !== n + 1 && goTo(`result in turn ${result}`, result),
     turn.failed && h("span.mr-failed", null, "✕ error"),
