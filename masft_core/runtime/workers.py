@@ -17,6 +17,8 @@ R = TypeVar("R")
 _TRIES = 3
 _LOST = "A worker died {n} times over the same files, perhaps for lack of memory. Split the largest of them."
 _CONNECT_SECONDS = 20
+WORKER_SECONDS = 600
+"""A cluster that scales on demand may take minutes to start its first worker."""
 
 
 def share_the_interpreter() -> None:
@@ -87,6 +89,10 @@ class Workers:
     def check(self) -> None:
         """Raises if waiting any longer is of no use."""
 
+    def waits_for(self) -> str:
+        """Why no work is being done, if none is."""
+        return ""
+
     def map(
         self, function: Callable[[A], R], inputs: Iterable[A], meanwhile: Callable[[], None] = lambda: None
     ) -> Iterator[tuple[A, R]]:
@@ -127,13 +133,11 @@ class Cluster(Workers):
         except (OSError, ValueError) as error:
             raise MasftError(f"There is no Dask scheduler at {address}: {error}") from error
         self._executor = self._client.get_executor(pure=False)
-        self._threads, self._counted_at = 0, 0.0
+        self._threads, self._counted_at, self._had_workers_at = 0, 0.0, time.monotonic()
 
     @property
     def slots(self) -> int:
-        if time.monotonic() - self._counted_at > 5:
-            self.check()
-            self._threads, self._counted_at = sum(self._client.nthreads().values()), time.monotonic()
+        self.check()
         return max(self._threads, 1)
 
     def submit(self, function: Callable[[A], R], argument: A) -> "Future[R]":
@@ -142,6 +146,15 @@ class Cluster(Workers):
     def check(self) -> None:
         if self._client.status != "running":
             raise MasftError(f"The scheduler at {self._address} went away. Run this again to go on from here.")
+        if (now := time.monotonic()) - self._counted_at > 2:
+            self._threads, self._counted_at = sum(self._client.nthreads().values()), now
+        if self._threads:
+            self._had_workers_at = now
+        elif now - self._had_workers_at > WORKER_SECONDS:
+            raise MasftError(f"{self.waits_for()} None came in {WORKER_SECONDS / 60:.0f} minutes.")
+
+    def waits_for(self) -> str:
+        return "" if self._threads else f"The scheduler has no workers. Start some: `dask worker {self._address}`."
 
     def _is_lost(self, future: "Future[Any]") -> bool:
         if not future.cancelled() and isinstance(error := future.exception(), ImportError):

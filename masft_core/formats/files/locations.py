@@ -2,6 +2,8 @@
 
 import glob
 import os
+import uuid
+import weakref
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from functools import partial
@@ -13,6 +15,8 @@ import fsspec
 from masft_core.errors import MasftError
 from masft_core.formats.files import containers, limits
 from masft_core.formats.files.containers import Entry
+
+_VERSION_KEYS = ("ETag", "etag", "Last-Modified", "LastModified", "last_modified", "mtime", "updated", "CRC")
 
 
 class Located(NamedTuple):
@@ -32,7 +36,11 @@ class Located(NamedTuple):
 
     def _open_remote(self) -> IO[bytes]:
         try:
-            return file_system(self.url)[0].open(self.path, "rb")
+            system = file_system(self.url)[0]
+            file = system.open(self.path, "rb")
+            # An archive's file system closes the archive when it goes, so it must outlive the file.
+            weakref.finalize(file, id, system)
+            return file
         except Exception as error:
             raise OSError(str(error)) from error
 
@@ -84,11 +92,15 @@ def _remote(url: str) -> Iterator[Located]:
             for child in sorted(system.ls(name, detail=True), key=lambda child: child["name"].rstrip("/")):
                 if child["name"].rstrip("/") != name:
                     yield from under(child, root)
-        else:
-            version = next((info[key] for key in ("ETag", "etag", "mtime", "LastModified") if key in info), "")
-            yield Located(
-                system.unstrip_protocol(name), name, url, info.get("size") or 0, str(version), name == root, hidden
-            )
+                elif child["type"] == "directory":
+                    # An object store's key may have a level without a name, which no listing of a folder reaches.
+                    for key, found in sorted(system.find(name, detail=True).items()):
+                        if key.startswith(f"{name}//") and not key.endswith("/"):
+                            yield from under(found, root)
+            return
+        # Where nothing tells whether a file has changed, it is read again.
+        version = " ".join(str(info[key]) for key in _VERSION_KEYS if key in info) or uuid.uuid4().hex
+        yield Located(system.unstrip_protocol(name), name, url, info.get("size") or 0, version, name == root, hidden)
 
     with reaching(url):
         is_pattern = glob.has_magic(path) and not url.startswith("http")

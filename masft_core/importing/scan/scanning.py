@@ -102,7 +102,8 @@ class _Scan:
         before = done = total - sum(map(sizes.__getitem__, due))
 
         def tell() -> None:
-            self.tell(_READING * done / total, f"{doing}: {done / 1e6:,.0f} of {total / 1e6:,.0f} MB")
+            how_far = f"{doing}: {done / 1e6:,.0f} of {total / 1e6:,.0f} MB"
+            self.tell(_READING * done / total, self.workers.waits_for() or how_far)
 
         tasks = (Task(self.orders, first, self.batches.files(groups[first])) for first in due)
         for task, rows in self.workers.map(scan_files, tasks, tell):

@@ -1,8 +1,12 @@
 import json
+import os
 import shutil
 import subprocess
 import sys
+import threading
 from contextlib import ExitStack
+from functools import partial
+from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 
 import pandas as pd
 import pytest
@@ -15,6 +19,7 @@ from masft_core.importing.scan.reading import Task, scan_files
 from masft_core.importing.scan.scanning import scan
 from masft_core.importing.scan.values import Orders, ScanRequest
 from masft_core.importing.traces.files import ImportOptions
+from masft_core.runtime import workers
 from masft_core.runtime.operations import Actor
 from masft_core.runtime.release import release
 from masft_core.runtime.session import FolderSession
@@ -206,7 +211,7 @@ def test_files_and_tables_may_be_on_s3(scanned, tmp_path, monkeypatch):
         client = boto3.client("s3")
         client.create_bucket(Bucket="runs")
         client.upload_file(shutil.make_archive(tmp_path / "all", "zip", scanned / "runs"), "runs", "day/1/all.zip")
-        client.upload_file(scanned / "runs" / "0001.json", "runs", "day/2/0001.json")
+        client.upload_file(scanned / "runs" / "0001.json", "runs", "day/2//0001.json")
         done = masft("scan", "s3://runs/day", "-o", "s3://runs/out", *SAMPLING, project=tmp_path / "project", expect=1)
         assert "s3://runs/day/1/all.zip/broken.json" in done.stderr and "2 repeated" in done.stdout
         for name in ("traces", "labels"):
@@ -222,3 +227,38 @@ def test_what_cannot_work_is_refused_by_name(workspace, tmp_path):
         scan(workspace.session(), ScanRequest(["nowhere://runs"], str(tmp_path / "out")))
     report = scan(workspace.session(), ScanRequest([str(tmp_path / "absent")], str(tmp_path / "out"), sample=3))
     assert "no such file" in report.refusals[0] and not report.round
+
+
+def test_files_inside_a_zip_are_read_by_a_pattern(tmp_path):
+    (tmp_path / "in").mkdir()
+    for name in ("a.jsonl", "b.txt"):
+        (tmp_path / "in" / name).write_text(name)
+    archive = shutil.make_archive(tmp_path / "all", "zip", tmp_path / "in")
+    assert [file.entry().open().read() for file in located([f"zip://*.jsonl::{archive}"])] == [b"a.jsonl"]
+
+
+def test_an_edit_of_the_same_size_shows_over_http(tmp_path, monkeypatch):
+    monkeypatch.setenv("NO_PROXY", "127.0.0.1")
+    (tmp_path / "a.json").write_text("one")
+    with ThreadingHTTPServer(("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory=tmp_path)) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        url = f"http://127.0.0.1:{server.server_port}/a.json"
+        before, again = list(located([url])), list(located([url]))
+        (tmp_path / "a.json").write_text("two")
+        os.utime(tmp_path / "a.json", (1e9, 1e9))
+        after = list(located([url]))
+        server.shutdown()
+    assert before == again != after
+
+
+def test_a_scheduler_without_workers_says_so(lead, tmp_path, monkeypatch):
+    from distributed import LocalCluster
+
+    monkeypatch.setattr(workers, "WORKER_SECONDS", 2)
+    (tmp_path / "a.json").write_text("{}")
+    told = []
+    with LocalCluster(n_workers=0, host="127.0.0.1", dashboard_address="127.0.0.1:0") as cluster:
+        request = ScanRequest([str(tmp_path / "a.json")], str(tmp_path / "out"), scheduler=cluster.scheduler_address)
+        with pytest.raises(MasftError, match="has no workers"):
+            scan(lead, request, lambda _, doing: told.append(doing))
+    assert "dask worker" in told[-1]
