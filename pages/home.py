@@ -5,8 +5,9 @@ import streamlit as st
 from masft_core.importing import demo
 from masft_core.search.trace_list import progress
 from masft_core.text.plurals import count
-from masft_core.web.frame import identity, shell
+from masft_core.web.frame import shell
 from masft_core.web.http import host
+from masft_core.web.views import downloads
 from masft_core.web.views.importing import reread
 from masft_core.web.views.reports import findings, overview
 
@@ -24,6 +25,7 @@ if server.is_demo and (failed := session.call(demo.first_trace)):
     st.page_link("pages/review.py", label=label, icon=":material/arrow_forward:", query_params={"trace": failed})
 shell.require_traces()
 reread.notice()
+unsaved = st.empty()
 state = session.call(progress)
 facts = [f"{count(state.traces, 'trace')} from {count(state.systems, 'system')}"]
 for words, n in {
@@ -38,10 +40,9 @@ reading = "Continue reviewing" if state.in_progress else "Start reviewing"
 top.page_link("pages/review.py", label=reading, icon=":material/play_arrow:")
 top.page_link("pages/traces.py", label="Browse and search", icon=":material/search:")
 
-if not session.actor.name:
-    identity.ask_name()
 findings.next_step(state.traces)
 overview.draw()
 findings.draw(has_finished=bool(state.finished))
+downloads.waiting_changes(unsaved)
 if session.actor.lead:
     st.caption(f"Project folder: {shell.plain(str(session.folder.resolve()))}")

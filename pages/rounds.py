@@ -8,7 +8,7 @@ from masft_core.web.views.study import rounds as views
 
 session = shell.session()
 rounds = session.call(list_rounds)
-own = [item for item in rounds if session.actor.name in item.progress and not item.ended_at]
+own = [item for item in rounds if session.actor.assignee in item.progress and not item.ended_at]
 
 with st.container(horizontal=True, vertical_alignment="center"):
     with st.container():
@@ -18,7 +18,7 @@ shell.require_traces()
 if wanted:
     views.new_round(rounds)
 
-if not session.actor.name and any(not item.ended_at for item in rounds):
+if not session.actor.name and not own and any(not item.ended_at for item in rounds):
     st.info("Give your name, at the top right, to see your own queue.", icon=":material/person:")
 for item in reversed(own):
     views.own_queue(item)

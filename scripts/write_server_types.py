@@ -10,6 +10,7 @@ from typing import Any, Literal, Union, get_args, get_origin, get_type_hints, is
 
 from pydantic import BaseModel
 
+from masft_core.exporting.shared_run import SharedRun
 from masft_core.review.changes import Change
 from masft_core.web.http.review_routes import CALLS, FILES
 
@@ -62,6 +63,7 @@ def declarations() -> str:
 
     answers = {json.dumps(route): get_type_hints(handle)["return"] for route, handle in CALLS.items()}
     lines = [*interface("Answers", answers), f"  type Change = {typescript(Change, classes)};"]
+    typescript(SharedRun, classes)
     for kind in classes:  # which grows on the way
         lines += interface(kind.__name__, fields_of(kind))
     return "\n".join([HEADING, "", "declare namespace Server {", *lines, "}", ""])

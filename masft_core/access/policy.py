@@ -17,8 +17,9 @@ from masft_core.store.labels.traces import ids_by_key, of_same_tasks
 if TYPE_CHECKING:
     import pandas as pd
 
-SUGGESTIONS_SETTING = Setting("suggestions_outside_rounds", False)
-STANDING_TABLES = ("traces", "rounds", "assignments", "settings", "label_imports")
+SUGGESTIONS_SETTING: Setting[bool | None] = Setting("suggestions_outside_rounds", None)
+"""Until a lead chooses, they show only to somebody who works alone."""
+STANDING_TABLES = ("traces", "rounds", "assignments", "settings", "label_imports", "invitations")
 """A change to one of these may change anybody's standing on any trace. All others are in the history, by trace."""
 REFERENCE_HIDDEN = "A round that you are in hides the reference data and the other runs of this task until it ends."
 
@@ -41,8 +42,12 @@ class Visibility:
     open_rounds: frozenset[str]
     suggestions: bool
     alone: bool
-    """Whether the project has no reviews but theirs. Looked up only for their standing on all traces."""
+    """Whether all reviews are theirs or their suggestions. Looked up only for their standing on all traces."""
     without_reference: frozenset[int]
+    works_alone: bool = False
+    """Whether they get suggestions because the project has no other person, and not by a lead's choice."""
+    published: frozenset[str] = frozenset()
+    """The models whose labels came with the traces. They are not a lone user's own."""
 
     @property
     def hides_nothing(self) -> bool:
@@ -69,7 +74,8 @@ class Visibility:
 
     def is_free(self, key: int, annotator: str, source: str) -> bool:
         """Whether they may see a review without that being a reveal."""
-        return self.owns(annotator, source) or (source in MACHINE_SOURCES and self.gets_suggestions(key))
+        is_suggestion = source in MACHINE_SOURCES and self.gets_suggestions(key) and annotator not in self.published
+        return is_suggestion or self.owns(annotator, source)
 
     def may_reveal(self, key: int) -> bool:
         """Whether they may ask to see other people's labels on a trace."""
@@ -128,10 +134,9 @@ def visibility_of(ctx: Context, keys: Sequence[int] | None = None, db: Reader | 
         if changed is None or kept.visibility is None:
             kept.visibility = _read_visibility(ctx, None, db)
         elif changed:
-            alone = blindness.works_alone(db, ctx.actor.name)
-            kept.visibility = replace(
-                _renewed(kept.visibility, changed, _read_visibility(ctx, changed, db)), alone=alone
-            )
+            view = _renewed(kept.visibility, changed, _read_visibility(ctx, changed, db))
+            alone = blindness.has_only_own_reviews(db, ctx.actor.name, owns_models=view.suggestions)
+            kept.visibility = replace(view, alone=alone)
         kept.events = events
         return kept.visibility
 
@@ -158,7 +163,8 @@ def _renewed(old: Visibility, keys: Sequence[int], new: Visibility) -> Visibilit
 
 
 def _read_visibility(ctx: Context, keys: Sequence[int] | None, db: Reader) -> Visibility:
-    name = ctx.actor.name
+    name, works_alone = ctx.actor.assignee, _works_alone(ctx, db)
+    suggestions = works_alone or bool(SUGGESTIONS_SETTING.get(ctx.store))
     statuses = {(key, in_round): status for key, in_round, status in blindness.own_statuses(db, name, keys)}
     rounds = dict(statuses.keys())
     pending: dict[int, bool] = {}
@@ -181,10 +187,17 @@ def _read_visibility(ctx: Context, keys: Sequence[int] | None, db: Reader) -> Vi
         ),
         lifted=frozenset(blindness.in_ended_rounds(db, keys, name if ctx.actor.sees_all else None)),
         open_rounds=frozenset(() if ctx.actor.sees_all else blindness.open_rounds(db)),
-        suggestions=SUGGESTIONS_SETTING.get(ctx.store),
-        alone=keys is None and blindness.works_alone(db, name),
+        suggestions=suggestions,
+        works_alone=works_alone,
+        published=blindness.published_machines(db) if works_alone else frozenset(),
+        alone=keys is None and blindness.has_only_own_reviews(db, name, owns_models=suggestions),
         without_reference=without_reference(ctx),
     )
+
+
+def _works_alone(ctx: Context, db: Reader) -> bool:
+    is_open = ctx.actor.lead and SUGGESTIONS_SETTING.get(ctx.store) is None
+    return is_open and blindness.is_only_person(db, ctx.actor.name)
 
 
 def without_reference(ctx: Context) -> frozenset[int]:
@@ -259,7 +272,7 @@ def record_overview(ctx: Context, view: Visibility, rows: "pd.DataFrame") -> Non
 
 @operation()
 def suggestions_outside_rounds(ctx: Context) -> bool:
-    return SUGGESTIONS_SETTING.get(ctx.store)
+    return _works_alone(ctx, ctx.store.labels) or bool(SUGGESTIONS_SETTING.get(ctx.store))
 
 
 @operation(lead=True)

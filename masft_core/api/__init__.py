@@ -5,15 +5,15 @@ methods, so that a command loads only what it uses.
 """
 
 from masft_core.api.exporting import ExportMethods
-from masft_core.api.importing import ImportMethods
 from masft_core.api.labelling import LabellingMethods
 from masft_core.api.machines import MachineMethods
+from masft_core.api.opening import OpenMethods
 from masft_core.api.reading import ReadMethods
 from masft_core.api.study import StudyMethods
 from masft_core.api.upkeep import UpkeepMethods
 
 
-class Project(ImportMethods, ReadMethods, StudyMethods, LabellingMethods, MachineMethods, ExportMethods, UpkeepMethods):
+class Project(OpenMethods, ReadMethods, StudyMethods, LabellingMethods, MachineMethods, ExportMethods, UpkeepMethods):
     """A project folder, which is made if it does not exist. With `create=False` nothing is opened until it is needed.
 
     It holds no lock between calls, and works while the app is running. Refused input raises `MasftError`.

@@ -97,6 +97,28 @@ class ExportMethods(ProjectBase):
             masker = write_study(session, file, progress, masking_of(mask))
         self._remark(masker.summary())
 
+    def export_trace(
+        self,
+        trace_id: str,
+        output: Output,
+        *,
+        mask: Mask = True,
+        source: str | None = None,
+        annotator: str | None = None,
+        round: str | None = None,
+    ) -> None:
+        """Writes one run with its labels as [a page that needs nothing else](annotating.md#sharing)."""
+        from masft_core.exporting.run_page import run_page
+        from masft_core.exporting.shared_run import run_with_labels, shared_run
+
+        whose = keywords.selection_of({"source": source, "annotator": annotator, "round": round})
+        trace_id, masking = keywords.one_text("trace_id", trace_id), masking_of(mask)
+        with self._session() as session:
+            run = shared_run(session.call(run_with_labels, trace_id, whose), self._masker(session, masking))
+        with opened(output) as file:
+            file.write(run_page(run).encode())
+        self._remark(run["masking"])
+
     def export_dataset(
         self,
         output: Output,

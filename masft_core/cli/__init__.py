@@ -17,6 +17,7 @@ from masft_core.errors import MasftError, UsageError
 
 GROUPS = {
     "Bring runs in": {
+        "open": "import files, folders or zips, and show them in the browser",
         "import": "import traces from files, folders and zips",
         "scan": "read any number of files without storing them, and import a random sample",
         "reread": "read the stored source files again with today's readers",
@@ -43,7 +44,7 @@ GROUPS = {
     },
     "Share": {
         "report": "write a self-contained HTML report",
-        "export": "write a table as CSV, JSONL, Parquet or xlsx, the whole study, or a dataset",
+        "export": "write a table as CSV, JSONL, Parquet or xlsx, one run as a page, the study, or a dataset",
         "invite": "make or revoke an invitation to a shared server",
         "token": "make or end the token with which an exporter sends traces to a shared server",
     },

@@ -7,15 +7,20 @@ from typing import Any
 from masft_core.api import Project
 from masft_core.cli.output import print_json, printable, progress_line, say, say_some
 from masft_core.runtime.operations import Session
+from masft_core.runtime.session import FolderSession
 
 
 class CommandProject(Project):
     # The methods behind `import_traces` and `sql`, for the commands that need no DataFrame.
     import_files, query, write_table = Project._import_files, Project._query, Project._write_table
 
-    def __init__(self, session: Session, as_json: bool = False) -> None:
+    def __init__(self, session: FolderSession, as_json: bool = False) -> None:
         self.path, self._open_session, self._as_json = session.folder, session, as_json
         self.has_refused = False
+
+    def let_go(self) -> None:
+        """Closes the project, so that a server can have it. The next call opens it again."""
+        self._open_session.close()
 
     def print_rows(self, rows: Iterable[Mapping[str, Any]]) -> None:
         """With `--json`, for a command that otherwise prints a summary."""

@@ -13,9 +13,10 @@ from masft_core.tables import TABLES
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "table",
-        choices=[*TABLES, "study", "dataset"],
+        choices=[*TABLES, "trace", "study", "dataset"],
         metavar="TABLE",
-        help=f"{', '.join(TABLES)}; study, for all in one zip; or dataset, for runs as chat messages",
+        help=f"{', '.join(TABLES)}; trace, for one run as an HTML page; "
+        "study, for all in one zip; or dataset, for runs as chat messages",
     )
     parser.add_argument("--format", choices=TABLE_FORMATS, help="default: the file's extension, else csv")
     parser.add_argument("-o", "--output", type=Path, metavar="FILE", help="default: standard output")
@@ -31,7 +32,12 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace, project: CommandProject) -> int:
     output, filters = output_of(args), arguments.filters(args)
     mask = mask_flags.chosen(args, default=args.table not in TABLES)
-    if args.table == "dataset":
+    if args.table == "trace":
+        trace_ids = filters.pop("trace_id", [])
+        if len(trace_ids) != 1 or args.format or filters.keys() - {"source", "annotator", "round"}:
+            args.usage_error("name one run with --trace, and give no format or other trace filter")
+        project.export_trace(trace_ids[0], output, mask=mask, **filters)
+    elif args.table == "dataset":
         if args.format not in (None, "jsonl"):
             args.usage_error("a dataset is JSONL")
         options = {name: getattr(args, name) for name in ("seed", "test_share", "cut_at_cause")}

@@ -1,24 +1,32 @@
 """`masft import`"""
 
 import argparse
+import shlex
 from collections import Counter
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
+from masft_core.api.opening import page_for
 from masft_core.cli.arguments import add_plugin, key_value
 from masft_core.cli.command_project import CommandProject
 from masft_core.cli.output import say, say_some
 from masft_core.formats.registry import FORMATS
+from masft_core.importing.traces.files import ImportReport
 from masft_core.importing.traces.path_pattern import pattern_offer, suggested_pattern
+from masft_core.runtime.serving import served_at
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
+    add_import_flags(parser)
+    parser.add_argument("--dry-run", action="store_true", help="report what would happen, and store nothing")
+
+
+def add_import_flags(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("paths", nargs="+", type=Path, metavar="PATH", help="a file, folder or zip, or a packed study")
     add_reading_flags(parser)
     parser.add_argument("--run-key", default="", metavar="K", help="keep these apart from identical transcripts")
     parser.add_argument("--no-labels", action="store_true", help="ignore labels inside the files")
-    parser.add_argument("--dry-run", action="store_true", help="report what would happen, and store nothing")
 
 
 def add_reading_flags(parser: argparse.ArgumentParser) -> None:
@@ -40,14 +48,31 @@ def reading_options(args: argparse.Namespace) -> dict[str, Any]:
 
 
 def run(args: argparse.Namespace, project: CommandProject) -> int:
+    report = import_and_summarise(args, project, args.dry_run)
+    page = page_for(report)
+    if page and not args.dry_run:
+        project.let_go()
+        project.summarise(_how_to_see(project.path, page, args.project))
+    return 1 if report.counts["refused"] or not page else 0
+
+
+def _how_to_see(folder: Path, page: str, named: Path | None) -> str:
+    if server := served_at(folder):
+        return f"See it at {server}{page}"
+    return (
+        f"To see it, run: masft serve --project {shlex.quote(str(named))}" if named else "To see it, run: masft serve"
+    )
+
+
+def import_and_summarise(args: argparse.Namespace, project: CommandProject, dry_run: bool = False) -> ImportReport:
     report = project.import_files(
-        args.paths, run_key=args.run_key, labels=not args.no_labels, dry_run=args.dry_run, **reading_options(args)
+        args.paths, run_key=args.run_key, labels=not args.no_labels, dry_run=dry_run, **reading_options(args)
     )
     say_some("Skipped", report.reasons("skipped"))
     counts = report.counts
     project.print_rows(map(asdict, report.rows))
     project.summarise(
-        f"{'Dry run, nothing stored. ' if args.dry_run else ''}"
+        f"{'Dry run, nothing stored. ' if dry_run else ''}"
         f"Traces: {counts['added']} added, {counts['already there']} already there. "
         f"Reviews: {report.reviews_added} added. Files: {counts['skipped']} skipped, {counts['refused']} refused."
     )
@@ -61,4 +86,4 @@ def run(args: argparse.Namespace, project: CommandProject) -> int:
             f"Hint: the folder names hold metadata, such as {pattern_offer(pattern, read)}. "
             f'To add it, import again with --path-pattern "{pattern}"'
         )
-    return 1 if counts["refused"] or not formats else 0
+    return report

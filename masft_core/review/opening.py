@@ -60,7 +60,7 @@ def review_view(ctx: Context, request: Request) -> ReviewView:
     if request.bare and request.trace_id:
         require_turns_version(ctx, request.trace_id, request.cut)
     row = traces.get(ctx.store, request.trace_id or where_to_resume(ctx, request.last_read))
-    standing = (_as_adjudicator if request.adjudicate else _as_annotator)(ctx, row.trace_id, request)
+    standing = standing_on(ctx, row.trace_id, request)
     own, others = standing.own, standing.others
     show = partial(shown_review, codebook=ctx.codebook)
     view = ReviewView(
@@ -117,11 +117,16 @@ def facts_of(ctx: Context, row: traces.TraceRow) -> ShownTrace:
         meta=row.meta,
         n_turns=row.n_turns,
         agents=summaries.agents(ctx.store, key),
+        failed_calls=sum(bool(call.error) for call in structures.read_calls(content, [key])[key]),
         has_leftovers=not hidden and leftovers.exist(content, key),
         has_reference=has_reference,
         has_checklist=has_reference and bool(structures.with_checklist(content, [key])),
         why_hidden=policy.REFERENCE_HIDDEN if hidden else "",
     )
+
+
+def standing_on(ctx: Context, trace_id: str, request: Request) -> Standing:
+    return (_as_adjudicator if request.adjudicate else _as_annotator)(ctx, trace_id, request)
 
 
 def _as_annotator(ctx: Context, trace_id: str, request: Request) -> Standing:
@@ -140,7 +145,7 @@ def _has_part(ctx: Context, trace_id: str, round_name: str | None) -> bool:
     """Whether the actor has a review of the trace in that round, or is asked for one."""
     if round_name is None:
         return False
-    db, name, key = ctx.store.labels, ctx.actor.name, traces.key_of(ctx.store, trace_id)
+    db, name, key = ctx.store.labels, ctx.actor.assignee, traces.key_of(ctx.store, trace_id)
     reviewed = {in_round for _, in_round, _ in blindness.own_statuses(db, name, [key])}
     return round_name in reviewed or blindness.is_assigned(db, name, key, round_name)
 

@@ -34,7 +34,7 @@ def position_in_queue(ctx: Context, trace_id: str, list_name: str = "", round_na
     """
     if list_name and (found := _position_in_list(ctx, list_name, trace_id)):
         return found
-    db, name = ctx.store.labels, ctx.actor.name
+    db, name = ctx.store.labels, ctx.actor.assignee
     if found := _position_in_round(queues.assigned(db, name), trace_id, round_name):
         return found
     key = traces.key_of(ctx.store, trace_id)
@@ -81,7 +81,7 @@ def _position_in_round(assigned: Sequence[tuple[str, str, bool]], trace_id: str,
 
 def where_to_resume(ctx: Context, last_read: str | None) -> str:
     """The trace last read in this browser, unless a round is waiting elsewhere; else the first that needs them."""
-    db, name = ctx.store.labels, ctx.actor.name
+    db, name = ctx.store.labels, ctx.actor.assignee
     assigned = queues.assigned(db, name)
     owed = [trace_id for _, trace_id, is_done in assigned if not is_done]
     known = traces.find_keys(ctx.store, [last_read] if last_read else [])

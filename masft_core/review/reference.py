@@ -1,13 +1,13 @@
 """What a run is read against: its reference data, set beside what the run did. It is an aid, and no verdict."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Literal, TypedDict
 
 from masft_core.access import policy
 from masft_core.errors import NotAllowedError
 from masft_core.formats.structure import expected
-from masft_core.model import ToolCall, Turn
+from masft_core.model import ExpectedAction, ToolCall, Turn
 from masft_core.review.alignment import differing_words
 from masft_core.runtime.operations import Context, operation
 from masft_core.store.content import leftovers, structures, turns
@@ -64,15 +64,26 @@ class Reference(TypedDict):
 def reference_of(ctx: Context, trace_id: str) -> Reference:
     key, content = traces.key_of(ctx.store, trace_id), ctx.store.content
     policy.require_reference(ctx, key)
-    texts, actions = turns.read_references(ctx.store, [key])[key], None
-    if structures.with_checklist(content, [key]):
+    listed = structures.read_expected(content, [key])[key] if structures.with_checklist(content, [key]) else None
+    texts, calls = turns.read_references(ctx.store, [key])[key], structures.read_calls(content, [key])[key]
+    return reference_from(texts, listed, calls, lambda: turns.read(ctx.store, [key])[key])
+
+
+def reference_from(
+    stored: Mapping[str, str],
+    listed: Sequence[ExpectedAction] | None,
+    calls: Sequence[ToolCall],
+    read_turns: Callable[[], Sequence[Turn]],
+) -> Reference:
+    """`listed` is None where the source has no list of actions."""
+    texts, actions = dict(stored), None
+    if listed is not None:
         texts.pop(expected.ACTIONS_TITLE, None)
-        listed, calls = structures.read_expected(content, [key])[key], structures.read_calls(content, [key])[key]
         checks, unanswered = expected.compare(listed, calls)
         actions = [*map(_checked, checks), *map(_unexpected, unanswered)]
     titles = [title for title in _GIVEN_AS if title in texts]
     lacks_one = any(action["status"] == "missing" for action in actions or ())
-    run = turns.read(ctx.store, [key])[key] if titles or lacks_one else []
+    run = read_turns() if titles or lacks_one else []
     counterparts = [_counterpart(title, texts, run) for title in titles]
     ending = next(iter(_messages(run)), None) if lacks_one else None
     is_shown = ending and any(pair["turn"] == ending[0] for pair in counterparts)

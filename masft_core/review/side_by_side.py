@@ -5,9 +5,12 @@ from heapq import nsmallest
 from operator import attrgetter
 from typing import TypedDict
 
+import orjson
+
 from masft_core.access import policy
 from masft_core.errors import MasftError, NotFoundError
-from masft_core.model import Outcome
+from masft_core.formats.structure.expected import only_reads
+from masft_core.model import Outcome, ToolCall
 from masft_core.review.alignment import align, differing_words
 from masft_core.review.opening import facts_of
 from masft_core.review.view import ShownTrace
@@ -41,6 +44,8 @@ class Alignment(TypedDict):
     trace: ShownTrace
     pairs: list[tuple[int, int, bool]]
     """A turn of each run, and whether the two are equal."""
+    lone_calls: tuple[list[int], list[int]]
+    """Of each run, the turns with a call that the other never makes: those that change something, if any does."""
 
 
 @operation()
@@ -95,7 +100,29 @@ def align_runs(ctx: Context, trace_id: str, beside: str) -> Alignment:
     own, other = keys = _keys(ctx, trace_id, beside)
     found, calls = turns.read(ctx.store, keys), structures.read_calls(ctx.store.content, keys)
     pairs = align(found[own], found[other], (calls[own], calls[other]))
-    return Alignment(trace=facts_of(ctx, traces.get(ctx.store, beside)), pairs=[(*pair,) for pair in pairs])
+    return Alignment(
+        trace=facts_of(ctx, traces.get(ctx.store, beside)),
+        pairs=[(*pair,) for pair in pairs],
+        lone_calls=_lone_calls(calls[own], calls[other]),
+    )
+
+
+def _lone_calls(own: Sequence[ToolCall], other: Sequence[ToolCall]) -> tuple[list[int], list[int]]:
+    def lacking(calls: Sequence[ToolCall], others: Sequence[ToolCall]) -> list[ToolCall]:
+        made = set(map(_call_identity, others))
+        return [call for call in calls if _call_identity(call) not in made]
+
+    sides = [lacking(own, other), lacking(other, own)]
+    writes = [[call for call in side if not only_reads(call.tool)] for side in sides]
+    here, there = writes if any(writes) else sides
+    return [call.turn for call in here], [call.turn for call in there]
+
+
+def _call_identity(call: ToolCall) -> tuple[str, str | bytes]:
+    try:
+        return call.tool, orjson.dumps(orjson.loads(call.arguments), option=orjson.OPT_SORT_KEYS)
+    except (orjson.JSONDecodeError, orjson.JSONEncodeError):
+        return call.tool, call.arguments
 
 
 @operation()

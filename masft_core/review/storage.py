@@ -53,12 +53,15 @@ def read_reviews(ctx: Context, trace_id: str, reveal: bool = False, in_round: st
     allowed = [item for item in found.values() if view.allows(key, item.annotator, item.source, item.round)]
     machines = [item for item in allowed if item.source in MACHINE_SOURCES]
     people = [item for item in allowed if item.source not in MACHINE_SOURCES]
-    if reveal and (people or (machines and not view.gets_suggestions(key))):
+    free = [item for item in machines if view.is_free(key, item.annotator, item.source)]
+    # A lone user's sample shows its suggestions once it is finished. What they said before stays on record.
+    ends_blind_reading = view.works_alone and free and view.round_of(key) and key in view.finished
+    if ends_blind_reading or (reveal and (people or len(free) < len(machines))):
         policy.record_reveals(ctx, view, [key])
     return TraceReviews(
         round=in_round,
         own=own,
-        suggestions=machines if reveal or view.gets_suggestions(key) else [],
+        suggestions=machines if reveal else free,
         others=people if reveal else [],
         may_reveal=view.may_reveal(key),
         revealed=reveal or key in view.revealed,

@@ -60,6 +60,7 @@ class ShownTrace(TypedDict):
     meta: dict[str, str]
     n_turns: int
     agents: list[str]
+    failed_calls: int
     has_reference: bool
     has_checklist: bool
     why_hidden: str

@@ -17,6 +17,7 @@ F = TypeVar("F", bound=Callable[..., Any])
 
 MAX_NAME_LENGTH = 80
 AGENT_PREFIX = "agent:"
+UNNAMED = "(no name yet)"
 
 _FOR_LEADS: dict[Callable[..., Any], bool] = {}
 _ALONE: set[Callable[..., Any]] = set()
@@ -32,6 +33,13 @@ class Actor:
     is_agent: bool = False
     """A coding agent. Unless it sees all, it sees no person's labels, whatever it has finished."""
     sees_reference: bool = True
+    awaits_name: bool = False
+    """Somebody at a local server's page who has not given a name yet."""
+
+    @property
+    def assignee(self) -> str:
+        """The name that their samples and queues are kept under."""
+        return UNNAMED if self.awaits_name else self.name
 
 
 OWNER = Actor("", lead=True, sees_all=True)

@@ -6,7 +6,7 @@ from itertools import count
 
 import orjson
 
-from masft_core.access import policy, team
+from masft_core.access import team
 from masft_core.access.selection import EVERYTHING, Selection, select_traces
 from masft_core.access.signals import MOST_OFFERED, family_of, signal_names
 from masft_core.errors import MasftError, NotFoundError
@@ -14,7 +14,7 @@ from masft_core.formats.structure.signals import is_signal
 from masft_core.model import now
 from masft_core.random_draw import draw_sample
 from masft_core.reports.counting.samples import sample_of
-from masft_core.runtime.operations import MAX_NAME_LENGTH, Context, operation
+from masft_core.runtime.operations import MAX_NAME_LENGTH, UNNAMED, Context, operation
 from masft_core.store.database import Reader
 from masft_core.store.labels import history, people, rounds, traces
 from masft_core.study.sampling import deal, strata_by_signal, strata_of
@@ -51,13 +51,13 @@ class Design:
 @operation()
 def own_queue(ctx: Context, name: str) -> list[rounds.Assignment]:
     """The actor's traces in a round, in order."""
-    return rounds.queue(ctx.store.labels, name, ctx.actor.name)
+    return rounds.queue(ctx.store.labels, name, ctx.actor.assignee)
 
 
 @operation(lead=True)
 def known_people(ctx: Context) -> list[str]:
     """Who can be given traces. Where people are invited, nobody else can sign in."""
-    return sorted({ctx.actor.name, *(_invited(ctx) or rounds.people(ctx.store.labels))} - _revoked(ctx) - {""})
+    return sorted({ctx.actor.name, *(_invited(ctx) or rounds.people(ctx.store.labels))} - _revoked(ctx) - {"", UNNAMED})
 
 
 def _invited(ctx: Context) -> set[str]:
@@ -79,7 +79,7 @@ def assignable(ctx: Context, typed: Iterable[str]) -> list[str]:
     for name in names:
         if name in revoked:
             raise MasftError(f"The invitation of {name} was revoked. Invite them again on the Team page first.")
-        if invited and name not in invited and name != ctx.actor.name:
+        if invited and name not in invited and name != ctx.actor.assignee:
             raise MasftError(
                 f"Nobody was invited as “{name}”, so nobody could do that work. Choose from "
                 f"{', '.join(sorted(invited))}, or invite them on the Team page first."
@@ -141,12 +141,15 @@ def start_round(
 
 @operation(lead=True)
 def read_at_random(ctx: Context, selection: Selection, size: int) -> str:
-    """A round of one, for the actor, from the selected traces or all that there are. Returns its name."""
-    if not ctx.actor.name:
+    """A round of one, for the actor, from the selected traces or all that there are. Returns its name.
+
+    It shows no suggestions, since it may have to correct a judge.
+    """
+    if not ctx.actor.assignee:
         raise MasftError("Give your name first, so that the sample is yours.")
     number, pool = free_number(ctx.store.labels, "sample"), Pool(unused=False, among=selection)
-    design = Design((ctx.actor.name,), min(size, pool_size(ctx, pool)), seed=number, pool=pool)
-    start_round(ctx, f"sample-{number}", design, policy.suggestions_outside_rounds(ctx))
+    design = Design((ctx.actor.assignee,), min(size, pool_size(ctx, pool)), seed=number, pool=pool)
+    start_round(ctx, f"sample-{number}", design)
     return f"sample-{number}"
 
 

@@ -151,4 +151,4 @@ def study_tables(ctx: Context) -> tuple[int, dict[str, object], dict[str, pa.Tab
     }
     tables |= {name: _table(schema, rows[name]) for name, schema in layout.OF_NOTEBOOK.items()}
     manifest = {"kind": KIND, "version": layout.VERSION, "written_by": f"MASFT Workbench {__version__}"}
-    return events, manifest | {"suggestions_outside_rounds": policy.suggestions_outside_rounds(ctx)}, tables
+    return events, manifest | {"suggestions_outside_rounds": bool(policy.SUGGESTIONS_SETTING.get(ctx.store))}, tables

@@ -4,7 +4,6 @@ import getpass
 from collections import Counter
 from collections.abc import Mapping, Sequence
 
-from masft_core.access import policy
 from masft_core.importing.scan.values import ScanRequest
 from masft_core.random_draw import shuffled
 from masft_core.runtime.operations import Context, operation
@@ -14,7 +13,7 @@ from masft_core.study.sampling import deal
 
 
 def _annotators(ctx: Context, request: ScanRequest) -> list[str]:
-    return assignable(ctx, request.annotators or [ctx.actor.name or getpass.getuser()])
+    return assignable(ctx, request.annotators or [ctx.actor.assignee or getpass.getuser()])
 
 
 @operation(lead=True)
@@ -50,13 +49,7 @@ def start_scanned_round(
         name = free_name(tx, request.round or f"scan-{free_number(tx, 'scan')}")
         order: Sequence[str] = shuffled(strata, f"order {request.seed}")
         dealt = deal(order, annotators, len(annotators), request.seed)
-        rounds.add(
-            tx,
-            name,
-            policy.suggestions_outside_rounds(ctx),
-            design,
-            {keys[each]: names for each, names in dealt.items()},
-        )
+        rounds.add(tx, name, False, design, {keys[each]: names for each, names in dealt.items()})
         rounds.add_population(tx, name, {keys[trace_id]: stratum for trace_id, stratum in strata.items()})
         history.record(tx, ctx.actor.name, "start_round", {"round": name, **design})
     return name

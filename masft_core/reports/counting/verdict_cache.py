@@ -120,7 +120,9 @@ def verdict_cache_of(ctx: Context, selection: Selection = EVERYTHING) -> Verdict
     def make() -> VerdictCache:
         return VerdictCache(ctx.store.labels, Rule(ctx.codebook, terms), visible)
 
-    return kept(ctx, "verdict caches", VERDICT_TABLES, (ctx.actor, terms), make)
+    # A second person's first review changes what the first sees of every trace.
+    view = policy.visibility_of(ctx)
+    return kept(ctx, "verdict caches", VERDICT_TABLES, (ctx.actor, terms, view.works_alone, view.published), make)
 
 
 def counted_for(ctx: Context, selection: Selection, chosen: Chosen, *, machines: bool = True) -> Counted:

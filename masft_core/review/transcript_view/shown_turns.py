@@ -1,13 +1,13 @@
 """The text that the review page shows: a trace's turns, a window at a time, and what is derived from them."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
 from itertools import islice
 from typing import NotRequired, TypedDict
 
 from masft_core.errors import NotFoundError
-from masft_core.model import Kind, Structure, Turn
+from masft_core.model import Kind, Structure, Trace, Turn
 from masft_core.review.transcript_view.errors import failed_turns
 from masft_core.review.transcript_view.folds import QUIET_KINDS, Folds, Seen, find_folds
 from masft_core.review.transcript_view.outline import Node, outline_of
@@ -107,9 +107,15 @@ def _window(
     for row in rows:
         number, carrier = row["turn"], carriers[row["original"]]
         text = texts[number] if carrier == number else carrier
-        shown = sent[number] = ShownTurn(
+        sent[number] = ShownTurn(
             speaker=row["speaker"], recipient=row["recipient"], kind=row["kind"], time=row["time"], text=text
         )
+    _add_aids(sent, aids)
+    return Window(start=start, turns=list(sent.values()), styles={})
+
+
+def _add_aids(sent: Mapping[int, ShownTurn], aids: _Aids) -> None:
+    for number, shown in sent.items():
         folds = aids.folds[number]
         if folds.whole:
             shown["folded"] = folds.whole
@@ -124,7 +130,24 @@ def _window(
             sent[call.turn]["result"] = call.result_turn
         if call.result_turn is not None and call.result_turn in sent:
             sent[call.result_turn]["answers"] = (call.turn, call.tool)
-    return Window(start=start, turns=list(sent.values()), styles={})
+
+
+def whole_run(trace: Trace) -> tuple[Window, list[Node]]:
+    """Every turn with its style, and the outline, for a page that has no server to ask."""
+    found, structure = trace.turns, trace.structure
+    is_spoken = any(turn.kind not in QUIET_KINDS for turn in found)
+    aids = _Aids(structure, find_folds(found, is_spoken), frozenset(failed_turns(found, structure)))
+    carriers: dict[str, int] = {}
+    sent: dict[int, ShownTurn] = {}
+    for number, turn in enumerate(found):
+        carrier = carriers.setdefault(turn.text, number)
+        text = turn.text if carrier == number else carrier
+        sent[number] = ShownTurn(
+            speaker=turn.speaker, recipient=turn.recipient, kind=turn.kind, time=turn.time, text=text
+        )
+    _add_aids(sent, aids)
+    styles = {number: _style(structure, number, turn.kind, turn.text) for number, turn in enumerate(found)}
+    return Window(start=0, turns=list(sent.values()), styles=styles), outline_of(found, structure, aids.folds)
 
 
 @operation()

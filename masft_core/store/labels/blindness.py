@@ -36,10 +36,32 @@ def in_ended_rounds(db: Reader, keys: Keys, annotator: str | None = None) -> set
     return set(db.value(sql, [annotator]) or ())
 
 
-def works_alone(db: Reader, annotator: str) -> bool:
-    """A detector is nobody else. A judge is, since its verdicts are counted and compared as a person's are."""
-    sql = "SELECT 1 FROM reviews WHERE source != 'detector' AND (annotator != ? OR source = 'model') LIMIT 1"
-    return not db.rows(sql, [annotator])
+def is_only_person(db: Reader, annotator: str) -> bool:
+    """Whether nobody else was invited, was given traces or has reviewed. The annotators of a public data set, whose
+    labels came with its traces, are not of the project. Somebody without a name may be its one person.
+    """
+    persons = (
+        "(SELECT annotator FROM assignments UNION ALL "
+        "SELECT annotator FROM reviews WHERE source IN ('human', 'adjudicated') AND credit = '')"
+    )
+    if db.rows("SELECT 1 FROM invitations LIMIT 1"):
+        return False
+    annotator = annotator or db.value(f"SELECT coalesce(max(annotator), '') FROM {persons}")
+    return not db.rows(f"SELECT 1 FROM {persons} WHERE annotator != ? LIMIT 1", [annotator])
+
+
+def published_machines(db: Reader) -> frozenset[str]:
+    """The models whose labels came with a public data set."""
+    sql = "SELECT DISTINCT annotator FROM reviews WHERE source = 'model' AND credit != ''"
+    return frozenset(annotator for (annotator,) in db.rows(sql))
+
+
+def has_only_own_reviews(db: Reader, annotator: str, *, owns_models: bool) -> bool:
+    """Detectors' count as their own. With `owns_models` so do those of models, but for a public data set's."""
+    of_others = "if(source = 'model', credit != '' OR NOT ?, annotator != ?)"
+    return not db.rows(
+        f"SELECT 1 FROM reviews WHERE source != 'detector' AND {of_others} LIMIT 1", [owns_models, annotator]
+    )
 
 
 def reveals(db: Reader, annotator: str, keys: Keys) -> dict[tuple[int, str], str]:

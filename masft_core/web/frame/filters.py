@@ -7,9 +7,9 @@ import streamlit as st
 from masft_core.access.selection import RULES, TRACE_FILTERS, Selection
 from masft_core.access.signals import MOST_OFFERED
 from masft_core.formats.structure.expected import FINDINGS
-from masft_core.model import OUTCOMES
+from masft_core.model import MACHINE_SOURCES, OUTCOMES
 from masft_core.reports.charts.palette import OUTCOME_TITLES
-from masft_core.search.trace_list import Choices, filter_choices
+from masft_core.search.trace_list import Choices, filter_choices, progress
 from masft_core.web.frame import shell, url_state
 
 _SOURCES = {
@@ -103,7 +103,7 @@ def selection_bar(*, whose: bool = True, rounds: bool = True, counting: bool = T
                 "Round", choices.rounds, "in_round", format_func=_round, placeholder="All"
             )
         if whose:
-            chosen |= _whose(choices, "Adjudicated, else humans" if counting else "Everyone's")
+            chosen |= _whose(choices, counting)
         if counting:
             chosen |= _counting()
     selection = Selection(**chosen)
@@ -116,14 +116,26 @@ def _round(name: str) -> str:
     return name or "Outside any round"
 
 
-def _whose(choices: Choices, default: str) -> dict[str, Any]:
+def _whose(choices: Choices, counting: bool) -> dict[str, Any]:
+    default = "Adjudicated, else humans" if counting else "Everyone's"
     sources = {source for source, _ in choices.annotators}
     titles = {"": default} | {source: title for source, title in _SOURCES.items() if source in sources}
     titles |= {f"{source}:{name}": f"{name} ({source})" for source, name in choices.annotators}
+    first = list(titles).index(_first_source(choices) if counting else "")
     source, named, name = url_state.one(
-        st.selectbox, "Whose labels", titles, "whose", format_func=titles.get
+        st.selectbox, "Whose labels", titles, "whose", first, format_func=titles.get
     ).partition(":")
     return {"source": source or None, "annotator": name if named else None}
+
+
+def _first_source(choices: Choices) -> str:
+    """People's labels, or a machine's for as long as no person has finished a review."""
+    session, sources = shell.session(), {source for source, _ in choices.annotators}
+    machine = next((source for source in ("model", "detector") if source in sources), "")
+    people = {(source, name) for source, name in choices.annotators if source not in MACHINE_SOURCES}
+    if not machine or people - {("human", session.actor.name)} or (people and session.call(progress).finished):
+        return ""
+    return machine
 
 
 def _counting() -> dict[str, Any]:

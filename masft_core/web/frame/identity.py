@@ -7,6 +7,7 @@ import streamlit as st
 from masft_core.access import policy
 from masft_core.errors import MasftError, NotAllowedError
 from masft_core.runtime.operations import MAX_NAME_LENGTH, Actor, person_name
+from masft_core.study.unnamed_samples import take_unnamed_samples
 from masft_core.web.assets import static_text
 from masft_core.web.frame import url_state
 from masft_core.web.frame.text import plain
@@ -29,7 +30,10 @@ def current_actor() -> Actor:
 
 def set_name(name: str) -> None:
     """Has no effect on a server with sign-in."""
+    had_none = current_actor().awaits_name
     st.session_state[_NAME] = person_name(name)
+    if had_none:
+        host.current().workspace.session(current_actor()).call(take_unnamed_samples)
     if url_state.get("annotator"):
         url_state.put(annotator=st.session_state[_NAME])
 

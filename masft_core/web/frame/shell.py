@@ -5,9 +5,11 @@ from contextlib import contextmanager
 
 import streamlit as st
 
+from masft_core.access import policy
 from masft_core.access.selection import Selection
 from masft_core.access.traces import count_traces, hidden_traces
 from masft_core.errors import MasftError, NotAllowedError
+from masft_core.model import MACHINE_SOURCES
 from masft_core.runtime.operations import Session
 from masft_core.text.plurals import count
 from masft_core.web.assets import STATIC
@@ -103,6 +105,12 @@ def caution(texts: Sequence[str]) -> None:
 def blind_notice(selection: Selection) -> None:
     """Say that figures leave out what the person may not see yet."""
     if not (hidden := session().call(hidden_traces, selection)):
+        return
+    if selection.source in MACHINE_SOURCES and session().call(policy.suggestions_outside_rounds):
+        st.caption(
+            f"You read your sample without suggestions, so that it can check them. The {count(hidden, 'trace')} "
+            "left in it will count here as you finish each."
+        )
         return
     with st.container(horizontal=True, vertical_alignment="center", key="masft_banner_blind"):
         st.markdown(

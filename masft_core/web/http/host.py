@@ -43,6 +43,8 @@ class Host:
     own_folder: Path | None = None
     """Set while the demo is being served: the project that the user may move on to."""
     open_browser: bool = False
+    first_page: str = ""
+    """The path of the page to print and open at the start."""
     url: str = ""
     """Where people reach the server, once it has a port."""
     token: str = field(default="", repr=False)
@@ -95,7 +97,8 @@ class Host:
         if self.needs_sign_in:
             return team.signed_in_actor(self.workspace, cookies.get(self.sign_in_cookie, ""))
         name = team.known_name(self.workspace.store, unquote(cookies.get(NAME_COOKIE, "")) if name is None else name)
-        return Actor(name, lead=True, sees_all=not name or unquote(cookies.get(self.lead_view_cookie, "")) == name)
+        sees_all = not name or unquote(cookies.get(self.lead_view_cookie, "")) == name
+        return Actor(name, lead=True, sees_all=sees_all, awaits_name=not name)
 
 
 _host: Host | None = None

@@ -1,5 +1,6 @@
 """The routes that the review page calls."""
 
+import re
 from collections.abc import Callable
 from typing import Annotated, Any, TypedDict, get_type_hints
 
@@ -8,6 +9,10 @@ from starlette.responses import HTMLResponse, Response
 from starlette.routing import Mount, Route
 from starlette.staticfiles import StaticFiles
 
+from masft_core.access.masked import project_masker
+from masft_core.exporting.run_page import run_page
+from masft_core.exporting.shared_run import run_as_on_page, shared_run
+from masft_core.masking.options import masking_of
 from masft_core.model import stable_id
 from masft_core.review import side_by_side
 from masft_core.review.changes import ChangeResult
@@ -16,6 +21,7 @@ from masft_core.review.opening import Request, review_view
 from masft_core.review.queue import QueuePosition, position_in_queue
 from masft_core.review.reference import Reference, leftovers_of, reference_of
 from masft_core.review.transcript_view import shown_turns
+from masft_core.review.transcript_view.error_summary import ShownError, errors_of
 from masft_core.review.transcript_view.outline import Node
 from masft_core.review.transcript_view.styles import Style
 from masft_core.review.turns_version import require_turns_version
@@ -83,6 +89,22 @@ class TwoRuns(OfTrace):
 
 class PairsOfTurns(TwoRuns):
     pairs: Annotated[list[Annotated[tuple[TurnNumber, TurnNumber], Field(strict=False)]], Field(max_length=500)]
+
+
+class ShareRequest(OfTrace):
+    round: str = ""
+    adjudicate: bool = False
+    compare: bool = False
+    review_ids: list[str]
+    """Of the suggestions and other people's reviews to put beside the asker's own."""
+    mask: list[str]
+    """Empty for the exact text."""
+
+
+class SharedFile(TypedDict):
+    name: str
+    html: str
+    masking: str
 
 
 class ChangeResults(TypedDict):
@@ -153,6 +175,20 @@ def _leftovers(session: Session, body: OfTrace) -> Leftovers:
     return {"leftovers": session.call(leftovers_of, body.trace_id)}
 
 
+def _errors(session: Session, body: OfTrace) -> list[ShownError]:
+    return session.call(errors_of, body.trace_id)
+
+
+def _share(session: Session, body: ShareRequest) -> SharedFile:
+    masking = masking_of(body.mask or False)
+    page = Request(
+        trace_id=body.trace_id, round=body.round, adjudicate=body.adjudicate, compare=body.compare, bare=True
+    )
+    run = shared_run(session.call(run_as_on_page, page, body.review_ids), project_masker(session, masking))
+    stem = re.sub(r"\W+", "-", run["trace"]["name"])[:80].strip("-") or run["trace"]["trace_id"]
+    return SharedFile(name=f"{stem}.html", html=run_page(run), masking=run["masking"])
+
+
 def _route(name: str, handle: Callable[[Session, Any], object]) -> Route:
     def in_its_turns_version(session: Session, body: BrowserMessage) -> object:
         try:
@@ -184,6 +220,8 @@ CALLS: dict[str, Callable[[Session, Any], object]] = {
     "review/align": _align,
     "review/words": _words,
     "review/leftovers": _leftovers,
+    "review/errors": _errors,
+    "review/share": _share,
 }
 """By route. `scripts/write_server_types.py` declares their answers for the page's type checker."""
 ROUTES = [

@@ -52,7 +52,7 @@ async def lifespan(_: object) -> AsyncIterator[None]:
 
 
 def _greet(server: host.Host) -> None:
-    link = server.url
+    link = server.url + server.first_page
     print(f"MASFT Workbench is serving {server.workspace.folder} at {link}", flush=True)
     if server.needs_sign_in:
         session = server.workspace.session()

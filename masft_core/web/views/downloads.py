@@ -37,7 +37,7 @@ def waiting_changes(container: Container) -> None:
     counter(key=key, data=data, height=0, on_count_change=lambda: None)
     if count:
         text = (
-            "{n} {change|changes} made in this browser {is|are} not saved yet, so exports lack {it|them}. "
+            "{n} {change|changes} made in this browser {is|are} not saved yet, so figures and exports lack {it|them}. "
             "Open Review under the same name to save {it|them}, or to see why {it was|they were} refused."
         )
         container.warning(agree(text, count), icon=":material/cloud_off:")

@@ -68,7 +68,7 @@ export class App {
     this.#way = wayIn(parameters);
     this.#open({
       trace_id: parameters.get("trace") || undefined,
-      turn: numberIn(parameters, "turn"),
+      turn: target?.span?.start_turn ?? numberIn(parameters, "turn"),
       label: parameters.get("label"),
       start: numberIn(parameters, "start"),
       end: numberIn(parameters, "end"),
@@ -139,8 +139,21 @@ export class App {
     this.#arrive(page, acts, destination);
     this.#follow(page);
     this.#queue = this.#lookAhead(page);
-    page.loadRest().then(() => (early && !page.signal.aborted ? page.refresh() : undefined));
+    page.loadRest();
+    if (early) this.#checkAgain(page);
     return true;
+  }
+
+  /**
+   * An answer that was asked for in advance may be old. A trace that was deleted since is passed over.
+   * @param {PageState} page
+   */
+  async #checkAgain(page) {
+    await new Promise((resolve) => setTimeout(resolve, LOOK_AHEAD_MS));
+    if (!page.signal.aborted) await page.refresh();
+    if (!page.gone || page !== this.page) return;
+    await this.#go("next");
+    this.page?.say(page.gone);
   }
 
   /**
@@ -161,6 +174,7 @@ export class App {
       page.emit("show", { turn, hit });
     }
     if (this.#way.find) find.preset(this.#way.find, this.#way.kind);
+    if (target?.span) page.emit("show", { turn: target.span.start_turn, span: target.span });
     if (target) page.aim({ span: target.span, turns: target.turns });
     if (target?.owed) tagging.tag(page.codebook.get(target.owed));
     if (otherRun) pairing.open(otherRun, asked != null || !!label);
@@ -255,6 +269,7 @@ export class App {
    */
   #go(direction) {
     this.#moving = this.#moving.then(() => this.#step(direction)).catch(reportError);
+    return this.#moving;
   }
 
   /** @param {Direction} direction */
@@ -268,9 +283,12 @@ export class App {
     if (!stop) return page.say(direction === "next" ? page.atEnd : "This is the first trace.");
     const { turn = null, start = null, end = null, label = null } = this.#destination;
     const left = { trace_id: page.trace.id, turn, start, end, label, round: this.#task.round ?? null };
-    if (!(await this.#open(stop))) return;
-    if (direction === "next") this.#trail.push(left);
-    else this.#trail.pop();
+    if (!(await this.#open(stop))) {
+      // The trace may have been deleted, so the next press asks for the way again.
+      if (stop === this.#trail.at(-1)) this.#trail.pop();
+      this.#queue = null;
+    } else if (direction === "previous") this.#trail.pop();
+    else if (!page.gone) this.#trail.push(left);
   }
 
   /** @param {ApiError} error @param {Destination} destination */

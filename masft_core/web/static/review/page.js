@@ -5,70 +5,35 @@ import { listenToKeys } from "./actions/keys.js";
 import { Selecting } from "./actions/selection.js";
 import { Tagging } from "./actions/tagging.js";
 import { Pairing } from "./side-by-side/pairing.js";
-import { around, button, fill, h } from "./dom.js";
+import { around, fill, h } from "./dom.js";
+import { errorSummary } from "./navigation/errors.js";
 import { minimap } from "./navigation/minimap.js";
 import { Outline } from "./navigation/outline.js";
-import { filterMenu, FindBar, turnBox } from "./navigation/toolbar.js";
+import { filterMenu, FindBar, toolbar } from "./navigation/toolbar.js";
 import { dock } from "./panels/dock.js";
 import { header } from "./panels/header.js";
 import { ModePanel, promptOf } from "./panels/mode-panel.js";
+import { notices } from "./panels/notices.js";
 import { Pane } from "./panels/panes.js";
 import { conclusion, reviewLists } from "./panels/review-panel.js";
 import { causeList } from "./panels/verdict.js";
 import { laneHeads } from "./transcript/lanes.js";
 import { Transcript } from "./transcript/transcript.js";
 
-const NOTICE_MS = 4500;
 /** In a narrower window the outline starts closed. */
 const ROOMY_PIXELS = 1100;
 const DOCK_PIXELS = 350;
 /** Requests for the focus that the lists answer. */
 const IN_LISTS = /^(note|decision|tags|others|reason)/;
 
-/** @param {PageState} page @param {Pane} modes */
-function notices(page, modes) {
-  const element = h("div.mr-notice", { role: "status" });
-  let timer = 0;
-  page.on("notice", (message) => {
-    clearTimeout(timer);
-    element.textContent = message;
-    timer = setTimeout(() => fill(element), NOTICE_MS);
-  });
-  // What the next digit will do is always in sight.
-  page.on("prefix", () => {
-    if (modes.isOpen) return;
-    clearTimeout(timer);
-    fill(element, page.prefix && promptOf(page.prefix));
-  });
-  return element;
-}
-
-/** @param {PageState} page @param {Acts} acts */
-function toolbar(page, { transcript, find, filter, leave }) {
-  const turn = turnBox(page, leave);
-  const unfold = button("Unfold", () => transcript.toggleAll(), { title: "Unfold all turns (O)" });
-  const raw = button("Raw", () => page.toggleRaw(), { title: "Show the text as it is stored (R)" });
-  page.on("drawn", () => {
-    unfold.setAttribute("aria-pressed", String(transcript.folds.allOpen));
-    raw.setAttribute("aria-pressed", String(page.raw));
-  });
-  page.on("focus", (name) => {
-    if (name !== "find" && name !== "turn") return;
-    const input = name === "find" ? find.input : turn.querySelector("input");
-    input?.focus();
-    input?.select();
-  });
-  return h("div.mr-toolbar", null, find.element, h("div.mr-row", null, filter, unfold, raw, turn));
-}
-
 /**
  * What has been marked, tags and causes, stands under the outline, so that the modes stay where they are as it grows.
- * While the outline is closed, it stands under the modes.
+ * While the outline is closed, it stands under the reference, and under the modes only if that is closed too.
  * @param {PageState} page @param {Acts} acts
  */
 function fillPanes(page, acts) {
   const { outline, task, modes } = acts.panes;
-  const host = () => (outline.isOpen ? outline : modes);
+  const host = () => [outline, task].find((pane) => pane.isOpen) ?? modes;
   // This listens before the fields do, since a hidden field cannot take the focus.
   page.on("focus", (name) => {
     if (name === "outline") outline.toggle(true);
@@ -83,7 +48,7 @@ function fillPanes(page, acts) {
   dock(page, task);
   const moveLists = () => {
     for (const list of lists)
-      if (list.parentElement !== host().body) host().body.insertBefore(list, outline.isOpen ? null : last);
+      if (list.parentElement !== host().body) host().body.insertBefore(list, host() === modes ? last : null);
   };
   page.on("layout", moveLists);
   moveLists();
@@ -148,17 +113,22 @@ export function drawPage(root, page, { go, visit, leaveList, giveName }) {
   };
   root.addEventListener("mousedown", keepSelection, { signal: page.signal });
 
+  // What the next digit will do is always in sight.
+  const notice = notices(page);
+  page.on("prefix", () => panes.modes.isOpen || fill(notice, page.prefix && promptOf(page.prefix)));
+
   const reader = h(
     "section.mr-reader",
     { "aria-label": "Trace" },
     toolbar(page, acts),
+    errorSummary(page),
     h(
       "div.mr-reading",
       null,
       h("div.mr-sheet", null, acts.pairing.element, laneHeads(page), transcript.element),
       minimap(page, transcript),
     ),
-    notices(page, panes.modes),
+    notice,
   );
   const columns = [panes.outline.element, reader, panes.task.element, panes.modes.element];
   fill(root, header(page, acts), h("div.mr-columns", null, columns));

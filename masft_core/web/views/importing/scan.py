@@ -5,7 +5,7 @@ import streamlit as st
 from masft_core.importing.jobs import SCANNING
 from masft_core.importing.scan.values import ScanReport, ScanRequest
 from masft_core.text.plurals import count
-from masft_core.web.frame import identity, jobs, shell
+from masft_core.web.frame import jobs, shell
 from masft_core.web.http import host
 from masft_core.web.views.importing.trace_upload import MOST_MESSAGES
 
@@ -37,13 +37,11 @@ def draw() -> None:
     if is_shared:
         output, scheduler = own_folder, ""
     path, output = (text.strip().strip("\"'") for text in (path, output))
-    if lacks_name := bool(size and not session.actor.name):
-        identity.ask_name()
-    is_ready = bool(path and output) and not (lacks_name or jobs.is_running(job))
+    is_ready = bool(path and output) and not jobs.is_running(job)
     if st.button("Scan", type="primary", icon=":material/radar:", disabled=not is_ready):
         request = ScanRequest(
             [path], output, sample=size, stratify=field, equal=equal and bool(field), seed=seed,
-            scheduler=scheduler.strip() or None, annotators=(session.actor.name,),
+            scheduler=scheduler.strip() or None, annotators=(session.actor.assignee,),
         )  # fmt: skip
         jobs.start(session, SCANNING, f"The scan of {path}", request)
     if job and (report := SCANNING.result(session)):

@@ -28,8 +28,7 @@ def offer_sample(selection: Selection, available: int, *, primary: bool = False)
         f"Read {size} at random",
         type="primary" if primary else "secondary",
         icon=":material/shuffle:",
-        disabled=not actor.name,
-        help=hint if actor.name else "Give your name first, so that the sample is yours.",
+        help=hint,
     ):
         read_on(shell.session().call(rounds.read_at_random, selection, size))
 

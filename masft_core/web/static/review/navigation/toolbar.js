@@ -24,8 +24,8 @@ export class FindBar {
   #searching = null;
   #asked = 0;
 
-  /** @param {PageState} page */
-  constructor(page) {
+  /** A search with typos needs the server. @param {PageState} page */
+  constructor(page, { fuzzy = true } = {}) {
     this.#page = page;
     this.#finder = new Finder(page);
     this.input = h("input", {
@@ -38,7 +38,7 @@ export class FindBar {
         if (event.key === "Enter") this.step(event.shiftKey ? -1 : 1);
       },
     });
-    this.kind = choice("Kind of search", KINDS, "literal", () => this.#search(true));
+    this.kind = choice("Kind of search", fuzzy ? KINDS : KINDS.slice(0, -1), "literal", () => this.#search(true));
     this.status = h("span.mr-find-count", { role: "status" });
     const steps = [
       signButton("↑", "Previous hit (,)", () => this.step(-1)),
@@ -205,7 +205,7 @@ export function filterMenu(page) {
 }
 
 /** @param {PageState} page @param {() => void} leave */
-export function turnBox(page, leave) {
+function turnBox(page, leave) {
   const last = page.trace.length - 1;
   /** @type {HTMLInputElement} */
   const input = h("input", {
@@ -228,4 +228,22 @@ export function turnBox(page, leave) {
   page.on("cursor", draw);
   draw();
   return h("label.mr-turn-box", { hidden: last < 0 }, "Turn", input, `of 0–${last}`);
+}
+
+/** @param {PageState} page @param {Pick<Acts, "transcript" | "find" | "filter" | "leave">} acts */
+export function toolbar(page, { transcript, find, filter, leave }) {
+  const turn = turnBox(page, leave);
+  const unfold = button("Unfold", () => transcript.toggleAll(), { title: "Unfold all turns (O)" });
+  const raw = button("Raw", () => page.toggleRaw(), { title: "Show the text as it is stored (R)" });
+  page.on("drawn", () => {
+    unfold.setAttribute("aria-pressed", String(transcript.folds.allOpen));
+    raw.setAttribute("aria-pressed", String(page.raw));
+  });
+  page.on("focus", (name) => {
+    if (name !== "find" && name !== "turn") return;
+    const input = name === "find" ? find.input : turn.querySelector("input");
+    input?.focus();
+    input?.select();
+  });
+  return h("div.mr-toolbar", null, find.element, h("div.mr-row", null, filter, unfold, raw, turn));
 }

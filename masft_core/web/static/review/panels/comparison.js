@@ -10,7 +10,7 @@ const namesOf = (reviews) => reviews.map(({ name }) => name).join(", ");
 
 /** @param {PageState} page */
 function differences({ proposals, codebook }) {
-  const finished = proposals.people.filter(({ source, status }) => source === "human" && status === "finished");
+  const { finished } = proposals;
   /** @param {string} head @param {number | string} colour @param {string[]} sides */
   const line = (head, colour, sides) =>
     h("li", { "data-colour": colour }, h("span.mr-chip", null, head), " ", sides.join("; "));
@@ -60,10 +60,7 @@ const isBefore = (a, b) => a.end_turn < b.start_turn || (a.end_turn === b.start_
  */
 export function remarks(page) {
   const element = h("div.mr-comparison");
-  /**
-   * @param {string} name @param {string} said
-   * string[]
-   */
+  /** @param {string} name @param {string} said */
   const line = (name, said) => said && h("p.mr-remark", null, h("b", null, name), `: ${said}`);
   /** @param {Author} author */
   const state = ({ status, labels, memo }) => [STATUS[status] ?? (!labels.length && "no labels"), memo && `“${memo}”`];
@@ -102,12 +99,12 @@ export function comparison(page, { deciding }) {
     else if (page.view.may_compare)
       fill(
         element,
-        h("p.mr-empty", null, "Looking is recorded. Agreement uses your verdicts from before you looked."),
+        h("p.mr-empty", null, "That you looked is recorded. Agreement counts your labels as they were before."),
         show,
       );
     else fill(element, h("p.mr-empty", null, "Others' labels stay hidden until you finish this trace."));
   };
-  page.on(page.adjudicating ? ["proposals", "review"] : "proposals", draw);
+  page.on(["proposals", "review"], draw);
   draw();
   return element;
 }

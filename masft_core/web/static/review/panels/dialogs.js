@@ -6,7 +6,7 @@ import { button, count, fill, h, signButton } from "../dom.js";
 import { noteField } from "./fields.js";
 
 /** @param {HTMLElement} root @param {string} title @param {...Child} content */
-function open(root, title, ...content) {
+export function openDialog(root, title, ...content) {
   const body = h("div.mr-dialog-body", { tabindex: 0, autofocus: true }, content);
   /** @type {HTMLDialogElement} */
   const dialog = h(
@@ -55,11 +55,20 @@ function fetched(texts) {
 /** @param {HTMLElement} root @param {PageState} page */
 export function showLeftovers(root, { trace, call }) {
   const texts = call("review/leftovers", { trace_id: trace.id }).then(({ leftovers }) => leftovers);
-  open(root, "Left out of the transcript", fetched(texts));
+  openDialog(root, "Left out of the transcript", fetched(texts));
 }
 
-/** @param {HTMLElement} root @param {PageState} page */
-export function showTask(root, page) {
+/** @param {HTMLElement} root @param {PageState} page @param {{ offline?: boolean }} [options] */
+export const taskButton = (root, page, options) =>
+  button(
+    [h("b", null, "Task "), page.trace.facts.task.slice(0, 400) || "not given"],
+    () => showTask(root, page, options),
+    { title: `The whole task and the metadata${options?.offline ? "" : " (q)"}` },
+    "button.mr-task",
+  );
+
+/** `offline`, it links to no other page. @param {HTMLElement} root @param {PageState} page */
+export function showTask(root, page, { offline = false } = {}) {
   const { name, trace_id, system, outcome, meta } = page.trace.facts;
   const rows = [
     ["Name", name],
@@ -75,7 +84,7 @@ export function showTask(root, page) {
   );
   const href = `interaction?trace=${encodeURIComponent(trace_id)}`;
   const graph = h("a.mr-link", { href, target: "_blank" }, "See who talks to whom in this trace");
-  open(root, "Task", taskOf(page), table, graph);
+  openDialog(root, "Task", taskOf(page), table, !offline && page.trace.agents.length > 1 && graph);
 }
 
 /**
@@ -92,7 +101,7 @@ export function showKeys(root, groups) {
     ),
     h("dd", null, says),
   ];
-  open(
+  openDialog(
     root,
     "Keys",
     h(
@@ -115,13 +124,13 @@ export function askForFlag(root, mode, deciding) {
     note,
     button("Flag the definition", send, null, "button.mr-button.is-primary"),
   ];
-  open(root, `Flag ${titleOf(mode)}`, h("div.mr-editor", null, parts));
+  openDialog(root, `Flag ${titleOf(mode)}`, h("div.mr-editor", null, parts));
   note.focus();
 }
 
 /** @param {HTMLElement} root @param {Outbox} outbox */
 export function showUnsaved(root, outbox) {
-  const body = open(root, "Changes that are not saved");
+  const body = openDialog(root, "Changes that are not saved");
   /** @param {Outbox["refused"][number]} refused */
   const refusal = ([key, { change, error }]) =>
     h(

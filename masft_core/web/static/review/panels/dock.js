@@ -71,7 +71,9 @@ export function dock(page, pane) {
     fill(element, task, facts.why_hidden && h("p.mr-empty", null, facts.why_hidden));
     if (!facts.has_reference) return;
     try {
-      const reference = await page.call("review/reference", { trace_id });
+      const reference = await page.keepAsking("review/reference", { trace_id }, (message) =>
+        fill(element, h("p.mr-warning", null, `${message} The reference comes when it is back.`), task),
+      );
       const { compared, others } = parts(page, reference);
       fill(element, compared, task, others);
       for (const action of reference.actions ?? []) {

@@ -1,6 +1,7 @@
 // The top of the page: which trace this is, its task and outcome, and whether the work is saved.
 
-import { showLeftovers, showTask, showUnsaved } from "./dialogs.js";
+import { showLeftovers, showUnsaved, taskButton } from "./dialogs.js";
+import { showShare } from "./share.js";
 import { outcomeFact, siblingChips } from "../side-by-side/siblings.js";
 import { button, count, h, signButton } from "../dom.js";
 
@@ -25,7 +26,7 @@ function saveState(root, { outbox, signal }) {
 
 /** @param {PageState} page @param {Acts} acts */
 export function header(page, { root, go, leaveList, help, panes, pairing }) {
-  const { name, system, outcome, task, has_leftovers } = page.trace.facts;
+  const { name, system, outcome, has_leftovers } = page.trace.facts;
   const { round, source } = page.review.address;
   const position = h("span.mr-position");
   const done = h("small.mr-gap");
@@ -72,17 +73,13 @@ export function header(page, { root, go, leaveList, help, panes, pairing }) {
       saveState(root, page),
       undo,
       redo,
+      button("Share", () => showShare(root, page), { title: "Copy a link, or save the run as a file (U)" }),
       signButton("?", "Keys (?)", help),
     ),
     h(
       "div.mr-row",
       null,
-      button(
-        [h("b", null, "Task "), task.slice(0, 400) || "not given"],
-        () => showTask(root, page),
-        { title: "The whole task and the metadata (q)" },
-        "button.mr-task",
-      ),
+      taskButton(root, page),
       has_leftovers && button("Left out", () => showLeftovers(root, page), { title: LEFTOVERS }, "button.mr-link"),
       siblingChips(page, pairing),
       h(

@@ -26,7 +26,7 @@ export class Pairing {
     this.#panes = panes;
     this.#visit = visit;
     /** @type {Promise<Siblings | null>} */
-    this.siblings = page.call("review/siblings", { trace_id: page.trace.id }).catch(() => null);
+    this.siblings = page.keepAsking("review/siblings", { trace_id: page.trace.id }).catch(() => null);
     page.on("drawn", () => this.#catchUp());
     page.on(["drawn", "hits"], () => this.#paint());
     page.on("showInOtherRun", (hit) => this.#showOther(hit));
@@ -34,29 +34,34 @@ export class Pairing {
 
   /** Opens the run that contrasts best, or closes the one that is open. */
   async toggle() {
-    if (this.#page.sideBySide) return this.close();
-    const contrast = (await this.siblings)?.contrast;
-    if (contrast) return this.open(contrast);
-    this.#page.say(this.#page.trace.facts.why_hidden || "The project has no other run of this task.");
+    const page = this.#page;
+    if (page.sideBySide) return this.close();
+    try {
+      const { contrast } = await page.call("review/siblings", { trace_id: page.trace.id });
+      if (contrast) return this.open(contrast);
+      page.say(page.trace.facts.why_hidden || "The project has no other run of this task.");
+    } catch (error) {
+      page.say(`No run could be put beside this one. ${asApiError(error).message}`);
+    }
   }
 
-  /** @param {string} id @param {boolean} [stay] where the reader is, and not at the first difference */
+  /** @param {string} id @param {boolean} [stay] where the reader is, and not where the runs first act differently */
   async open(id, stay) {
     const [page, asked] = [this.#page, ++this.#asked];
     const isWanted = () => asked === this.#asked && !page.signal.aborted;
     const slow = setTimeout(() => isWanted() && page.say("Aligning the two runs…"), 400);
     try {
       const sideBySide = await SideBySide.load(page, id);
+      clearTimeout(slow);
       if (!isWanted()) return;
       page.say("");
       this.#set(sideBySide);
-      const [first] = sideBySide.differing;
+      const first = sideBySide.firstAction ?? sideBySide.differing.at(0);
       if (first === undefined) page.say("The two runs are the same, turn for turn.");
       else if (!stay) await this.#goTo(sideBySide, first);
     } catch (error) {
-      if (isWanted()) page.say(`No run could be put beside this one. ${asApiError(error).message}`);
-    } finally {
       clearTimeout(slow);
+      if (isWanted()) page.say(`No run could be put beside this one. ${asApiError(error).message}`);
     }
   }
 

@@ -29,14 +29,14 @@ export class SideBySide {
 
   /** @param {PageState} page @param {string} id */
   static async load(page, id) {
-    const { trace: facts, pairs } = await page.call("review/align", { trace_id: page.trace.id, beside: id });
-    const trace = new Trace(facts, { start: 0, turns: [], styles: {} });
+    const alignment = await page.call("review/align", { trace_id: page.trace.id, beside: id });
+    const trace = new Trace(alignment.trace, { start: 0, turns: [], styles: {} });
     while (!trace.complete) trace.add(await page.call("review/turns", { trace_id: id, start: trace.firstMissing() }));
-    return new SideBySide(page, trace, pairs);
+    return new SideBySide(page, trace, alignment);
   }
 
-  /** @param {PageState} page @param {Trace} trace @param {Answers["review/align"]["pairs"]} pairs */
-  constructor(page, trace, pairs) {
+  /** @param {PageState} page @param {Trace} trace @param {Answers["review/align"]} alignment */
+  constructor(page, trace, { pairs, lone_calls: [here, there] }) {
     this.#page = page;
     this.trace = trace;
     this.folds = new Folds(trace);
@@ -54,6 +54,9 @@ export class SideBySide {
       if (equal) this.equal.add(own);
     }
     precede(rows, trace.length);
+    const acting = [...here.slice(0, 1), ...there.slice(0, 1).map((turn) => this.rowOf[turn])];
+    /** The first row at which one run makes a call that the other never makes. */
+    this.firstAction = acting.length ? Math.min(...acting) : undefined;
     this.folds.startsFolded = (n) => trace.turns[n].kind === "log" && !!trace.turns[n].folded;
   }
 

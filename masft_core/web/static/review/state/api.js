@@ -1,6 +1,8 @@
 // Calls the server's JSON routes as one annotator.
 
 const PATIENCE_MS = 30_000;
+/** Masking a shared run reads every trace of the project. */
+const SHARING_PATIENCE_MS = 1_800_000;
 
 export class ApiError extends Error {
   /**
@@ -33,7 +35,7 @@ export function connect(project, annotator) {
           "X-Masft-Annotator": encodeURIComponent(annotator),
         },
         body: JSON.stringify(body),
-        signal: AbortSignal.timeout(PATIENCE_MS),
+        signal: AbortSignal.timeout(route === "review/share" ? SHARING_PATIENCE_MS : PATIENCE_MS),
       });
       answer = await response.json();
     } catch {

@@ -57,6 +57,8 @@ export class PageState {
   raw;
   /** What to say in place of going on, once it is known that no other trace of the queue needs this annotator. */
   atEnd = "";
+  /** What the server said, once the trace has turned out to be deleted. */
+  gone = "";
   /** @type {Map<keyof PageEvents, ((detail: any) => unknown)[]>} */
   #listeners = new Map();
   #closing = new AbortController();
@@ -134,6 +136,10 @@ export class PageState {
   }
 
   mayWrite() {
+    if (this.gone) {
+      this.say(this.gone);
+      return false;
+    }
     if (!this.annotator) {
       this.say("Give your name first, so that your tags are saved under it.");
       this.emit("focus", "name");
@@ -271,11 +277,14 @@ export class PageState {
       if (this.signal.aborted || time < this.#loadedAt) return;
       if (view.rests_on !== this.view.rests_on)
         this.say("A review has changed since you opened this trace. Look again.");
+      this.gone = "";
       this.#load({ ...this.view, ...view }, time);
       this.emit("review");
       this.emit("proposals");
     } catch (error) {
-      if (reveal) this.say(asApiError(error).message);
+      const { status, message } = asApiError(error);
+      if (status === 404) this.gone = message;
+      if (reveal || this.gone) this.say(message);
     }
   }
 
@@ -289,22 +298,40 @@ export class PageState {
     this.proposals = new Proposals(view, this.codebook, this.review);
   }
 
+  /**
+   * Asks until the server answers, and tells `onAway` each time that it does not. It never settles once the trace is closed.
+   * @template {keyof Answers} Route
+   * @param {Route} route @param {object} body @param {(message: string) => unknown} [onAway]
+   * @returns {Promise<Answers[Route]>}
+   */
+  async keepAsking(route, body, onAway) {
+    while (!this.signal.aborted) {
+      try {
+        return await this.call(route, body);
+      } catch (error) {
+        const { passing, message } = asApiError(error);
+        if (!passing) throw error;
+        onAway?.(message);
+        await pause(RETRY_MS);
+      }
+    }
+    return new Promise(() => {});
+  }
+
   /** Fetches the outline, and the turns that the first window left out, nearest first. */
   async loadRest() {
     const { trace } = this;
     const trace_id = trace.id;
     await pause(AFTER_FIRST_PAINT_MS);
-    for (let outlined = false; !this.signal.aborted && !(outlined && trace.complete); ) {
-      try {
-        if (outlined) trace.add(await this.call("review/turns", { trace_id, start: trace.firstMissing(this.cursor) }));
-        else trace.outline = await this.call("review/outline", { trace_id });
-        this.emit(outlined ? "turns" : "outline");
-        outlined = true;
-      } catch (error) {
-        const { passing, message } = asApiError(error);
-        if (!passing) return this.say(message);
-        await pause(RETRY_MS);
+    try {
+      trace.outline = await this.keepAsking("review/outline", { trace_id });
+      this.emit("outline");
+      while (!trace.complete) {
+        trace.add(await this.keepAsking("review/turns", { trace_id, start: trace.firstMissing(this.cursor) }));
+        this.emit("turns");
       }
+    } catch (error) {
+      this.say(asApiError(error).message);
     }
   }
 }

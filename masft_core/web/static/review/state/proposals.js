@@ -9,6 +9,9 @@ const turnSpan = (turn) => ({ start_turn: turn, start_offset: 0, end_turn: turn,
 
 export class Proposals {
   #review;
+  #adjudicating;
+  /** @type {StoredReview | null} The annotator's own review, as the server last had it. */
+  #stored;
   /** @type {Map<string | undefined, Label> | null} */
   #origins = null;
 
@@ -16,8 +19,10 @@ export class Proposals {
    * `others` and `machines` are lists of reviews.
    * @param {View} view @param {Codebook} codebook @param {Review} review
    */
-  constructor({ others, machines }, codebook, review) {
+  constructor({ others, machines, source: own, review: stored }, codebook, review) {
     this.#review = review;
+    this.#adjudicating = own === "adjudicated";
+    this.#stored = stored;
     this.people = others ?? [];
     /** @type {Map<string, Proposal>} */
     const found = new Map();
@@ -79,6 +84,8 @@ export class Proposals {
    * @param {Proposal} proposal
    */
   stateOf(proposal) {
+    // Outside adjudication, a cause that two people share was not taken from either.
+    if (!proposal.machine && !this.#adjudicating) return "open";
     const { cause } = proposal;
     const taken = cause ? this.#review.attributions.some((own) => sameCause(own, cause)) : this.adopted(proposal);
     const decision = this.decisionOn(proposal)?.decision;
@@ -99,6 +106,14 @@ export class Proposals {
     return members.map(({ id }) => this.#review.decisions.get(id)).find((decision) => decision?.decision);
   }
 
+  /** The finished reviews to compare: other people's and, unless it is an adjudication, the annotator's own. */
+  get finished() {
+    const { labels, attributions, unsure, status, outcome } = this.#review;
+    const now = { name: "you", labels: [...labels.values()], attributions, unsure: [...unsure], status, outcome };
+    const own = this.#stored ? [/** @type {Author} */ ({ ...this.#stored, ...now })] : [];
+    return [...own, ...this.people].filter((one) => one.source === "human" && one.status === "finished");
+  }
+
   /**
    * The names of those whose finished review says that the mode is present, and that it is absent.
    * @param {Mode} mode @param {Codebook} codebook
@@ -108,8 +123,8 @@ export class Proposals {
     const votes = { present: [], absent: [] };
     /** @param {string[]} ids */
     const names = (ids) => ids.some((id) => codebook.get(id).id === mode.id);
-    for (const review of this.people) {
-      if (review.source !== "human" || review.status !== "finished" || names(review.unsure)) continue;
+    for (const review of this.finished) {
+      if (names(review.unsure)) continue;
       if (names(review.labels.map((label) => label.mode_id))) votes.present.push(review.name);
       else if (names(review.modes_covered)) votes.absent.push(review.name);
     }

@@ -15,6 +15,8 @@ declare namespace Server {
     "review/align": Alignment;
     "review/words": Array<[Array<[number, number]>, Array<[number, number]>]>;
     "review/leftovers": Leftovers;
+    "review/errors": Array<ShownError>;
+    "review/share": SharedFile;
   }
   type Change = PutLabel | DeleteLabel | SetAttributions | SetReview | SetUnsure | SetStatus | Cover | AddOpenCode | Decide | FlagMode | Withdraw;
   interface ChangeResults {
@@ -53,7 +55,7 @@ declare namespace Server {
     styles: Record<string, Style>;
   }
   interface Node {
-    kind: "attempt" | "phase" | "agent" | "sub_agent" | "turn" | "call" | "loop";
+    kind: "attempt" | "phase" | "agent" | "sub_agent" | "abandoned" | "turn" | "call" | "loop";
     name: string;
     first: number;
     last: number;
@@ -88,9 +90,23 @@ declare namespace Server {
   interface Alignment {
     trace: ShownTrace;
     pairs: Array<[number, number, boolean]>;
+    lone_calls: [Array<number>, Array<number>];
   }
   interface Leftovers {
     leftovers: Record<string, string>;
+  }
+  interface ShownError {
+    text: string;
+    count: number;
+    tools: Array<string>;
+    agents: Array<string>;
+    sub_agents: number;
+    turns: Array<number>;
+  }
+  interface SharedFile {
+    name: string;
+    html: string;
+    masking: string;
   }
   interface PutLabel {
     op_id: string;
@@ -198,6 +214,17 @@ declare namespace Server {
     cut?: string;
     action: "withdraw";
   }
+  interface SharedRun {
+    trace: ShownTrace;
+    window: Window;
+    outline: Array<Node>;
+    diffs: Record<string, Array<["same" | "removed" | "added" | "skipped", string]>>;
+    errors: Array<ShownError>;
+    reference: Reference;
+    codebook: ShownCodebook;
+    reviews: Array<ShownReview>;
+    masking: string;
+  }
   interface ChangeResult {
     op_id: unknown;
     ok: boolean;
@@ -234,6 +261,7 @@ declare namespace Server {
     meta: Record<string, string>;
     n_turns: number;
     agents: Array<string>;
+    failed_calls: number;
     has_reference: boolean;
     has_checklist: boolean;
     why_hidden: string;

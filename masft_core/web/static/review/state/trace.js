@@ -78,11 +78,13 @@ export class Trace {
   }
 
   /**
-   * The turn's speaker, unless that is a tool or the log.
+   * Who answers for the turn: of a tool's result its caller, else the speaker, unless that is a tool or the log.
    * @param {number} n
    */
   agentOf(n) {
-    return this.agents.find((agent) => agent === this.turns[n]?.speaker) ?? null;
+    const { speaker, recipient, answers } = this.turns[n] ?? {};
+    const name = answers ? (this.turns[answers[0]]?.speaker ?? recipient) : speaker;
+    return this.agents.find((agent) => agent === name) ?? null;
   }
 
   /**
