@@ -127,6 +127,9 @@ class Conversation:
             queue.append(call)
         return call
 
+    def put_before(self, call: Call, turn: Turn) -> None:
+        self._slots[call.slot].insert(0, turn)
+
     def append(self, turn: Turn) -> None:
         self._slots.append([turn])
         if turn.kind not in ("log", "system"):

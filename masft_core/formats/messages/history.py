@@ -195,9 +195,19 @@ class History:
                 text = f"The result of {call.part.tool}, as the model was given it:\n{part.text}"
                 self.note(text, replace(moment, agent=LOG))
 
+    def _call_made_by(self, message: Message) -> Call | None:
+        """The message's first call, if it has been shown."""
+        made = next((part for part in message.parts if part.kind == "tool_call"), None)
+        call = self._call_ids.get((made.call_id, made.tool)) if made else None
+        return call if call and made and key_of(call.part) == key_of(made) else None
+
     def _show_new(self, message: Message, part: Part, moment: Moment, sender: str) -> None:
         key, reply = key_of(part), self._last_reply.get(moment.agent, "")
         self.shown[key] += 1
+        if part.kind == "thought" and (call := self._call_made_by(message)):
+            # Some tracers record reasoning only where the next request repeats it.
+            self.conversation.put_before(call, Draft(call.turn.speaker, part.text, "thought", time=call.turn.time))
+            return
         before, echoed, after = key.partition(reply) if len(reply) >= _SHORTEST_ECHO else (key, "", "")
         if part.kind == "message" and moment.agent in self._last_reply:
             # A ReAct loop sends what the tool said as text: alone, after the reply, or after the prompt and the reply.

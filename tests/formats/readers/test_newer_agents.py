@@ -133,6 +133,35 @@ def test_an_ag2_manager_s_broadcasts_are_not_said_again(read, script):
     assert list(map(script, readings)) == [["Cook message: Jars?", "Keeper message: Jars?"]] * 2
 
 
+def test_reasoning_that_only_the_next_request_has_comes_before_its_call(read):
+    def span(number, sent, **response):
+        attributes = {"ai.model.id": "toy", "ai.prompt.messages": json.dumps(sent)}
+        attributes |= {f"ai.response.{key}": value for key, value in response.items()}
+        ids = {"traceId": "ab", "spanId": f"{number}"}
+        return {
+            "name": "ai.doGenerate",
+            "_spanContext": ids,
+            "attributes": attributes,
+            "startTime": [2 * 10**9, number],
+        }
+
+    call = {"type": "tool-call", "toolCallId": "c", "toolName": "count", "input": {}}
+    result = {"type": "tool-result", "toolCallId": "c", "output": {"type": "error-text", "value": "no shelf"}}
+    sent = [
+        {"role": "user", "content": "Jars?"},
+        {"role": "assistant", "content": [{"type": "reasoning", "text": "Count them."}, call]},
+        {"role": "tool", "content": [result]},
+    ]
+    [reading] = read([span(1, sent[:1], toolCalls=json.dumps([call])), span(2, sent, text="None.")], "otel").readings
+    assert [turn.text for turn in reading.trace.turns] == [
+        "Jars?",
+        "Count them.",
+        "count()",
+        "Error: no shelf",
+        "None.",
+    ]
+
+
 def test_the_vercel_interface_s_messages(read):
     parts = [{"type": "step-start"}, {"type": "tool-count", "toolCallId": "c", "input": {}, "errorText": "no shelf"}]
     messages = [{"role": "user", "parts": [{"type": "text", "text": "Jars?"}]}, {"role": "assistant", "parts": parts}]

@@ -16,9 +16,9 @@ def log(number, text):
     return f"Ann: run {number} {text}\nBob: fine\nAnn: {text}"
 
 
-def store_as_released(lead, raw, text, read_with="{}", time=None):
+def store_as_released(lead, raw, text, read_with="{}", time=None, name="run.log"):
     """`raw` as the stored file, with the turns of `text`."""
-    [result] = read_entries(entries_in_memory([("run.log", text.encode())]), ReadOptions())
+    [result] = read_entries(entries_in_memory([(name, text.encode())]), ReadOptions())
     result.raw, trace = raw, result.readings[0].trace
     trace.turns[-1].time = time
     lead.call(store_traces, [trace_to_store(result, read_with, result.readings)], "", False)
@@ -37,7 +37,8 @@ def test_a_reread_keeps_the_text_and_id_of_damaged_files(lead):
         "tc7cd016294eb79da4fe": (log(8, "it’s 🎉").encode()[:-2], log(8, "it’s 🎉")[:-1] + "ðŸ"),
         "tadee808a226abf5c8c7": (raw := log(10, "Повторяет шаг").encode("cp1251"), raw.decode("cp1252")),
     }
-    stored = [store_as_released(lead, *file) for file in files.values()]
+    # Under one name, two decodings of the same bytes would be one run.
+    stored = [store_as_released(lead, *file, name=f"{trace_id}.log") for trace_id, file in files.items()]
     stored.append(store_as_released(lead, raw, raw.decode("cp1251"), '{"encoding": "cp1251"}'))
     stored.append(store_as_released(lead, log(11, "é").encode(), log(11, "é"), '{"encoding": "cp1251"}'))
     assert [trace.trace_id for trace in stored[: len(files)]] == list(files)
