@@ -14,6 +14,7 @@ if TYPE_CHECKING:
 
     from masft_core.model import ParsedTrace
     from masft_core.review.transcript_view.plain_text import TextBlock
+    from masft_core.search.exact import Hit
     from masft_core.text.matching import SearchKind
 
 TurnRange = tuple[int | None, int | None]
@@ -84,6 +85,13 @@ class ReadMethods(ProjectBase):
         self._remark(masker.summary())
         return parsed
 
+    def overview(self, **filters: Any) -> str:
+        """Returns what Home says of the runs before anybody has read them, a sentence on each line."""
+        from masft_core.reports.overview import overview
+
+        with self._session() as session:
+            return "\n".join(session.call(overview, keywords.selection_of(filters, keywords.TRACE_FILTERS)).sentences)
+
     def search(
         self,
         query: str = "",
@@ -99,8 +107,22 @@ class ReadMethods(ProjectBase):
 
         `ranked` finds passages that share the query's words, and `like` those like the labels with these ids.
         """
-        from masft_core.search.exact import Hit, search
-        from masft_core.search.ranked import find
+        from masft_core.search.exact import Hit
+
+        return frame_of(Hit, self._hits(query, regex, fuzzy, ranked, like, limit, filters))
+
+    def _hits(
+        self,
+        query: str,
+        regex: bool,
+        fuzzy: bool,
+        ranked: bool,
+        like: str | Iterable[str] | None,
+        limit: int | None,
+        filters: dict[str, Any],
+    ) -> list["Hit"]:
+        """All of `search` but the DataFrame, for a command that starts sooner without pandas."""
+        from masft_core.search.exact import search
 
         label_ids = () if like is None else keywords.texts(like)
         if sum(map(bool, (regex, fuzzy, ranked, label_ids))) > 1:
@@ -111,10 +133,10 @@ class ReadMethods(ProjectBase):
         kind: SearchKind = "regex" if regex else "fuzzy" if fuzzy else "literal"
         with self._session() as session:
             if ranked or label_ids:
-                hits = find(session, query, label_ids, limit, selection)
-            else:
-                hits = session.call(search, query, kind, limit, selection)
-        return frame_of(Hit, hits)
+                from masft_core.search.ranked import find
+
+                return find(session, query, label_ids, limit, selection)
+            return session.call(search, query, kind, limit, selection)
 
     def stats(self, report: str, **options: Any) -> "pd.DataFrame":
         """Returns the rows of a report. The flags of `masft stats` are its keywords, as in

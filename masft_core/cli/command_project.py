@@ -11,8 +11,9 @@ from masft_core.runtime.session import FolderSession
 
 
 class CommandProject(Project):
-    # The methods behind `import_traces` and `sql`, for the commands that need no DataFrame.
+    # The methods behind `import_traces`, `sql` and `search`, for the commands that need no DataFrame.
     import_files, query, write_table = Project._import_files, Project._query, Project._write_table
+    hits = Project._hits
 
     def __init__(self, session: FolderSession, as_json: bool = False) -> None:
         self.path, self._open_session, self._as_json = session.folder, session, as_json

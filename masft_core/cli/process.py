@@ -27,6 +27,8 @@ def prepare(command: str, folder: Path) -> None:
     atexit.register(gc.freeze)
     if command == "import":
         sys.meta_path.insert(0, _NoPandas)
+    if command == "search":
+        share_the_interpreter()
     if command in ("import", "import-labels", "scan"):
         collect_seldom()
         share_the_interpreter()

@@ -4,7 +4,7 @@ import argparse
 
 from masft_core.cli import arguments
 from masft_core.cli.command_project import CommandProject
-from masft_core.cli.output import print_frame, say
+from masft_core.cli.output import print_json, print_table, say, still_working
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -22,13 +22,15 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace, project: CommandProject) -> int:
     if args.query is None and not args.like:
         args.usage_error("give either a QUERY or --like")
-    kinds = {name: getattr(args, name) for name in ("regex", "fuzzy", "ranked", "like")}
-    hits = project.search(args.query or "", limit=args.limit, **kinds, **arguments.filters(args))
+    kinds = args.regex, args.fuzzy, args.ranked, args.like
+    with still_working("Searching"):
+        hits = project.hits(args.query or "", *kinds, args.limit, arguments.filters(args))
+    columns = ["trace_id", "turn", "start", "end", *(["score"] if args.ranked or args.like else []), "snippet"]
+    rows = ({name: getattr(hit, name) for name in hit.__slots__} for hit in hits)
     if args.json:
-        print_frame(hits, as_json=True)
-    elif hits.empty:
-        say("No match.")
+        print_json(rows)
+    elif hits:
+        print_table(columns, rows)
     else:
-        score = ["score"] if args.ranked or args.like else []
-        print_frame(hits[["trace_id", "turn", "start", "end", *score, "snippet"]], as_json=False)
+        say("No match.")
     return 0

@@ -87,10 +87,11 @@ class Tools:
         except MasftError as error:
             raise ToolError(masker.apply(str(error)) if masker else str(error)) from error
 
-    def overview(self, context: Context) -> str:
-        """Start here: how many runs there are, how many succeed, and what sets the failed ones apart."""
+    def overview(self, context: Context, filters: Filters = None) -> str:
+        """Start here: how many runs there are, how many succeed, and what sets the failed ones apart. {filters}"""
         with self._project(context) as project:
-            return _page(project, project.stats("outcomes", by="system"), 0, paging.MOST_ROWS)
+            text = project.masker.apply(project.overview(**_checked(filters)))
+            return paging.as_data(f"{text[: paging.MOST_CHARACTERS - 500]}\n")
 
     def list_traces(
         self, context: Context, filters: Filters = None, shuffle: int | None = None, offset: int = 0, limit: int = 50
