@@ -67,7 +67,7 @@ def _aids(ctx: Context, key: int, upto: int | None = None) -> _Aids:
     def work_out() -> _Aids:
         found, structure = _turns(ctx, key, upto), structures.read(ctx.store.content, [key])[key]
         spoken = any(turn.kind not in QUIET_KINDS for turn in found) or bool(summaries.agents(ctx.store, key))
-        return _Aids(structure, find_folds(found, spoken), frozenset(failed_turns(found, structure)))
+        return _Aids(structure, find_folds(found, spoken, structure.parts), frozenset(failed_turns(found, structure)))
 
     return work_out() if upto else ctx.store.content.cached(f"reading aids of {key}", ["turns"], work_out)
 
@@ -136,7 +136,7 @@ def whole_run(trace: Trace) -> tuple[Window, list[Node]]:
     """Every turn with its style, and the outline, for a page that has no server to ask."""
     found, structure = trace.turns, trace.structure
     is_spoken = any(turn.kind not in QUIET_KINDS for turn in found)
-    aids = _Aids(structure, find_folds(found, is_spoken), frozenset(failed_turns(found, structure)))
+    aids = _Aids(structure, find_folds(found, is_spoken, structure.parts), frozenset(failed_turns(found, structure)))
     carriers: dict[str, int] = {}
     sent: dict[int, ShownTurn] = {}
     for number, turn in enumerate(found):
