@@ -71,7 +71,7 @@ def charts_of_every_tab(workspace, page):
     return [chart.proto.spec for app in apps for chart in app.get("plotly_chart")]
 
 
-@pytest.mark.parametrize(("page", "charts"), list(zip(PAGES, [8, 3, 3, 4, 2], strict=True)))
+@pytest.mark.parametrize(("page", "charts"), list(zip(PAGES, [8, 3, 3, 5, 2], strict=True)))
 def test_the_demo_fills_every_tab(demo, page, charts):
     assert len(charts_of_every_tab(demo, page)) == charts
 

@@ -33,6 +33,8 @@ _COMPLAINT = re.compile(r"error|fail|fatal|not found|no such|denied|cannot|inval
 _PREFIX = re.compile(r"^(?:(?:error|exception)\s*:\s*)+", re.IGNORECASE)
 _WORD = re.compile(r"[\w~/\\@#%+=-]+(?:(?:[.:,?&]|://)[\w~/\\@#%+=-]+)*")
 _VARIES = re.compile(r"[\d@]|^[~/\\]\S|[/\\].*[/\\.]")
+_OWN_NAME = re.compile(r"^(NameError: name |KeyError: )'[^']*'( is not defined|).*")
+"""Each run names its variables and keys differently."""
 _BLANKS = re.compile(rf"{BLANK}(?:[ ,.]*{BLANK})+")
 _SHELL_SIGNS = re.compile(r"""["`$!\\]|(?<!\w)'|'(?!\w)""")
 
@@ -86,6 +88,7 @@ def error_text(result: str, arguments: str = "") -> str:
         return BLANK if _VARIES.search(word) or (is_name and is_argument) else word
 
     line = _PREFIX.sub("", _telling_line(result)[:_LONGEST_LINE])
+    line = _OWN_NAME.sub(rf"\1{BLANK}\2", line)
     line = _BLANKS.sub(BLANK, shell_safe(_WORD.sub(blanked, line)))
     return clipped(line, _LONGEST_TEXT) or NO_MESSAGE
 

@@ -14,6 +14,7 @@ from masft_core.reports.intervals import ALPHA, Floats, false_discovery, ratio, 
 
 FEWEST_RUNS = 5
 """A signal is tested if at least this many runs have it, and as many do not."""
+_RARE = 0.01
 _ONE_PAIR = 0.25
 """The variance that one pair of runs adds when only one of the two has the signal."""
 
@@ -70,7 +71,10 @@ def _fisher(a: Floats, b: Floats, c: Floats, d: Floats) -> Floats:
     """Twice the smaller tail. SciPy's `fisher_exact` takes one table at a time."""
     total = a + b + c + d
     is_first = a * d >= b * c
-    tail = stats.hypergeom.sf(np.where(is_first, a, c) - 1, total, np.where(is_first, a + b, c + d), a + c)
+    seen, side, having = np.where(is_first, a, c), np.where(is_first, a + b, c + d), a + c
+    # The exact tail is slow. For a rare signal the binomial one is nearly the same, and there can be thousands.
+    tail, is_common = stats.binom.sf(seen - 1, having, ratio(side, total)), having > _RARE * total
+    tail[is_common] = stats.hypergeom.sf(seen[is_common] - 1, total[is_common], side[is_common], having[is_common])
     return np.fmin(2 * tail, 1)
 
 

@@ -26,6 +26,7 @@ UNREAD = "File has not been read yet. Read it first before writing to it."
         ("Exit code 1\nall\nsorts of output", "ended with an error code"),
         ('{"status": "error", "message": "Order 12 is `locked`"}', "Order # is locked"),
         ("Task failed because:\n`prompt` is missing\nTry again", "Task failed because: prompt is missing"),
+        ("NameError: name 'cost' is not defined. Did you mean: 'cos'?", "NameError: name # is not defined"),
         ("Error:", "no message"),
         pytest.param("Error: " + "a" * 1_000_000, "a" * 120 + "…", id="long"),
     ],

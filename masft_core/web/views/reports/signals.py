@@ -36,13 +36,14 @@ def draw(table: pd.DataFrame, selection: Selection, by: str | None = None) -> No
     """The leading rows of a stamped signals report, and all of them in a fold."""
     shown = sentences.leading(table)
     most_often = shown["times"].max()
+    commonest = pd.concat([shown["group_runs"] / shown["n"], shown["baseline_runs"] / shown["baseline_n"]]).max()
     for number, row in enumerate(rows_of(shown)):
         with st.container(key=f"masft_signal_{number}"):
             words, picture, ways = st.columns([10, 7, 5], vertical_alignment="center")
         headline, detail = escape(sentences.headline(row)), escape(sentences.detail(row))
         emphasis = "strong" if row.clear or not sentences.is_compared(row) else "span"
         words.html(f'<div class="masft-signal"><{emphasis}>{headline}</{emphasis}><small>{detail}</small></div>')
-        picture.html(f'<div class="masft-bars">{_bars(row, most_often)}</div>')
+        picture.html(f'<div class="masft-bars">{_bars(row, most_often, commonest)}</div>')
         with ways.container(horizontal=True, horizontal_alignment="right", vertical_alignment="center"):
             if st.button(f"Open {count(row.runs, 'run')}", key=f"open_signal_{number}"):
                 _open(row, selection, by)
@@ -51,7 +52,8 @@ def draw(table: pd.DataFrame, selection: Selection, by: str | None = None) -> No
     _all(table, selection, by)
 
 
-def _bars(row: Any, most_often: int) -> str:
+def _bars(row: Any, most_often: int, commonest: float) -> str:
+    """The longest bar of the list fills its row."""
     if not sentences.is_compared(row):
         return share_bar("", row.times / most_often, count(row.times, "time"), palette.VERMILION)
     colours = palette.ORANGE, palette.BLUE
@@ -59,7 +61,7 @@ def _bars(row: Any, most_often: int) -> str:
         colours = palette.OUTCOME_COLOURS["failure"], palette.OUTCOME_COLOURS["success"]
     sides = (row.group_runs, row.n), (row.baseline_runs, row.baseline_n)
     return "".join(
-        share_bar(name, runs / n, f"{percent(runs / n)} · {runs:,} of {n:,}", colour)
+        share_bar(name, runs / n / commonest if runs else 0, f"{percent(runs / n)} · {runs:,} of {n:,}", colour)
         for name, (runs, n), colour in zip(sentences.side_names(row), sides, colours, strict=True)
     )
 
