@@ -1,4 +1,4 @@
-"""The taxonomy: its definitions, its open codes and its history."""
+"""The taxonomy: its definitions, the project's own codes and its history."""
 
 import streamlit as st
 
@@ -16,24 +16,24 @@ out_of_use = [mode for mode in codebook.entries if not mode.in_use]
 
 with st.container(horizontal=True, vertical_alignment="center"):
     with st.container():
-        sizes = f"{count(len(codebook.modes), 'mode')} and {count(len(codebook.open_codes), 'open code')}"
+        sizes = f"{count(len(codebook.categorised), 'mode')} and {count(len(codebook.own_codes), 'own code')}"
         shell.page_header("Codebook", f"{shell.plain(codebook.name)}, version {codebook.version}: {sizes}.")
     if session.actor.lead and st.button("Add a mode", icon=":material/add:"):
         codebook_forms.add(codebook)
 
-titles = ["Modes", "Open codes", "Out of use", "Versions", "File"]
+titles = ["Modes", "Own codes", "Out of use", "Versions", "File"]
 if session.actor.lead:
     titles.append("Groups")
 tabs = url_state.tabs(titles)
 with next(tab for tab in tabs if tab.open):
     if tabs[0].open:
-        views.browse(codebook, codebook.modes, flags)
+        views.browse(codebook, codebook.categorised, flags)
         st.caption(shell.plain(codebook.citation))
-    elif tabs[1].open and codebook.open_codes:
-        views.browse(codebook, codebook.open_codes, flags)
+    elif tabs[1].open and codebook.own_codes:
+        views.browse(codebook, codebook.own_codes, flags)
     elif tabs[1].open:
         shell.empty_state(
-            "No open codes", "When a failure fits no mode, name it while tagging. It will be listed here."
+            "No codes of your own", "Name one while tagging, or type a question on the Ask page. It counts at once."
         )
     elif tabs[2].open and out_of_use:
         views.browse(codebook, out_of_use, flags)

@@ -5,8 +5,7 @@ import streamlit as st
 from masft_core.exporting.html_report import html_report
 from masft_core.masking.masker import Masker
 from masft_core.reports.comparison.figures import difference_plot
-from masft_core.reports.distribution.figures import category_bars, mode_bars, open_code_bars, taxonomy
-from masft_core.reports.distribution.query import open_code_counts
+from masft_core.reports.distribution.figures import category_bars, mode_bars, taxonomy
 from masft_core.reports.locations import agent_map, blame_bars, position_map
 from masft_core.web.frame import shell, url_state
 from masft_core.web.frame.masking import choose_masking, show_preview
@@ -25,9 +24,6 @@ def how_often(view: ReportView, report: str) -> None:
         is_drawn = (table["traces"] > 0) | (not url_state.switch("Hide empty rows", "found", widget=st.checkbox))
     view.show(draw(table, view.basis.codebook, is_drawn, of_failures=unit == "failures"))
     show_table(table)
-    if report == "distribution" and len(codes := shell.session().call(open_code_counts, view.selection)):
-        st.subheader("Open codes", anchor=False)
-        view.show(open_code_bars(codes))
 
 
 def stages(view: ReportView) -> None:

@@ -38,7 +38,7 @@ def remedies(view: ReportView, by: str) -> None:
         if not table["n"].any():
             continue
         st.subheader(shell.plain(str(group)), anchor=False)
-        top = sentences.commonest(table, TOP_MODES)
+        top = sentences.commonest(table[table["share_of_failures"].notna()], TOP_MODES)
         if top.empty:
             st.caption("No failure was found.")
         for column, row in zip(st.columns(TOP_MODES), rows_of(top), strict=False):
@@ -47,7 +47,7 @@ def remedies(view: ReportView, by: str) -> None:
                 st.markdown(f"**{shell.plain(mode.title)}**")
                 st.caption(f"{share_of(row.traces, row.n)} traces")
                 st.markdown("\n".join(f"- {shell.plain(remedy)}" for remedy in mode.remedies))
-                if general[mode.category]:
+                if general.get(mode.category):
                     st.caption(shell.plain(f"For all of {mode.category}: {'; '.join(general[mode.category])}."))
     st.caption("Remedies come from the codebook. Try one, import the new runs, and see on Compare whether it helped.")
 

@@ -17,7 +17,7 @@ shell.require_traces()
 
 query, kind = search_results.search_box()
 choices, codebook = session.call(filter_choices), session.call(get_codebook)
-titles = {mode.id: mode.title for mode in (*codebook.modes, *codebook.open_codes)}
+titles = {mode.id: mode.title for mode in codebook.modes}
 with st.container(horizontal=True, vertical_alignment="bottom", key="masft_filters"):
     selection = Selection(**filters.trace_filters(choices))
     status_titles = trace_table.STATUS

@@ -10,6 +10,7 @@ from masft_core.model import OUTCOMES, SOURCES
 from masft_core.runtime.operations import Context
 from masft_core.store.content import structures
 from masft_core.store.labels import rereads
+from masft_core.store.labels.judge_versions import is_judge, split_name
 from masft_core.store.labels.traces import META_PREFIX, frame
 from masft_core.store.store import Store
 
@@ -73,6 +74,8 @@ class Selection:
     source: str | None = None
     """Without a source or an annotator, verdicts come from adjudicated and human reviews."""
     annotator: str | None = None
+    version: str | None = None
+    """Of a judge's prompt. It may be given in the annotator's name, after a `#`. By default, each judge's latest."""
     rule: VoteRule = "majority"
     """How several annotators' votes become a verdict."""
     before_reveal: bool = False
@@ -91,6 +94,12 @@ class Selection:
     """Names of signals, of which a trace must have at least one."""
 
     def __post_init__(self) -> None:
+        if is_judge(self.annotator):
+            judge, version = split_name(self.annotator or "")
+            object.__setattr__(self, "annotator", judge)
+            object.__setattr__(self, "version", version or self.version)
+        else:
+            object.__setattr__(self, "version", None)
         for what, given, allowed in (
             ("outcome", self.outcomes, OUTCOMES),
             ("source", [self.source] if self.source else [], SOURCES),
@@ -113,9 +122,14 @@ class Selection:
         return words
 
     @property
+    def author(self) -> str | None:
+        """The annotator, with the version where there is one."""
+        return f"{self.annotator}#{self.version}" if self.version else self.annotator
+
+    @property
     def whose_labels(self) -> str:
         """The reviews that count, in words."""
-        words = f"the labels of {self.annotator}" if self.annotator else _SOURCE_WORDS[self.source or None]
+        words = f"the labels of {self.author}" if self.annotator else _SOURCE_WORDS[self.source or None]
         if self.round is not None:
             words += f" in the round “{self.round}”" if self.round else " outside any round"
         if self.rule != "majority":

@@ -4,6 +4,7 @@ Each method checks its input and then calls the package that does the job. Those
 methods, so that a command loads only what it uses.
 """
 
+from masft_core.api.codebook import CodebookMethods
 from masft_core.api.exporting import ExportMethods
 from masft_core.api.labelling import LabellingMethods
 from masft_core.api.machines import MachineMethods
@@ -13,7 +14,16 @@ from masft_core.api.study import StudyMethods
 from masft_core.api.upkeep import UpkeepMethods
 
 
-class Project(OpenMethods, ReadMethods, StudyMethods, LabellingMethods, MachineMethods, ExportMethods, UpkeepMethods):
+class Project(
+    OpenMethods,
+    ReadMethods,
+    StudyMethods,
+    CodebookMethods,
+    LabellingMethods,
+    MachineMethods,
+    ExportMethods,
+    UpkeepMethods,
+):
     """A project folder, which is made if it does not exist. With `create=False` nothing is opened until it is needed.
 
     It holds no lock between calls, and works while the app is running. Refused input raises `MasftError`.

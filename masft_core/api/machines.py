@@ -17,10 +17,8 @@ if TYPE_CHECKING:
     from masft_core.access.selection import Selection
     from masft_core.assist.llm.endpoint import Endpoint
 
-MODEL_OPTIONS = (
-    "base_url", "key_env", "context", "answer_tokens", "timeout", "retries", "workers", "with_reference", "limit",
-    "fresh", "dry_run", "mask",
-)  # fmt: skip
+_ENDPOINT_OPTIONS = ("base_url", "key_env", "context", "answer_tokens", "timeout", "retries")
+MODEL_OPTIONS = (*_ENDPOINT_OPTIONS, "workers", "with_reference", "limit", "fresh", "dry_run", "mask")
 
 
 @dataclass(frozen=True)
@@ -31,6 +29,8 @@ class MachineRun:
     answered: int
     already_done: int = 0
     estimated_tokens: int = 0
+    version: str = ""
+    """Of a judge's prompt."""
 
 
 class MachineMethods(ProjectBase):
@@ -64,14 +64,73 @@ class MachineMethods(ProjectBase):
         rows = [(mode, findings, found.flagged[mode]) for mode, findings in found.findings.items()]
         return pd.DataFrame(rows, columns=["mode", "findings", "traces"])
 
-    def judge(self, model: str, *, examples: bool = False, mode: str | None = None, **options: Any) -> "pd.DataFrame":
+    def judge(
+        self,
+        model: str,
+        *,
+        examples: bool = False,
+        mode: str | None = None,
+        round: str | None = None,
+        labelled: bool = False,
+        **options: Any,
+    ) -> "pd.DataFrame":
         """Runs the LLM annotator. The model flags and trace filters are further keywords. Returns one row:
-        `annotator, traces, answered, already_done, estimated_tokens`.
+        `annotator, traces, answered, already_done, estimated_tokens, version`.
         """
         of_model = {name: options.pop(name) for name in MODEL_OPTIONS if name in options}
-        selection = keywords.selection_of(options, keywords.TRACE_FILTERS)
+        selection = self._to_judge(options, round, labelled, mode)
         run = self._run_model("judge", model, selection, {"with_examples": examples, "mode": mode}, **of_model)
         return frame_of(MachineRun, [run])
+
+    def ask(
+        self,
+        question: str,
+        *,
+        name: str,
+        model: str,
+        failure: bool | None = None,
+        examples: bool = False,
+        round: str | None = None,
+        labelled: bool = False,
+        **options: Any,
+    ) -> "pd.DataFrame":
+        """Adds a yes-or-no question to the codebook, or rewords the one of that name, and has a model answer it.
+        It takes what `judge` does. To that row it adds the question's `mode`, the runs with a `yes`, and the
+        `estimate, ci_low, ci_high, more_reviews` that a random sample gives. A dry run changes nothing.
+        """
+        from masft_core.assist.tuning.share import QuestionShare, question_share
+        from masft_core.study.codebook_edits import word_question
+
+        of_model = {key: options.pop(key) for key in MODEL_OPTIONS if key in options}
+        question, name = keywords.one_text("question", question), keywords.one_text("name", name)
+        if not (question.strip() and name.strip()):
+            raise UsageError("Give a question, and a name for it. An empty question is never sent.")
+        _endpoint(model, **{key: of_model[key] for key in _ENDPOINT_OPTIONS if key in of_model})
+        selection, is_dry = self._to_judge(options, round, labelled, name), bool(of_model.get("dry_run"))
+        with self._session() as session:
+            mode = session.call(word_question, name, question, failure, dry_run=is_dry)
+        run = self._run_model("judge", model, selection, {"with_examples": examples, "mode": mode}, **of_model)
+        share = QuestionShare(0, 0, [])
+        if not is_dry and (run.answered or run.already_done):
+            with self._session() as session:
+                filtered = keywords.selection_of(options, keywords.TRACE_FILTERS)
+                share = session.call(question_share, filtered, mode.id, f"{run.annotator}#{run.version}")
+            self._summarise("\n".join(share.sentences))
+        figures = frame_of(QuestionShare, [share])[["estimate", "ci_low", "ci_high", "more_reviews"]].astype(float)
+        return frame_of(MachineRun, [run]).assign(mode=mode.code, yes=share.flagged).join(figures)
+
+    def _to_judge(self, filters: dict[str, Any], round: str | None, labelled: bool, mode: str | None) -> "Selection":
+        selection = keywords.selection_of(filters, keywords.TRACE_FILTERS)
+        if round is None and not labelled:
+            return selection
+        from masft_core.assist.tuning.scores import narrowed
+
+        with self._session() as session:
+            in_round = None if round is None else keywords.one_text("round", round)
+            selection = session.call(narrowed, selection, in_round, bool(labelled), mode)
+        if labelled and not selection.trace_ids:
+            self._warn([f"People have a verdict{f' on “{mode}”' if mode else ''} on none of these traces."])
+        return selection
 
     def attribute(
         self, method: str, *, model: str | None = None, include_unknown: bool = False, **options: Any
@@ -140,7 +199,8 @@ class MachineMethods(ProjectBase):
                 self._summarise(run.summary())
                 problems = [f"{problem.name} ({problem.trace_id}): {problem.reason}" for problem in run.problems]
                 self._warn(run.warnings() + problems)
-        return MachineRun(task.annotator, len(plan.trace_ids), run.answered, plan.already_done, plan.estimate.tokens)
+        counts = len(plan.trace_ids), run.answered, plan.already_done, plan.estimate.tokens
+        return MachineRun(task.annotator, *counts, task.version)
 
 
 def _endpoint(

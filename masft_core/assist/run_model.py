@@ -2,7 +2,7 @@
 
 import queue
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from itertools import islice
@@ -13,40 +13,27 @@ from masft_core.access.selection import EVERYTHING, Selection
 from masft_core.access.traces import count_without_reference, get_codebook, iter_parsed_traces
 from masft_core.assist.llm.cache import AnswerCache
 from masft_core.assist.llm.endpoint import Endpoint
-from masft_core.assist.llm.judge import EXAMPLES_PER_MODE, Judge, PromptExample
+from masft_core.assist.llm.judge import Judge
 from masft_core.assist.llm.methods import METHODS, AttributionMethod
+from masft_core.assist.llm.notes import WENT_WRONG, NoteTaker
 from masft_core.assist.llm.questions import Asker, BadAnswerError, NoReplyError
 from masft_core.assist.llm.run_log import RunLog
 from masft_core.assist.llm.tasks import Case, ModelTask, ModelUsage, TokenEstimate
 from masft_core.assist.run_detectors import stored_details
 from masft_core.codebook import Mode
-from masft_core.dataframes import rows_of
 from masft_core.errors import MasftError, NotAllowedError
 from masft_core.masking.masker import Masker
 from masft_core.masking.options import SECRETS, Masking
 from masft_core.model import Review, now
 from masft_core.review.storage import save_reviews
-from masft_core.runtime.operations import OWNER, Context, Session, operation
+from masft_core.runtime.operations import Session
 from masft_core.text.plurals import count
 
 CACHE_FOLDER = "cache"
 WORKERS = 4
-_MODE_TEXTS = ("definition", "distinguish", "example", "counter_example")
+_MODE_TEXTS = ("name", "definition", "distinguish", "example", "counter_example")
 GIVE_UP_AFTER = 8
 """Traces in a row without any reply, after which the server is taken to be down."""
-
-
-@operation(lead=True)
-def adjudicated_examples(ctx: Context) -> list[PromptExample]:
-    """One passage a trace and mode, from one trace more than a prompt shows, since the judged one is left out."""
-    from masft_core.reports.counting.labelsets import load_labelset
-
-    adjudicated = load_labelset(Context(ctx.store, OWNER), Selection(source="adjudicated"))
-    labels = adjudicated.labels
-    labels = labels[labels["review_id"].isin(adjudicated.counted) & (labels["quote"].fillna("") != "")]
-    labels = labels.sort_values(["trace_id", "label_id"]).drop_duplicates(["trace_id", "mode_id"])
-    chosen = labels.groupby("mode_id").head(EXAMPLES_PER_MODE + 1)
-    return [PromptExample(row.trace_id, row.mode_id, row.quote, row.note) for row in rows_of(chosen)]
 
 
 def _masked_mode(masker: Masker, mode: Mode) -> Mode:
@@ -62,25 +49,35 @@ def make_task(
     *,
     with_reference: bool = False,
     with_examples: bool = False,
-    mode: str | None = None,
+    mode: str | Mode | None = None,
+    example_traces: Sequence[str] | None = None,
     masking: Masking = SECRETS,
 ) -> ModelTask:
-    """The judge, asked about all modes or one, or the attribution method of that name."""
+    """The judge, asked about all failures or one mode, or the attribution method of that name.
+
+    With `example_traces`, examples come from those alone, so that a version's prompt can be made again.
+    """
+    from masft_core.assist.tuning.examples import prompt_examples
+
     codebook = session.call(get_codebook)
+    only = codebook.find(mode) if isinstance(mode, str) else mode
+    if mode and not (only and only.in_use):
+        raise MasftError(f"The codebook has no mode “{mode}” in use.")
     masker = project_masker(session, masking, AnswerCache(session.folder / CACHE_FOLDER).masking_key())
     if name in METHODS:
         return METHODS[name](endpoint, codebook, with_reference=with_reference, masker=masker)
-    examples = session.call(adjudicated_examples) if with_examples else []
+    if name == NoteTaker.name:
+        return NoteTaker(endpoint, codebook, only=WENT_WRONG, masker=masker)
+    mode_ids = [mode.id for mode in ([only] if only else codebook.failures) if mode.id in codebook.by_id]
+    examples = session.call(prompt_examples, mode_ids, example_traces) if with_examples else []
     if with_examples and not examples:
-        raise MasftError("No adjudicated review has a labelled passage yet, so there are no examples to show.")
+        raise MasftError("No finished review has a labelled passage yet, so there are no examples to show.")
     examples = [
         replace(each, quote=masked_quote(session, masker, each.trace_id, each.quote), note=masker.text(each.note))
         for each in examples
     ]
     codebook = replace(codebook, entries=tuple(_masked_mode(masker, each) for each in codebook.entries))
-    only = codebook.find(mode) if mode else None
-    if mode and only not in codebook.modes:
-        raise MasftError(f"The codebook has no mode “{mode}” in use. An open code must be promoted first.")
+    only = only and _masked_mode(masker, only)
     return Judge(endpoint, codebook, with_reference=with_reference, examples=examples, only=only, masker=masker)
 
 
@@ -98,9 +95,11 @@ class RunPlan:
 
     def notice(self) -> str:
         done = f" Already done and left alone: {self.already_done:,}." if self.already_done else ""
+        bound = "up to about" if isinstance(self.task, AttributionMethod) else "about"
+        if isinstance(self.task, Judge) and (undefined := set(self.task.codebook.failures) - set(self.task.modes)):
+            done += f" Not asked, for lack of a definition: {', '.join(sorted(mode.title for mode in undefined))}."
         if not self.trace_ids:
             return f"There is nothing to send.{done}"
-        bound = "up to about" if isinstance(self.task, AttributionMethod) else "about"
         extras = " with their reference data" if self.task.with_reference else ""
         return (
             f"The text of {count(len(self.trace_ids), 'trace')}{extras} goes to "
@@ -130,15 +129,15 @@ def plan_run(
     """
     run_log = RunLog(session.folder / CACHE_FOLDER, task.annotator)
     again, failed = run_log.last("asked again"), run_log.last("failed")
-    stored, times = (session.call(stored_details, task.annotator, name) for name in ("fingerprint", "answered_at"))
+    stored, times, titles = (
+        session.call(stored_details, task.annotator, name) for name in ("fingerprint", "answered_at", "codebook")
+    )
     waiting: dict[str, TokenEstimate] = {}
     done = untried = 0
     for case in _cases(session, task, selection):
         trace_id = case.trace.trace_id
-        is_current = stored.get(trace_id) == task.fingerprint(case) and times.get(trace_id, "") >= again.get(
-            trace_id, ""
-        )
-        if is_current and not fresh:
+        is_current = stored.get(trace_id) == task.fingerprint(case, titles.get(trace_id, ""))
+        if is_current and times.get(trace_id, "") >= again.get(trace_id, "") and not fresh:
             done += 1
         elif limit is None or untried < limit:
             waiting[trace_id] = task.estimate(task.masked(case))
@@ -171,6 +170,8 @@ class ModelRun:
     usage: ModelUsage = field(default_factory=ModelUsage)
     stopped_by: str = ""
     """Why the run ended early, if it did."""
+    kept: list[Review] | None = None
+    """If given, the answers go here and are not stored."""
     _silent: int = 0
 
     @property
@@ -220,7 +221,10 @@ class ModelRun:
         turns_versions = {case.trace.trace_id: case.trace.turns_version}
         if isinstance(result, Review):
             result.details["answered_at"] = now()
-            session.call(save_reviews, [result], turns_versions)
+            if self.kept is None:
+                session.call(save_reviews, [result], turns_versions)
+            else:
+                self.kept.append(result)
             self.answered += 1
             self.labels += len(result.labels)
             self.unsupported += sum(label.support == "unsupported" for label in result.labels)

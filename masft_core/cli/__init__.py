@@ -38,6 +38,7 @@ GROUPS = {
     },
     "Let a machine read": {
         "detect": "run the offline detectors",
+        "ask": "have a model answer a yes-or-no question about each run",
         "judge": "run the LLM annotator",
         "attribute": "predict the responsible agent and the decisive turn",
         "mcp": "serve the project to a coding agent, over the Model Context Protocol",
@@ -63,6 +64,7 @@ _SUMMARISING = (
     "round",
     "import-labels",
     "detect",
+    "ask",
     "judge",
     "attribute",
     "backup",

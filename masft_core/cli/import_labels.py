@@ -26,7 +26,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         default=[],
         type=_column_and_mode,
         metavar="COLUMN=MODE",
-        help="read a column as a mode, or as 'open code', 'memo', 'annotator' or 'ignore'",
+        help="read a column as a mode, or as 'own code', 'memo', 'annotator' or 'ignore'",
     )
     parser.add_argument("--blank", choices=("unknown", "absent"), default="unknown", help="what an empty cell means")
     parser.add_argument("--sheet", metavar="NAME", help="the one worksheet to read (default: each that holds labels)")

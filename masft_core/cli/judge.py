@@ -1,4 +1,4 @@
-"""`masft judge`, and the flags that `masft attribute` shares with it."""
+"""`masft judge`, and the flags that `masft ask` and `masft attribute` share with it."""
 
 import argparse
 from dataclasses import fields
@@ -37,16 +37,26 @@ def add_model_flags(parser: argparse.ArgumentParser, *, required: bool) -> None:
     mask_flags.add(parser)
 
 
-def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--examples", action="store_true", help="show the model adjudicated passages of other traces")
-    parser.add_argument("--mode", metavar="CODE", help="ask about this mode alone")
+def add_judge_flags(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--examples", action="store_true", help="show the model labelled passages of other traces")
+    parser.add_argument("--round", metavar="R", help="only the traces of this round")
+    parser.add_argument("--labelled", action="store_true", help="only the traces on which people have a verdict")
     add_model_flags(parser, required=True)
     arguments.add_filters(parser)
 
 
+def judge_options(args: argparse.Namespace) -> dict[str, Any]:
+    own = {name: getattr(args, name) for name in ("model", "examples", "round", "labelled")}
+    return own | model_options(args) | arguments.filters(args)
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--mode", metavar="CODE", help="ask about this mode alone")
+    add_judge_flags(parser)
+
+
 def run(args: argparse.Namespace, project: CommandProject) -> int:
-    options = {**model_options(args), **arguments.filters(args)}
-    return exit_status(project.judge(args.model, examples=args.examples, mode=args.mode, **options), args)
+    return exit_status(project.judge(mode=args.mode, **judge_options(args)), args)
 
 
 def model_options(args: argparse.Namespace) -> dict[str, Any]:

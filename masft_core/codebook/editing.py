@@ -1,6 +1,7 @@
 """Changes to a codebook. Each returns a new one in which every earlier mode id can still be read."""
 
 import re
+from collections.abc import Mapping
 from dataclasses import dataclass, fields, replace
 from itertools import count
 from typing import Any
@@ -8,7 +9,7 @@ from typing import Any
 from masft_core.codebook.taxonomy import Category, Codebook, Mode, plain_words
 from masft_core.errors import MasftError, NotFoundError
 
-EDITABLE = ("code", "name", "category", "definition", "distinguish", "example", "counter_example", "memo")
+EDITABLE = ("code", "name", "category", "definition", "distinguish", "example", "counter_example", "memo", "failure")
 _RESERVED = frozenset(
     {"all", "name", "system", "annotator", "source", "round", "trace id", "review id", "has spans", "finished at"}
 )
@@ -20,7 +21,7 @@ class CodebookDifference:
     subject: str
     """The title of the mode or category."""
     change: str
-    """`added`, `promoted`, `merged`, `retired`, `restored`, `removed`, or the name of the field that changed."""
+    """`added`, `merged`, `retired`, `restored`, `removed`, or the name of the field that changed."""
     before: str = ""
     after: str = ""
 
@@ -37,10 +38,18 @@ def next_code(codebook: Codebook, category: str) -> str:
 
 
 def add(codebook: Codebook, mode: Mode) -> Codebook:
-    """Adds a mode or an open code, under an unused id."""
+    """Adds a mode or an own code, under an unused id."""
     mode = replace(mode, id=_unused_id(mode.id, set(codebook.by_id)), code=mode.code.strip(), name=mode.name.strip())
     _check(codebook, mode)
     return replace(codebook, entries=(*codebook.entries, mode))
+
+
+def add_own(codebook: Codebook, name: str, definition: str, *, failure: bool) -> Codebook:
+    """A retired code's name starts a new code, as it does when it is typed while tagging."""
+    new = codebook.named(name := " ".join(name.split()))
+    if new.id in codebook.by_id:
+        raise MasftError(f"{new.title} already has that name. If they are the same thing, use it.")
+    return add(codebook, replace(new, name=name, definition=definition.strip(), failure=failure))
 
 
 def add_category(codebook: Codebook, name: str) -> Codebook:
@@ -52,13 +61,17 @@ def add_category(codebook: Codebook, name: str) -> Codebook:
     return replace(codebook, categories=(*codebook.categories, Category(code, " ".join(name.split()))))
 
 
-def edit(codebook: Codebook, mode_id: str, changes: dict[str, str]) -> Codebook:
-    """Renames, redefines or moves a mode. An open code that gets a category is promoted."""
+def edit(codebook: Codebook, mode_id: str, changes: Mapping[str, str | bool]) -> Codebook:
+    """Renames, redefines or moves a mode. An own code that gets a category is numbered in it."""
     old = _in_use(codebook, mode_id)
     if unknown := changes.keys() - EDITABLE:
         raise MasftError(f"A mode's “{min(unknown)}” cannot be edited. These can: {', '.join(EDITABLE)}.")
-    texts: dict[str, Any] = {key: text.strip() for key, text in changes.items()}
-    new = _with_earlier_names(replace(old, **texts), old)
+    values: dict[str, Any] = {key: bool(new) if key == "failure" else str(new).strip() for key, new in changes.items()}
+    if values.get("category") and not old.category and not values.get("code"):
+        values["code"] = next_code(codebook, values["category"])
+    new = _with_earlier_names(replace(old, **values), old)
+    if new.category and values.get("failure") is False:
+        raise MasftError(f"{new.title} is in a category of failures, so it counts as one.")
     if old.category and not new.category:
         raise MasftError(f"{old.title} needs a category. To stop using it, retire it.")
     _check(codebook, new, check_name=plain_words(new.name) != plain_words(old.name))
@@ -70,29 +83,29 @@ def merge(codebook: Codebook, mode_id: str, into_id: str) -> Codebook:
     if mode.id == target.id:
         raise MasftError(f"{mode.title} cannot be merged into itself.")
     if mode.category and not target.category:
-        raise MasftError(f"{target.name} is an open code. Promote it before merging a mode into it.")
+        raise MasftError(f"Give {target.name} a category before merging a mode into it.")
     return _put(codebook, replace(mode, merged_into=target.id))
 
 
 def retire(codebook: Codebook, mode_id: str) -> Codebook:
     mode = _in_use(codebook, mode_id)
-    if codebook.modes == (mode,):
+    if codebook.categorised == (mode,):
         raise MasftError(f"{mode.title} is the last mode in use. Add another before retiring it.")
     return _put(codebook, replace(mode, retired=True))
 
 
 def restore(codebook: Codebook, mode_id: str) -> Codebook:
-    """Undoes a merge or a retirement. A mode whose category is gone comes back as an open code."""
+    """Undoes a merge or a retirement. A mode whose category is gone comes back as an own code."""
     mode = _entry(codebook, mode_id)
     category = mode.category if any(mode.category == known.code for known in codebook.categories) else ""
     mode = replace(mode, retired=False, merged_into="", category=category)
-    # An open code may have taken its name meanwhile, and can be merged into it only once it is back.
-    _check(codebook, mode, check_name=_namesake(codebook, mode) not in codebook.open_codes)
+    # An own code may have taken its name meanwhile, and can be merged into it only once it is back.
+    _check(codebook, mode, check_name=_namesake(codebook, mode) not in codebook.own_codes)
     return _put(codebook, mode)
 
 
 def adopt(codebook: Codebook, incoming: Codebook) -> Codebook:
-    """The codebook of a file, plus what labels may still refer to: modes that it lacks are retired, open codes stay."""
+    """The codebook of a file, plus what labels may still refer to: modes that it lacks are retired, own codes stay."""
     ids = _counterparts(codebook, incoming)
     taken = set(codebook.by_id)
     for mode in incoming.entries:
@@ -148,9 +161,6 @@ def _mode_differences(old: Mode | None, new: Mode, codebook: Codebook) -> list[C
         found.append(CodebookDifference(new.title, "merged", after=codebook.by_id[new.merged_into].title))
     elif new.in_use != old.in_use:
         found.append(CodebookDifference(new.title, "restored" if new.in_use else "retired"))
-    if new.category and not old.category:
-        found.append(CodebookDifference(new.title, "promoted", after=new.category))
-        old = replace(old, category=new.category, code=new.code)
     return found + _changed_fields(new.title, old, new)
 
 

@@ -120,5 +120,5 @@ def _check(codebook: Codebook) -> None:
                 raise MasftError(f"{mode.code} is merged into “{target}”, which is missing or leads back to it.")
             seen.add(target)
             target = codebook.by_id[target].merged_into
-    if not codebook.modes:
+    if not codebook.categorised:
         raise MasftError("no mode in use has a category.")

@@ -1,4 +1,4 @@
-"""Categories, modes and open codes, and how to find one by what people call it."""
+"""Categories, modes and own codes, and how to find one by what people call it."""
 
 import re
 from collections import Counter
@@ -30,7 +30,7 @@ class Category:
 
 @dataclass(frozen=True)
 class Mode:
-    """A failure mode or, without a category, an open code."""
+    """A failure mode or, without a category, an own code: one that somebody named here, or a question."""
 
     id: str
     """Never changes. Labels hold this, so the code and the name are free to."""
@@ -48,6 +48,8 @@ class Mode:
     """Earlier names and codes, which imports still understand."""
     reference_share: float | None = None
     memo: str = ""
+    failure: bool = False
+    """Of an own code, whether somebody has said that it is a failure. A column of an imported file may be anything."""
     retired: bool = False
     merged_into: str = ""
     """The id of the mode that its labels now count for."""
@@ -57,14 +59,20 @@ class Mode:
         return not self.retired and not self.merged_into
 
     @property
+    def is_failure(self) -> bool:
+        return bool(self.category) or self.failure
+
+    @property
     def title(self) -> str:
         return f"{self.code} {self.name}" if self.category else self.name
 
 
-def open_code(name: str, definition: str = "") -> Mode:
-    """An open code. Its id follows from its name, so the same code made in two projects merges."""
+def open_code(name: str, definition: str = "", *, failure: bool = False) -> Mode:
+    """An own code. Its id follows from its name, so the same code made in two projects merges."""
     slug = plain_words(name).replace(" ", "-") or name.strip().encode().hex()
-    return Mode(id=OPEN_ID_PREFIX + slug, code=OPEN_PREFIX + slug, name=name.strip(), definition=definition)
+    return Mode(
+        id=OPEN_ID_PREFIX + slug, code=OPEN_PREFIX + slug, name=name.strip(), definition=definition, failure=failure
+    )
 
 
 @dataclass(frozen=True)
@@ -72,7 +80,7 @@ class Codebook:
     name: str
     categories: tuple[Category, ...]
     entries: tuple[Mode, ...]
-    """Every mode and open code, retired and merged ones included."""
+    """Every mode and own code, retired and merged ones included."""
     version: int = 1
     citation: str = ""
     stages: tuple[str, ...] = ()
@@ -85,13 +93,24 @@ class Codebook:
 
     @cached_property
     def modes(self) -> tuple[Mode, ...]:
-        """The modes that a review covers today, by category."""
+        """All that a review covers today, own codes last."""
+        return self.categorised + self.own_codes
+
+    @cached_property
+    def failures(self) -> tuple[Mode, ...]:
+        """The modes that enter totals of failures."""
+        return tuple(mode for mode in self.modes if mode.is_failure)
+
+    @cached_property
+    def categorised(self) -> tuple[Mode, ...]:
         in_use = [mode for mode in self.entries if mode.in_use]
         return tuple(mode for category in self.categories for mode in in_use if mode.category == category.code)
 
     @cached_property
-    def open_codes(self) -> tuple[Mode, ...]:
-        return tuple(mode for mode in self.entries if mode.in_use and not mode.category)
+    def own_codes(self) -> tuple[Mode, ...]:
+        """Failures first, so that `failures` is the start of `modes`."""
+        own = (mode for mode in self.entries if mode.in_use and not mode.category)
+        return tuple(sorted(own, key=lambda mode: not mode.failure))
 
     @cached_property
     def by_id(self) -> dict[str, Mode]:
@@ -100,7 +119,7 @@ class Codebook:
     @cached_property
     def hotkeys(self) -> dict[str, str]:
         """Two digits by mode id: those of its code, else its category's place and its own."""
-        digits = {mode.id: re.sub(r"\D", "", mode.code) for mode in self.modes}
+        digits = {mode.id: re.sub(r"\D", "", mode.code) for mode in self.categorised}
         uses = Counter(digits.values())
         keys = {mode_id: key for mode_id, key in digits.items() if len(key) == 2 and uses[key] == 1}
         for place, category in enumerate(self.categories[:9], 1):
@@ -118,16 +137,20 @@ class Codebook:
 
     def find(self, text: str) -> Mode | None:
         """The mode meant by an id, code, bare number, name, earlier name, or code and name together."""
-        mode = self.by_id.get(text) or self._by_words.get(plain_words(text))
+        mode = self.entry(text)
         return self.current(mode.id) if mode else None
 
+    def entry(self, text: str) -> Mode | None:
+        """As `find`, but a merge is not followed."""
+        return self.by_id.get(text) or self._by_words.get(plain_words(text))
+
     def named(self, name: str) -> Mode:
-        """What a name typed while tagging stands for: a mode or open code in use, or else a new open code."""
+        """What a name typed while tagging stands for: a mode in use, or else a new own code."""
         found = self.find(name)
         if found and found.in_use:
             return found
         # A retired code keeps its id and its labels, so a name that is taken up again starts afresh.
-        first = mode = open_code(name)
+        first = mode = open_code(name, failure=True)
         for number in count(2):
             if mode.id not in self.by_id or self.current(mode.id).in_use:
                 break
@@ -146,7 +169,7 @@ class Codebook:
     @cached_property
     def _by_words(self) -> dict[str, Mode]:
         index: dict[str, Mode] = {}
-        # Later entries win: today's names beat earlier ones, and modes beat open codes and retired modes.
+        # Later entries win: today's names beat earlier ones, and modes beat own codes and retired modes.
         ordered = sorted(self.entries, key=lambda mode: (mode.in_use, bool(mode.category)))
         for mode in ordered:
             index.update({plain_words(alias): mode for alias in mode.aliases})

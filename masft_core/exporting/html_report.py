@@ -22,8 +22,7 @@ from masft_core.reports.basis import Basis, describe_basis
 from masft_core.reports.charts.base import Chart, percent
 from masft_core.reports.comparison.figures import category_stack, difference_plot, mode_map
 from masft_core.reports.counting.scope import COUNTS
-from masft_core.reports.distribution.figures import category_bars, mode_bars, open_code_bars, taxonomy
-from masft_core.reports.distribution.query import open_code_counts
+from masft_core.reports.distribution.figures import category_bars, mode_bars, taxonomy
 from masft_core.reports.estimate.figures import estimate_bars
 from masft_core.reports.estimate.query import Estimated
 from masft_core.reports.findings import sentences
@@ -76,7 +75,6 @@ def html_report(
     def report(name: str, **options: OptionValue) -> pd.DataFrame:
         return masked_frame(masker, run_report(session, name, selection, options))
 
-    codes = basis.selected.stamp(session.call(open_code_counts, selection))
     found = session.call(list_findings, selection, sample)
     if quotes or any(finding.written["title"] or finding.written["fix"] for finding in found.items):
         learn_traces(session, masker)
@@ -85,7 +83,6 @@ def html_report(
     sections = {
         "Findings": _findings(found, partial(masked_quote, session, masker) if quotes else None),
         "How often each failure occurs": _distribution(report, basis),
-        "Open codes": [_figure(open_code_bars(masked_frame(masker, codes)))] if len(codes) else [],
         "From the sample to the rest": _estimate(session, selection, basis, found.sample),
         "Failures that come together": _cooccurrence(report, basis, within),
         f"By {by}": _groups(report, basis, by, repeat, expected),
@@ -213,7 +210,7 @@ def methods(
         sources = ", ".join(f"{n:,} {source}" for source, n in basis.reviews.items())
         text += [
             f"In all, {basis.judged:,} were labelled with the {basis.codebook.title} codebook of "
-            f"{count(len(basis.codebook.modes), 'failure mode')}. The figures rest on finished reviews by "
+            f"{count(len(basis.codebook.failures), 'failure mode')}. The figures rest on finished reviews by "
             f"{count(basis.annotators, 'annotator')} (by source: {sources}): {selection.whose_labels}.",
             basis.scope.sentence,
             *([sample.method] if sample else []),

@@ -5,7 +5,7 @@ from collections.abc import Collection
 import orjson
 import pandas as pd
 
-from masft_core.codebook import Codebook, default_codebook
+from masft_core.codebook import Codebook, Mode, default_codebook
 from masft_core.reports.counting.labelsets import LabelSet
 from masft_core.review import field_times
 from masft_core.review.span_mapping import opening
@@ -28,9 +28,13 @@ def legend(codebook: Codebook, codes: Collection[str], ids: Collection[str] = ()
         mode for mode in codebook.entries if (mode.code in codes or mode.id in ids) and usual.get(mode.code) != mode.id
     ]
     return {
-        "own_modes": _json({mode.code: [mode.id, mode.name] for mode in own}),
+        "own_modes": _json({mode.code: _described(mode) for mode in own}),
         "earlier_names": _json({mode.code: mode.aliases for mode in own if mode.aliases}),
     }
+
+
+def _described(mode: Mode) -> list[str]:
+    return [mode.id, mode.name, "failure"] if mode.failure and not mode.category else [mode.id, mode.name]
 
 
 def of_reviews(labelset: LabelSet, table: str) -> pd.DataFrame:

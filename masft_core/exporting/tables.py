@@ -119,7 +119,14 @@ def whole_table(ctx: Context, name: str, selection: Selection) -> tuple[pa.Table
         return _exact(chosen[columns + [key for key in chosen.columns if key.startswith(traces.META_PREFIX)]]), []
     if name == "assignments":
         return _assignments(ctx, selection)
-    verdicts = load_population(ctx, selection).verdicts.rename_axis(columns="mode").stack()
+    found = load_population(ctx, selection)
+    # Programs add these rows up as failures, so a column of an imported file stays out until somebody says what it is.
+    unlisted = [
+        code.code
+        for code in found.codebook.own_codes
+        if not (code.failure or code.definition) or found.verdicts[code.code].isna().all()
+    ]
+    verdicts = found.verdicts.drop(columns=unlisted).rename_axis(columns="mode").stack()
     return _exact(pd.Series(verdicts, dtype="Int64").reset_index(name="verdict")), label_cautions(ctx, selection)
 
 

@@ -24,7 +24,7 @@ class Basis:
     """Traces with a verdict, or a dispute, on some mode."""
     with_failure: int
     occurrences: int
-    """Pairs of a trace and a mode that is present in it."""
+    """Pairs of a trace and a failure that is present in it."""
     disputed: int
     known_outcomes: int
     reviews: dict[str, int]
@@ -50,7 +50,7 @@ class Basis:
 @operation()
 def describe_basis(ctx: Context, selection: Selection) -> Basis:
     found = load_population(ctx, selection)
-    present, kinds = found.verdicts.to_numpy() == 1, found.kinds
+    present, kinds = found.verdicts[[mode.code for mode in found.codebook.failures]].to_numpy() == 1, found.kinds
     reviews = kinds[kinds["counted"] & ~kinds["awaits_labels"]]
     by_source = reviews.groupby("source")["n"].sum().sort_values(ascending=False, kind="stable")
     sizes = {str(field): int(size) for field, size in found.chosen.sizes.items()}

@@ -12,6 +12,7 @@ from scipy import special, stats
 
 from masft_core.access.selection import Selection
 from masft_core.codebook import Codebook
+from masft_core.codebook.taxonomy import OPEN_PREFIX
 from masft_core.dataframes import rows_of
 from masft_core.reports.charts.base import Cell, Chart, heatmap, hover, percent, safe, significance, whole
 from masft_core.reports.charts.mode_titles import click, interval_of, titles
@@ -75,7 +76,7 @@ def cooccurrence(
     table = table.assign(
         jaccard=ratio(both, a + b - both),
         lift=ratio(both, table["expected"]),
-        q=false_discovery(table["p"]),
+        q=_q_values(table, table["p"]),
         b_given_a=ratio(both, a),
         a_given_b=ratio(both, b),
         thin=np.minimum.reduce([a, b, n - a, n - b]) < FEW,
@@ -147,8 +148,13 @@ def order(first: NDArray[np.float64], modes: Sequence[str]) -> pd.DataFrame:
         rows.append((a, b, a_first, b_first, (gap == 0).sum(), n, stats.binomtest(a_first, n).pvalue if n else np.nan))
     table = pd.DataFrame(rows, columns=["mode_a", "mode_b", "a_first", "b_first", "together", "n", "p"])
     p = table.pop("p")
-    table = with_share(table, "a_first", "share_a_first").assign(p=p, q=false_discovery(p))
+    table = with_share(table, "a_first", "share_a_first").assign(p=p, q=_q_values(table, p))
     return with_reason(table, (table["n"] == 0, "No trace has spans of both that start at different places."))
+
+
+def _q_values(pairs: pd.DataFrame, p: pd.Series) -> pd.Series:
+    """Pairs with an own code, which comes second, are corrected among themselves. Naming one then moves no other."""
+    return p.astype(float).groupby(pairs["mode_b"].astype("str").str.startswith(OPEN_PREFIX)).transform(false_discovery)
 
 
 def is_linked(table: pd.DataFrame) -> pd.Series:

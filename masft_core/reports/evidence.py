@@ -53,7 +53,6 @@ class Focus:
     """Only tasks on which each of the `groups` has a verdict on the mode or, without one, a known outcome."""
     repeat: str | None = None
     """A field in which a trace must have a value."""
-    open_code: str | None = None
 
 
 @dataclass(frozen=True)
@@ -88,7 +87,7 @@ def find_evidence(ctx: Context, selection: Selection, focus: Focus, page: int = 
         keep &= first < second
     starts = found.with_ids(passages.first_turns(found.counted, wanted)) if causes is None else causes
     firsts = starts.groupby("trace_id")["start_turn"].min()
-    if focus.any_of or focus.part or focus.agent or focus.blamed or focus.disputed or focus.open_code:
+    if focus.any_of or focus.part or focus.agent or focus.blamed or focus.disputed:
         keep &= among(traces.index, firsts.index)
     chosen = traces[keep].sort_values(["group", "system", "name"], kind="stable")
     # By turn and not by label, since opening somebody's label is a reveal, which "next" must not make unasked.
@@ -153,8 +152,6 @@ def _causes(found: Population, agent: str) -> pd.DataFrame:
 
 
 def _wanted(found: Population, focus: Focus) -> Wanted:
-    if focus.open_code:
-        return Wanted("nothing", (focus.open_code,))
     if focus.disputed:
         return Wanted("disputed")
     in_categories = [mode.code for mode in found.codebook.modes if mode.category in focus.categories]

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Literal
 
 from masft_core.access.selection import Selection
+from masft_core.access.versions import version_cautions
 from masft_core.errors import MasftError
 from masft_core.runtime.operations import Session
 
@@ -131,6 +132,8 @@ def report_cautions(session: Session, name: str, selection: Selection, options: 
         cautions += session.call(agreement_overview, selection, bool(options.get("after_reveal"))).cautions
     if "labels" in grounds:
         cautions += session.call(label_cautions, selection)
+    if judge := options.get("judge"):
+        cautions += session.call(version_cautions, Selection(annotator=str(judge)))
     if "outcomes" in grounds or selection.outcomes or options.get("by") == "outcome":
         cautions += session.call(outcome_cautions, selection)
     if "shares" in grounds and (scope := session.call(scope_of, selection)).misleads:

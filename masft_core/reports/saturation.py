@@ -26,7 +26,7 @@ def saturation_report(ctx: Context, selection: Selection) -> pd.DataFrame:
 
 
 def saturation(reviews: pd.DataFrame, earliest: pd.DataFrame) -> pd.DataFrame:
-    """A row for each finished review, in order of time. A sighting is a mode or an open code in a trace.
+    """A row for each finished review, in order of time. A sighting is a mode in a trace.
 
     `reviews` has each one's `trace_id` and its `number` of new sightings. `earliest` has the first two sightings of
     each `code`: the index of the `review`, and whether it `is_first`.
@@ -70,7 +70,7 @@ def saturation_line(table: pd.DataFrame) -> Chart:
     )
     figure.update_xaxes(title_text="Finished reviews, in order of time", **_whole_numbers(len(table)))
     figure.update_yaxes(title_text="Kinds of failure found", **_whole_numbers(int(table["codes"].max())))
-    caption = "Modes and open codes both count. A line that stays flat means that reading on finds little that is new."
+    caption = "Own codes count too. A line that stays flat means that reading on finds little that is new."
     return Chart("Kinds of failure against reviews", figure, table, caption)
 
 

@@ -20,7 +20,7 @@ class Made:
     refusals: list[str]
 
 
-def _send(ctx: Context, changes: Sequence[Mapping[str, object]]) -> list[str]:
+def send_changes(ctx: Context, changes: Sequence[Mapping[str, object]]) -> list[str]:
     """For each change, why it was refused, or nothing."""
     sent = [{**change, "op_id": secrets.token_hex(10)} for change in changes]
     batches = (apply_changes(ctx, sent[first : first + _BATCH]) for first in range(0, len(sent), _BATCH))
@@ -30,7 +30,7 @@ def _send(ctx: Context, changes: Sequence[Mapping[str, object]]) -> list[str]:
 def apply_all(ctx: Context, puts: Sequence[Mapping[str, Any]]) -> Made:
     """`puts` are the fields of `put_label` changes, but for the labels' ids."""
     puts = [{**put, "label": {**put["label"], "label_id": f"x{secrets.token_hex(10)}"}} for put in puts]
-    errors = _send(ctx, [{**put, "action": "put_label"} for put in puts])
+    errors = send_changes(ctx, [{**put, "action": "put_label"} for put in puts])
     made = [put for put, error in zip(puts, errors, strict=True) if not error]
     return Made([(put["trace_id"], put["round"], put["label"]["label_id"]) for put in made], list(filter(None, errors)))
 
@@ -43,5 +43,5 @@ def take_back(ctx: Context, made: Made) -> None:
         for trace_id, in_round, label_id in made.labels
         for action in ({"action": "delete_label", "label_id": label_id}, {"action": "withdraw"})
     ]
-    if refusal := next(filter(None, _send(ctx, changes)), None):
+    if refusal := next(filter(None, send_changes(ctx, changes)), None):
         raise MasftError(f"Not every tag was taken back. {refusal}")

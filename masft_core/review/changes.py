@@ -8,7 +8,7 @@ from masft_core.model import Outcome, Span, Status
 from masft_core.runtime.messages import BrowserMessage
 
 UNSAVED_CODE = "new:"
-"""The page names a new open code so, followed by its name, since it may have to tag before it hears the id."""
+"""The page names a new own code so, followed by its name, since it may have to tag before it hears the id."""
 
 
 class Addressed(BrowserMessage):

@@ -10,7 +10,7 @@ from masft_core.access import policy
 from masft_core.codebook import Codebook, Mode
 from masft_core.errors import MasftError, NotAllowedError, StorageError
 from masft_core.model import Attribution, Label, Review, Span, is_label_id, now
-from masft_core.review import changes, field_times
+from masft_core.review import changes, coverage, field_times
 from masft_core.review.changes import CHANGE, UNSAVED_CODE, Change, ChangeResult
 from masft_core.review.storage import basis, snapshot_of, withdrawn_reviews
 from masft_core.review.turns_version import current_change
@@ -114,6 +114,8 @@ def _apply(ctx: Context, tx: Transaction, change: Change, quote: Quoter) -> None
         review.before_reveal, review.updated_at = snapshot, edit.stamp
         field_times.note_changes(before, review)
         reviews.put_header(tx, key, review, None if is_new else reviews.review_record(before))
+    if isinstance(change, changes.Cover) and change.source == "human":
+        coverage.cover_tagged(tx, edit.codebook, ctx.actor.name, [edit.mode(change.mode_id).id], edit.stamp)
     history.record(tx, ctx.actor.name, change.action, details, key, change.op_id)
 
 
@@ -179,14 +181,17 @@ def _put_label(change: changes.PutLabel, edit: Edit) -> None:
             raise MasftError("The selected text does not match the stored transcript. Reload the page and tag again.")
     if review.status == "skipped":
         review.status = "in_progress"
-    if review.status == "finished":
+    # An own code waits for its recheck, or its share would rest on the traces that were tagged with it.
+    if review.status == "finished" and (mode.category or review.source == "adjudicated"):
         _cover(edit, [mode.id])
     reviews.put_label(edit.tx, edit.key, review.review_id, label)
 
 
 def _cover(edit: Edit, mode_ids: Sequence[str]) -> None:
-    covered = {*edit.review.modes_covered, *mode_ids}
-    edit.review.modes_covered = tuple(mode.id for mode in edit.codebook.entries if mode.category and mode.id in covered)
+    codebook = edit.codebook
+    allowed = coverage.coverable(edit.tx, codebook, edit.review.round)
+    ids = (edit.mode(mode_id).id if mode_id.startswith(UNSAVED_CODE) else mode_id for mode_id in mode_ids)
+    coverage.cover(edit.review, codebook, allowed.intersection(ids))
 
 
 @_act.register
@@ -249,13 +254,14 @@ def _cover_one(change: changes.Cover, edit: Edit) -> None:
     if edit.review.status != "finished":
         raise MasftError("This review is not finished, so it cannot be rechecked. Finish it instead.")
     _cover(edit, [edit.mode(change.mode_id).id])
+    coverage.keep_settled(edit.tx, edit.key, edit.review, edit.stamp)
 
 
 @_act.register
 def _add_open_code(change: changes.AddOpenCode, edit: Edit) -> None:
     name = " ".join(change.name.split())
     if not 0 < len(name) <= 120:
-        raise MasftError("An open code needs a name of at most 120 characters.")
+        raise MasftError("A code needs a name of at most 120 characters.")
     codebooks.add_open_codes(edit.tx, [edit.codebook.named(name)], edit.ctx.actor.name)
 
 

@@ -15,7 +15,7 @@ from masft_core.review.span_mapping import QuoteFollower, TextFinder
 from masft_core.runtime.operations import Context, operation
 from masft_core.store.content import fingerprints, turns
 from masft_core.store.database import Reader, Transaction
-from masft_core.store.labels import history, rereads, reviews, traces
+from masft_core.store.labels import history, judge_versions, rereads, reviews, traces
 
 REFITTED = (
     "its lost transcript was cut differently. Spans were found by their quotes, and causes have lost their turns, "
@@ -51,7 +51,9 @@ def read_reviews(ctx: Context, trace_id: str, reveal: bool = False, in_round: st
     in_round = view.round_of(key) if in_round is None else in_round
     own = found.pop(Review(trace_id, ctx.actor.name, round=in_round).review_id, None)
     allowed = [item for item in found.values() if view.allows(key, item.annotator, item.source, item.round)]
-    machines = [item for item in allowed if item.source in MACHINE_SOURCES]
+    machines = [
+        item for item in allowed if item.source in MACHINE_SOURCES and not judge_versions.split_name(item.annotator)[1]
+    ]
     people = [item for item in allowed if item.source not in MACHINE_SOURCES]
     free = [item for item in machines if view.is_free(key, item.annotator, item.source)]
     # A lone user's sample shows its suggestions once it is finished. What they said before stays on record.
@@ -72,6 +74,7 @@ def read_reviews(ctx: Context, trace_id: str, reveal: bool = False, in_round: st
 def save_reviews(ctx: Context, whole: Sequence[Review], turns_versions: Mapping[str, str] | None = None) -> None:
     """Store reviews in place of any by the same annotator, source and round. The caller has checked the spans.
 
+    A judge's answer to another version of its prompt is kept.
     `turns_versions` names the turns that each review was made on. If a re-read has replaced them, the review follows.
     """
     from masft_core.review.turns_version import still_current  # `masft import` starts sooner without pydantic
@@ -82,7 +85,7 @@ def save_reviews(ctx: Context, whole: Sequence[Review], turns_versions: Mapping[
         for review in whole:
             traces.key_of(ctx.store, review.trace_id)
         _keep_suggestion_ids(ctx, tx, keys, whole)
-        write_reviews(ctx, tx, keys, whole)
+        write_reviews(ctx, tx, keys, [*judge_versions.make_room(tx, keys, whole), *whole])
 
 
 def _keep_suggestion_ids(ctx: Context, db: Reader, keys: dict[str, int], whole: Sequence[Review]) -> None:

@@ -5,6 +5,7 @@ from typing import NotRequired, TypedDict, cast
 
 from masft_core.codebook import Codebook
 from masft_core.model import Attribution, Label, Outcome, Review, Source, Status
+from masft_core.review.coverage import only_answers
 from masft_core.review.transcript_view.shown_turns import Window
 from masft_core.store.labels.remarks import Decision
 
@@ -19,6 +20,7 @@ class ShownReview(TypedDict):
     source: Source
     status: Status
     modes_covered: tuple[str, ...]
+    only_answers: bool
     unsure: tuple[str, ...]
     outcome: Outcome | None
     memo: str
@@ -101,6 +103,7 @@ def shown_review(review: Review, round_name: str, codebook: Codebook) -> ShownRe
         source=review.source,
         status=review.status,
         modes_covered=tuple(dict.fromkeys(codebook.current(mode_id).id for mode_id in review.modes_covered)),
+        only_answers=only_answers(review),
         unsure=tuple(sorted(codebook.doubted(review.unsure, (label.mode_id for label in review.labels)))),
         outcome=review.outcome,
         memo=review.memo,

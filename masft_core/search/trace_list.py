@@ -14,7 +14,7 @@ from masft_core.runtime.operations import Context, operation
 from masft_core.store.content import structures
 from masft_core.store.counting import queries
 from masft_core.store.counting.queries import Counted
-from masft_core.store.labels import rounds, traces
+from masft_core.store.labels import judge_versions, rounds, traces
 from masft_core.store.labels.traces import META_PREFIX
 
 MAX_META_VALUES = 1_000
@@ -75,11 +75,14 @@ def filter_choices(ctx: Context) -> Choices:
 
     systems, meta = ctx.store.labels.cached("trace choices", ["traces"], of_traces)
     authors, live = policy.visible_authors(ctx), traces.ids_by_key(ctx.store)
+    annotators = {(source, annotator) for annotator, source, _ in authors}
+    with_versions = [judge for judge in judge_versions.latest(ctx.store) if ("model", judge) in annotators]
+    annotators |= {("model", each.name) for each in judge_versions.listed(ctx.store) if each.judge in with_versions}
     return Choices(
         systems=systems,
         meta=meta,
         rounds=sorted({in_round for _, _, in_round in authors}),
-        annotators=sorted({(source, annotator) for annotator, source, _ in authors}),
+        annotators=sorted(annotators),
         tools=[tool for tool, keys in structures.tools(ctx.store.content).items() if not live.keys().isdisjoint(keys)],
         has_checklists=ctx.store.content.cached(
             "any checklist",

@@ -185,6 +185,10 @@ def extend_labels_again(tx: Transaction) -> None:
     tx.execute("""
         -- What an import stated about a trace, as JSON. See statements.py.
         CREATE TABLE statements (trace_key BIGINT NOT NULL, transcript_id VARCHAR NOT NULL, body VARCHAR NOT NULL);
+        -- A code that came from a file with verdicts stays out of the totals of failures, so that none of them moves.
+        ALTER TABLE open_codes ADD COLUMN failure BOOLEAN DEFAULT false;
+        UPDATE open_codes SET failure = true
+        WHERE mode_id NOT IN (SELECT unnest(string_split(modes_covered, ' ')) FROM reviews);
     """)
 
 

@@ -29,9 +29,9 @@ def adjudication_queue(ctx: Context, selection: Selection = EVERYTHING) -> pd.Da
     An adjudicator works from the reviews as they stand now, reveals or not, so the queue does too.
     """
     selection = replace(selection, source=None, annotator=None, before_reveal=False)
-    labelset = load_labelset(ctx, selection, [code.id for code in ctx.codebook.open_codes])
+    labelset = load_labelset(ctx, selection, [code.id for code in ctx.codebook.own_codes])
     matrix = labelset.matrix[labelset.matrix["source"] == "human"]
-    modes = [mode.code for mode in labelset.codebook.modes]
+    modes = [mode.code for mode in labelset.codebook.failures]
     panels = Panels(matrix, modes, every_round=True)
     points = disagreements(panels, labelset, load_population(ctx, selection))
     to_come = pd.DataFrame(rounds.unfinished(ctx.store.labels), columns=[*_TRACE_AND_ROUND, "to_come"])

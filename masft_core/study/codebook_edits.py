@@ -1,13 +1,15 @@
 """Changing the project's codebook, and what its page shows beside the definitions. Every change is a new version."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import TypedDict
 
 from masft_core.access import policy
 from masft_core.access.selection import Selection
-from masft_core.codebook import Codebook, Mode, editing, open_code, parse_codebook, plain_words
+from masft_core.codebook import Codebook, Mode, editing, parse_codebook, plain_words
 from masft_core.codebook.editing import CodebookDifference
+from masft_core.codebook.taxonomy import OPEN_ID_PREFIX
 from masft_core.dataframes import records_of
+from masft_core.errors import MasftError
 from masft_core.formats.files.decoding import Decoder
 from masft_core.reports.counting.labelsets import load_labelset
 from masft_core.runtime.operations import Context, operation
@@ -28,12 +30,12 @@ class ModeExample(TypedDict):
 
 
 @operation(lead=True)
-def add_mode(ctx: Context, name: str, definition: str, category: str = "", code: str = "") -> str:
-    """Adds a mode or, without a category, an open code. Returns its id."""
+def add_mode(ctx: Context, name: str, definition: str, category: str = "", code: str = "", failure: bool = True) -> str:
+    """Adds a mode or, without a category, an own code, which need not be a `failure`. Returns its id."""
 
     def change(codebook: Codebook) -> Codebook:
         if not category:
-            return editing.add(codebook, open_code(name, definition.strip()))
+            return editing.add_own(codebook, name, definition, failure=failure)
         mode_id, new_code = plain_words(name).replace(" ", "-"), code or editing.next_code(codebook, category)
         return editing.add(codebook, Mode(mode_id, new_code, name, category, definition.strip()))
 
@@ -41,24 +43,37 @@ def add_mode(ctx: Context, name: str, definition: str, category: str = "", code:
 
 
 @operation(lead=True)
-def edit_mode(ctx: Context, mode_id: str, changes: dict[str, str], why: str = "") -> None:
-    """Rename, redefine, move or write a memo. `changes` is by field of `Mode`."""
-    _revise(ctx, lambda codebook: editing.edit(codebook, mode_id, changes), why)
+def edit_mode(
+    ctx: Context, mode_id: str, changes: Mapping[str, str | bool], why: str = "", new_category: str = ""
+) -> None:
+    """Rename, redefine, move or write a memo. `changes` is by field of `Mode`. `new_category` names one to move to."""
+
+    def change(codebook: Codebook) -> Codebook:
+        if not new_category:
+            return editing.edit(codebook, mode_id, changes)
+        codebook = editing.add_category(codebook, new_category)
+        return editing.edit(codebook, mode_id, {**changes, "category": codebook.categories[-1].code})
+
+    _revise(ctx, change, why)
 
 
 @operation(lead=True)
-def promote_code(
-    ctx: Context, mode_id: str, category: str, code: str = "", why: str = "", is_new: bool = False
-) -> None:
-    """`category` is a code or, with `is_new`, the name of one to add."""
+def word_question(ctx: Context, name: str, question: str, failure: bool | None, dry_run: bool = False) -> Mode:
+    """Adds an own code with the question as its definition, or rewords the one of that name."""
 
     def change(codebook: Codebook) -> Codebook:
-        codebook = editing.add_category(codebook, category) if is_new else codebook
-        under = codebook.categories[-1].code if is_new else category
-        changes = {"category": under, "code": code or editing.next_code(codebook, under)}
-        return editing.edit(codebook, mode_id, changes)
+        known = codebook.named(name)
+        if known.id not in codebook.by_id:
+            return editing.add_own(codebook, name, question, failure=bool(failure))
+        if known.category and not known.id.startswith(OPEN_ID_PREFIX):
+            raise MasftError(
+                f"{known.title} is a mode of the taxonomy, and a question would replace its definition. Choose "
+                "another name, or run the judge on that mode."
+            )
+        flag = {} if failure is None else {"failure": failure}
+        return editing.edit(codebook, known.id, {"definition": question, **flag})
 
-    _revise(ctx, change, why)
+    return (change(ctx.codebook) if dry_run else _revise(ctx, change)).named(name)
 
 
 @operation(lead=True)
@@ -101,7 +116,7 @@ def get_version(ctx: Context, number: int) -> Codebook:
 def mode_examples(ctx: Context, mode_id: str) -> tuple[list[ModeExample], int]:
     """The latest passages labelled with a mode in finished adjudications, and how many the actor may see in all.
 
-    An open code has seldom been adjudicated, so it shows the actor's own labels, or everyone's to a lead.
+    An own code has seldom been adjudicated, so it shows the actor's own labels, or everyone's to a lead.
     """
     mode = ctx.codebook.current(mode_id)
     if mode.category:

@@ -1,4 +1,4 @@
-"""Sorting one's own notes, and the open codes, into groups. A group is an open code."""
+"""Sorting one's own notes, and the own codes, into groups. A group is an own code."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -26,16 +26,16 @@ _PLACE = ["start_turn", "start_offset", "end_turn", "end_offset"]
 @dataclass(frozen=True)
 class Sortable:
     notes: dict[str, str]
-    """By label id, the actor's notes on modes whose passage has no open code yet."""
+    """By label id, the actor's notes on modes whose passage has no own code yet."""
     codes: dict[str, str]
-    """Open codes' names, by id."""
+    """Own codes' names, by id."""
     proposed: list[list[str]]
     """Ids of either kind that look alike."""
 
 
 @operation()
 def sortable(ctx: Context) -> Sortable:
-    codes = ctx.codebook.open_codes
+    codes = ctx.codebook.own_codes
     labels = own_labels(ctx).labels
     is_open = labels["mode"].isin([code.code for code in codes])
     has_code = is_open.groupby([labels[name] for name in ("review_id", *_PLACE)], dropna=False).transform("any")
@@ -50,12 +50,12 @@ def sortable(ctx: Context) -> Sortable:
 
 @operation(lead=True)
 def make_group(ctx: Context, name: str, members: Sequence[str]) -> Made:
-    """Merges the open codes into the one of that name, and tags the passages of the notes with it too."""
+    """Merges the own codes into the one of that name, and tags the passages of the notes with it too."""
     group = ctx.codebook.named(name := " ".join(name.split()))
     if group.category:
         raise MasftError(f"{group.title} is a mode already. Give the group another name.")
     group_id = group.id if group.id in ctx.codebook.by_id else codebook_edits.add_mode(ctx, name, "", "")
-    for code in ctx.codebook.open_codes:
+    for code in ctx.codebook.own_codes:
         if code.id in members and code.id != group_id:
             codebook_edits.merge_modes(ctx, code.id, group_id, f"Grouped {code.name} under {name}")
     labels = own_labels(ctx).labels

@@ -20,7 +20,7 @@ def test_from_running_each_machine_to_its_score(server, page):
         def press(name):
             page.get_by_role("button", name=re.compile(name)).click()
 
-        page.goto(f"{server.url}/assist")
+        page.goto(f"{server.url}/ask?tab=detect")
         page.get_by_text("Show suggestions to annotators").click()
         press("Run on 1 trace")
         expect(page.get_by_text("1 finding in 1 trace")).to_be_visible()
@@ -29,14 +29,13 @@ def test_from_running_each_machine_to_its_score(server, page):
         page.get_by_role("tab", name="Decisive turn").click()
         press("Attribute 1 trace")
         expect(page.get_by_text("Traces attributed: 1.")).to_be_visible()
-        page.get_by_role("link", name="Go to Scoreboard").click()
+        page.goto(f"{server.url}/ask?tab=scores&of=attribution")
         expect(page.get_by_text("ranker · up to 10 turns").first).to_be_visible()
-        page.goto(f"{server.url}/assist")
 
-        page.get_by_role("tab", name="Language model").click()
+        page.goto(f"{server.url}/ask?question=all+failures")
         page.get_by_role("textbox", name="Base URL").fill(chat.url)
         page.get_by_role("textbox", name="Model").fill("small")
-        press("Estimate")
+        press("Run on 1 run")
         expect(page.get_by_text("on this machine, without a key")).to_be_visible()
         assert not chat.requests
         chat.script = [HANG, finding(LOOP[0], "FM-1.3")]
@@ -48,13 +47,15 @@ def test_from_running_each_machine_to_its_score(server, page):
         press("Cancel")
         expect(page.get_by_text("The run of judge:small was cancelled.")).to_be_visible()
         page.get_by_role("link", name="Show").click()
+        expect(page.get_by_role("button", name="Go on with what is left")).to_be_visible()
+        page.goto(f"{server.url}/ask?question=all+failures")
         expect(page.get_by_role("textbox", name="Base URL")).to_have_value(chat.url)
         press("Go on with what is left")
         expect(page.get_by_text("on this machine, without a key")).to_be_visible()
         press("Send")
         expect(page.get_by_text("answered for 1 of 1 traces")).to_be_visible()
 
-        page.get_by_role("link", name="Go to Scoreboard").last.click()
+        page.get_by_role("tab", name="Scores").click()
         expect(page.get_by_text("100%, n = 1", exact=True).first).to_be_visible()
 
 

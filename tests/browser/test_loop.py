@@ -23,9 +23,9 @@ def test_one_person_goes_from_a_sample_to_a_report(server, page, corpus):
     def go(address):
         page.goto(f"{server.url}/{address}{'&' if '?' in address else '?'}annotator=annotator-1")
 
-    def go_through(keys):
+    def go_through(keys, size=SIZE):
         for place in range(1, BY_HAND + 1):
-            expect(page.locator(".mr-position")).to_have_text(f"{place} of {SIZE}")
+            expect(page.locator(".mr-position")).to_have_text(f"{place} of {size}")
             press(page, keys)
         expect_state(page, "saved")
 
@@ -34,26 +34,23 @@ def test_one_person_goes_from_a_sample_to_a_report(server, page, corpus):
     go_through("j j x 1 1 f n")
     press(page, "x +")
     page.keyboard.type("Made-up policy\n")
-    expect(page.get_by_role("group", name="Open codes")).to_contain_text("Made-up policy")
+    expect(page.get_by_role("group", name="Own codes")).to_contain_text("Made-up policy")
     press(page, "f")
     expect_state(page, "saved")
     with FolderSession(server.folder) as session:
         for trace_id in set(project.table("assignments")["trace_id"]) - set(project.table("reviews")["trace_id"]):
             add_review(session, trace_id, "annotator-1", round="sample-1")
 
-    go("codebook?tab=open-codes")
-    click("^More")
-    page.get_by_role("menuitem", name="Promote to a mode").click()
-    click("^Promote$")
-    click("Recheck them")
-    go_through("f")
-    expect(page.get_by_role("button", name="It is there: next trace")).to_be_visible()
-    press(page, "f")
-    expect_state(page, "saved")
-    assert project.stats("distribution").set_index("mode").loc["FM-1.6", ["traces", "n"]].tolist() == [1, BY_HAND + 1]
+    go("")
+    click(f"Recheck {SIZE - 1}")
+    expect(page.get_by_role("button", name="Not there: next trace")).to_be_visible()
+    go_through("f", SIZE - 1)
+    share = project.stats("distribution").set_index("mode").loc["OC-made-up-policy"]
+    assert share[["traces", "n", "owed"]].tolist() == [1, BY_HAND + 1, SIZE - BY_HAND - 1]
 
-    press(page, "p p")
-    expect(page.locator(".mr-position")).to_have_text(f"{BY_HAND} of {SIZE}")
+    expect(page.locator(".mr-position")).to_have_text(f"{BY_HAND + 1} of {SIZE - 1}")
+    press(page, "p")
+    expect(page.locator(".mr-position")).to_have_text(f"{BY_HAND} of {SIZE - 1}")
     press(page, "t *")
     for key, tally in (("", "0 accepted, 0"), ("y", "1 accepted, 0"), ("n", "1 accepted, 1"), ("z", "1 accepted, 0")):
         press(page, key)

@@ -62,7 +62,7 @@ def test_keys_follow_the_visible_state(page, server):
 
     press(page, "+")
     page.keyboard.type("premature-TERMINATION\n")
-    expect(page.get_by_text("Open codes")).to_have_count(0)
+    expect(page.get_by_text("Own codes")).to_have_count(0)
 
     # A drop-down list keeps no letter for itself.
     page.get_by_label("Mode", exact=True).focus()

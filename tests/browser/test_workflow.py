@@ -149,7 +149,7 @@ def test_a_lead_invites_and_revokes_and_an_annotator_is_kept_out_of_lead_pages(n
     lead.get_by_role("button", name="Keep it").click()
     assert "Stay signed in as lead-1" in lead.context.request.get(link).text()
     annotator.goto(link)
-    for name in ("import", "team", "assist", "adjudication"):
+    for name in ("import", "team", "adjudication"):
         annotator.goto(f"{shared.url}/{name}?annotator=lead-1")
         expect(annotator.get_by_test_id("stMain")).to_contain_text("lead")
         expect(annotator.get_by_role("button", name="annotator-1")).to_be_visible()

@@ -44,13 +44,13 @@ def test_merges_chain_and_can_be_undone():
     assert editing.restore(editing.restore(book, loss), RESET) == BOOK
 
 
-def test_promotion_keeps_the_id_that_labels_hold():
+def test_a_category_keeps_the_id_that_labels_hold():
     code = open_code("Invented tool")
     with_code = editing.add(BOOK, code)
-    book = editing.edit(with_code, code.id, {"category": "FC2", "code": editing.next_code(BOOK, "FC2")})
+    book = editing.edit(with_code, code.id, {"category": "FC2"})
     assert book.current(code.id).title == "FM-2.7 Invented tool"
-    assert not book.open_codes
-    assert changes(with_code, book) == [("FM-2.7 Invented tool", "promoted")]
+    assert not book.own_codes
+    assert changes(with_code, book) == [("FM-2.7 Invented tool", "code"), ("FM-2.7 Invented tool", "category")]
 
 
 def test_a_retired_code_is_never_offered_again():
@@ -71,7 +71,7 @@ def test_a_retired_code_is_never_offered_again():
         (lambda: editing.add(BOOK, Mode("new", "N-1", "New", "FC9")), "no category"),
         (lambda: editing.merge(BOOK, RESET, RESET), "into itself"),
         (lambda: editing.merge(editing.merge(BOOK, RESET, REPETITION), REPETITION, RESET), "Restore it first"),
-        (lambda: editing.merge(editing.add(BOOK, open_code("Odd")), RESET, "open:odd"), "Promote it"),
+        (lambda: editing.merge(editing.add(BOOK, open_code("Odd")), RESET, "open:odd"), "a category before"),
         (lambda: editing.retire(taxonomy("One", ("T1", "Only")), "t1"), "last mode"),
         (lambda: editing.adopt(BOOK, taxonomy("Other", ("system", "System fault"))), "cannot be a code"),
     ],
@@ -84,14 +84,14 @@ def test_a_change_that_would_confuse_labels_is_refused(change, cause):
 def test_another_taxonomy_retires_what_it_lacks_and_keeps_open_codes():
     before = editing.add(BOOK, open_code("Odd"))
     book = editing.adopt(before, taxonomy("Tools", ("FM-1.1", "Wrong tool"), ("T2", "Step repetition")))
-    assert [mode.title for mode in book.modes] == ["FM-1.1 Wrong tool", "T2 Step repetition"]
+    assert [mode.title for mode in book.categorised] == ["FM-1.1 Wrong tool", "T2 Step repetition"]
     assert book.current(REPETITION).code == "T2"
     assert book.current("disobey-task").retired
-    assert [mode.name for mode in book.open_codes] == ["Odd"]
+    assert [mode.name for mode in book.own_codes] == ["Odd"]
     assert before.by_id.keys() < book.by_id.keys()
     assert len({mode.code for mode in book.entries}) == len(book.entries)
     assert survives_its_file(book)
-    assert [mode.title for mode in editing.adopt(book, BOOK).modes] == [mode.title for mode in BOOK.modes]
+    assert [mode.title for mode in editing.adopt(book, BOOK).categorised] == [mode.title for mode in BOOK.modes]
 
 
 def test_modes_are_matched_by_name_never_by_number():

@@ -31,7 +31,7 @@ def packed(tmp_path_factory):
     lead, reader = workspace.session(LEAD), workspace.session(Actor("reader"))
     demo.fill_demo(workspace.session(), ROOT / "sample_traces")
     code = lead.call(codebook_edits.add_mode, "Flattery", "Praise in place of work")
-    lead.call(codebook_edits.promote_code, code, "FC2")
+    lead.call(codebook_edits.edit_mode, code, {"category": "FC2"})
     lead.call(codebook_edits.merge_modes, mode_id("FM-2.5"), code)
     pool = rounds.Pool(unused=False)
     lead.call(

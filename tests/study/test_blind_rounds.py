@@ -129,9 +129,9 @@ def test_another_outcome_or_open_code_is_a_disagreement(workspace, lead):
         apply(session, *[change(trace, "put_label", label=label) for trace in ids[1 if name == "a" else 2 :]])
         for trace in ids:
             finish(session, trace)
-    queue = lead.call(adjudication_queue)[["name", "state", "outcome", "open code"]]
+    queue = lead.call(adjudication_queue)[["name", "state", "outcome", "verdict", "own code"]]
     assert queue.to_numpy().tolist() == [
-        ["outcome", "open", 1, 0],
-        ["open code", "open", 0, 1],
-        ["agreed", "agreed", 0, 0],
+        ["open code", "open", 0, 1, 0],
+        ["outcome", "open", 1, 0, 0],
+        ["agreed", "agreed", 0, 0, 0],
     ]

@@ -54,12 +54,12 @@ def test_a_mode_added_later_is_unknown_in_earlier_reviews(lead, annotator):
     assert verdict(lead, "FM-3.4") == 0
 
 
-def test_an_open_code_made_while_tagging_can_be_promoted(lead, annotator):
+def test_an_open_code_made_while_tagging_can_get_a_category(lead, annotator):
     trace_id = add_trace(lead)
     label = {"label_id": "one", "mode_id": "open:flattery"}
     apply(annotator, change(trace_id, "add_open_code", name="Flattery"), change(trace_id, "put_label", label=label))
     lead.call(edits.edit_mode, "open:flattery", {"memo": "Seen in reviewers only."})
-    lead.call(edits.promote_code, "open:flattery", "FC2")
+    lead.call(edits.edit_mode, "open:flattery", {"category": "FC2"})
     assert lead.call(load_labelset).labels["mode"].item() == "FM-2.7"
     assert lead.call(get_codebook).find("Flattery").memo == "Seen in reviewers only."
 
@@ -95,7 +95,6 @@ def test_only_leads_change_the_codebook(annotator):
     for operation, *arguments in [
         (edits.add_mode, "New", "", "FC1"),
         (edits.edit_mode, LOOP, {"name": "Mine"}),
-        (edits.promote_code, LOOP, "FC2"),
         (edits.merge_modes, LOOP, RESET),
         (edits.retire_mode, LOOP),
         (edits.restore_mode, LOOP),
@@ -131,10 +130,10 @@ def shares(session, report, column, code):
     return row["traces"], row["n"]
 
 
-def test_labels_count_for_a_promoted_code_that_their_mode_is_merged_into(lead):
+def test_labels_count_for_a_new_mode_that_their_mode_is_merged_into(lead):
     for number in range(8):
         add_review(lead, add_trace(lead, f"t{number}"), "a", ["FM-2.5"] * (number < 4))
-    lead.call(edits.promote_code, code := lead.call(edits.add_mode, "Deafness", ""), "FC2")
+    lead.call(edits.edit_mode, code := lead.call(edits.add_mode, "Deafness", ""), {"category": "FC2"})
     assert shares(lead, "distribution", "mode", "FM-2.7") == (0, 0)
     lead.call(edits.merge_modes, mode_id("FM-2.5"), code)
     assert shares(lead, "distribution", "mode", "FM-2.7") == shares(lead, "categories", "category", "FC2") == (4, 8)
@@ -155,9 +154,9 @@ def tag_by_name(session, trace_id, name):
     apply(session, change(trace_id, "add_open_code", name=name), change(trace_id, "put_label", label=label))
 
 
-def test_a_page_from_before_a_promotion_vouches_for_what_it_labels(lead, annotator):
+def test_a_page_from_before_a_code_had_a_category_vouches_for_what_it_labels(lead, annotator):
     tag_by_name(annotator, trace_id := add_trace(lead), "Flattery")
-    lead.call(edits.promote_code, "open:flattery", "FC2")
+    lead.call(edits.edit_mode, "open:flattery", {"category": "FC2"})
     apply(annotator, change(trace_id, "set_status", status="finished", modes=list(ALL_MODES)))
     assert verdict(lead, "FM-2.7") == 1
 
@@ -167,7 +166,7 @@ def test_a_typed_name_means_the_mode_in_use_and_never_a_retired_one(lead, annota
     lead.call(edits.retire_mode, lead.call(edits.add_mode, "Flattery", ""))
     for name in ("Task-derailment", "flattery", "Flattery!"):
         tag_by_name(annotator, trace_id, name)
-    [code] = lead.call(get_codebook).open_codes
+    [code] = lead.call(get_codebook).own_codes
     assert sorted(lead.call(load_labelset).labels["mode"]) == ["FM-2.3", code.code, code.code]
     lead.call(edits.restore_mode, "open:flattery")
     lead.call(edits.merge_modes, code.id, "open:flattery")

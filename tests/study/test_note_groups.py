@@ -4,7 +4,6 @@ from masft_core.access.selection import EVERYTHING
 from masft_core.access.traces import get_codebook
 from masft_core.exporting.html_report import html_report
 from masft_core.reports.counting.labelsets import load_labelset
-from masft_core.reports.distribution.query import open_code_counts
 from masft_core.reports.evidence import Focus, find_evidence
 from masft_core.reports.findings.query import Written, list_findings, write_finding
 from masft_core.reports.registry import run_report
@@ -38,21 +37,19 @@ def test_a_group_becomes_a_mode_whose_share_is_right_after_a_recheck(lead):
     [proposed] = lead.call(sortable).proposed
     assert proposed == [old, "tag-0", "tag-1"]
     assert len(lead.call(make_group, "Invented policy", proposed).labels) == 2
-    [code] = lead.call(get_codebook).open_codes
+    [code] = lead.call(get_codebook).own_codes
     assert lead.call(get_codebook).current(old) == code and list(lead.call(sortable).notes) == ["tag-2"]
-    assert lead.call(open_code_counts, EVERYTHING).to_numpy().tolist() == [[code.code, "Invented policy", 2, 2]]
-    assert len(lead.call(find_evidence, EVERYTHING, Focus("", open_code=code.code)).stops) == 2
 
-    lead.call(codebook_edits.promote_code, code.id, "Policy", is_new=True)
-    assert lead.call(get_codebook).modes[-1].title == "C4.1 Invented policy"
-    later = lead.call(codebook_edits.add_mode, "Later", "", "C4")
+    later = lead.call(codebook_edits.add_mode, "Later", "")
     finished_at = lead.call(load_labelset).reviews["finished_at"].tolist()
-    stops = lead.call(to_recheck)[code.id]
+    stops = lead.call(to_recheck).stops
     assert ids[2] in [stop.trace_id for stop in stops]
     apply(lead, *(change(stop.trace_id, "cover", mode_id=code.id) for stop in stops))
+    lead.call(codebook_edits.edit_mode, code.id, {}, new_category="Policy")
     shares = run_report(lead, "distribution", EVERYTHING, {}).set_index("mode")
-    assert shares.loc[["C4.1", "C4.2"], ["traces", "n"]].to_numpy().tolist() == [[2, 3], [0, 0]]
-    assert list(lead.call(to_recheck)) == [later]
+    assert shares.loc[["C4.1", "OC-later"], ["traces", "n"]].to_numpy().tolist() == [[2, 3], [0, 0]]
+    assert len(lead.call(find_evidence, EVERYTHING, Focus("", modes=("C4.1",))).stops) == 2
+    assert [mode.id for mode in lead.call(to_recheck).modes] == [later]
     assert lead.call(load_labelset).reviews["finished_at"].tolist() == finished_at
     [answer] = lead.call(apply_changes, [change(add_trace(lead, "unread"), "cover", mode_id=later)])
     assert "not finished" in answer["error"]

@@ -44,6 +44,7 @@ class Study:
         self.traces = [add_trace(self.owner, f"t{number}") for number in range(2)]
         self.modes, self.codes, self.merged, self.retired = ["m1", "m2", "m3", "m4"], [], {}, set()
         self.reviews, self.blind, self.seen, self.rounds, self.pages = {}, {}, set(), {}, {}
+        self.began_with = {}
 
     def current(self, mode):
         return self.current(self.merged[mode]) if mode in self.merged else mode
@@ -74,7 +75,7 @@ class Study:
             waiting = [title for title in self.owed(trace, name) if self.status(trace, name, title) != "skipped"]
             assert view["round"] == next(iter(waiting), view["round"])
             key, sent = (trace, name, view["source"], view["round"]), {"rests_on": view["rests_on"]}
-            self.pages[name] = key, self.in_use(self.modes), sent, self.originals(trace, view["round"])
+            self.pages[name] = key, self.in_use(self.modes + self.codes), sent, self.originals(trace, view["round"])
         return self.pages[name]
 
     def edit(self, key, action, **fields):
@@ -91,7 +92,14 @@ class Study:
         sheet = self.edit(key, "put_label", label={"label_id": label_id, "mode_id": mode})
         sheet.labels[label_id] = mode
         sheet.status = sheet.status.replace("skipped", "in_progress")
-        sheet.covered |= {self.current(mode)} & set(self.modes) if sheet.status == "finished" else set()
+        if sheet.status == "finished" and (self.current(mode) in self.modes or key[2] == "adjudicated"):
+            self.cover(key, {self.current(mode)})
+
+    def cover(self, key, modes):
+        names, is_open = self.rounds.get(key[3], ((), False))
+        if is_open and len(names) > 1:
+            modes = {mode for mode in modes if self.parts(mode) & self.began_with[key[3]]}
+        self.reviews[key].covered |= modes
 
     def untag(self):
         key = self.page()[0]
@@ -109,7 +117,7 @@ class Study:
         sheet = self.edit(key, "set_status", status=status, modes=shown, **sent)
         sheet.status = status
         if status == "finished":
-            sheet.covered |= {*shown, *map(self.current, sheet.labels.values())} & set(self.modes)
+            self.cover(key, {*shown, *map(self.current, sheet.labels.values())})
             sheet.finished_at, sheet.rests_on = sheet.changed_at, originals
 
     def look(self):
@@ -135,7 +143,7 @@ class Study:
         else:
             title, names = f"round-{len(self.rounds)}", tuple(self.random.sample("abc", 2))
             self.owner.call(rounds.start_round, title, Design(names, 2, 2, pool=Pool(unused=False)))
-            self.rounds[title] = (names, True)
+            self.rounds[title], self.began_with[title] = (names, True), {*self.modes, *self.codes}
 
     def revise(self):
         modes, codes, out = self.in_use(self.modes), self.in_use(self.codes), sorted({*self.merged, *self.retired})
@@ -146,7 +154,7 @@ class Study:
         elif step == "a":
             self.modes.append(self.owner.call(codebook_edits.add_mode, name, "", "C"))
         elif step == "p" and code:
-            self.owner.call(codebook_edits.promote_code, code, "C")
+            self.owner.call(codebook_edits.edit_mode, code, {"category": "C"})
             self.modes.append(self.codes.pop(self.codes.index(code)))
         elif step == "m" and other != mode:
             self.owner.call(codebook_edits.merge_modes, other, mode)
@@ -177,7 +185,7 @@ class Study:
 
     def check(self):
         codes = {mode.id: mode.code for mode in self.owner.call(get_codebook).modes}
-        assert sorted(codes) == sorted(self.in_use(self.modes))
+        assert sorted(codes) == sorted(self.in_use(self.modes + self.codes))
 
         def values(row):
             return [None if row[code] != row[code] else row[code] for code in codes.values()]

@@ -155,7 +155,10 @@ def test_empty_states_name_their_cause(workspace, monkeypatch):
             add_review(session, trace, "annotator-1")
             add_review(session, trace, f"judge-{number}", source="model")
     assert "more than 50 values, so filter first: seed" in run_page(workspace, "systems").selectbox(key="at_by").help
-    assert run_page(workspace, "scoreboard", shared="1").subheader[0].value == "The machines have no trace in common"
+    assert (
+        run_page(workspace, "ask", tab="scores", shared="1").subheader[0].value
+        == "The machines have no trace in common"
+    )
 
 
 def test_rounding_never_turns_a_few_into_none_or_most_into_all():

@@ -43,11 +43,11 @@ OPEN_TO_ANNOTATORS = """
     filter_choices find_evidence find_exchanges find_with_typos first_trace get_codebook get_parsed_traces get_trace
     get_version hidden_traces is_filled known_traces label_cautions label_part later_window leftovers_of
     likely_configuration list_findings list_rounds list_traces list_versions load_labelset mode_examples
-    open_code_counts outcome_cautions outline own_queue plan_label_table position_in_queue progress ranked_search
+    count_tagged outcome_cautions outline own_queue plan_label_table position_in_queue progress ranked_search
     read_reviews read_samples reference_of reject_hit repeated_runs require_turns_version review_view
     sample_cautions samples save_search saved_searches scope_of search search_like selection_size siblings_of
     sortable styles_of suggestions_outside_rounds table_part tagged_passages take_back to_recheck trace_choices
-    trace_chunks triage_hits whole_table
+    trace_chunks version_cautions triage_hits whole_table
 """
 
 

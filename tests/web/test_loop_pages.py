@@ -45,16 +45,18 @@ def test_home_reveals_nothing_until_asked(workspace, lead, annotator, open_page)
         assert len(policy.visibility_of(Context(workspace.store, annotator.actor)).revealed) == revealed
 
 
-def test_a_proposed_group_becomes_an_open_code_with_its_chart(workspace, annotator, open_page):
+def test_a_proposed_group_becomes_a_code_in_the_chart(workspace, annotator, open_page):
     noted(workspace.session(replace(annotator.actor, lead=True)))
     app = open_page("codebook", tab="groups")
     assert app.multiselect[0].value == ["tag-0", "tag-1"]
     app.text_input[0].set_value("Invented policy")
     click(app, "Make the group")
-    assert [code.name for code in annotator.call(get_codebook).open_codes] == ["Invented policy"]
-    app = open_page("distribution", sorted="1", found="1", **{"form-the-numbers": "latex"})
-    modes, codes = (chart.proto.spec for chart in app.get("plotly_chart"))
-    assert "FM-1.1" in modes and "FM-1.2" not in modes and "Invented policy" in codes
+    assert [code.name for code in annotator.call(get_codebook).own_codes] == ["Invented policy"]
+    app = open_page("distribution", sorted="1", **{"form-the-numbers": "latex"})
+    [chart] = app.get("plotly_chart")
+    assert "Invented policy" in chart.proto.spec and "3 not checked for it" in chart.proto.spec
+    [chart] = open_page("distribution", found="1").get("plotly_chart")
+    assert "FM-1.1" in chart.proto.spec and "FM-1.2" not in chart.proto.spec
     assert r"\toprule" in app.code[0].value
 
 

@@ -3,7 +3,9 @@
 import json
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
+from masft_core.assist.llm.cache import digest
 from masft_core.assist.llm.endpoint import Endpoint
 from masft_core.assist.llm.questions import (
     Asker,
@@ -16,12 +18,14 @@ from masft_core.assist.llm.questions import (
     text_schema,
     turn_field,
 )
-from masft_core.assist.llm.tasks import ModelTask, known_agent
+from masft_core.assist.llm.tasks import Case, ModelTask, known_agent
 from masft_core.assist.llm.windows import FENCE_RULE, PromptTranscript, PromptWindow
 from masft_core.codebook import Codebook, Mode
+from masft_core.errors import MasftError
 from masft_core.masking.masker import Masker
 from masft_core.model import Label, Review, Trace, stable_id
 from masft_core.review.span_mapping import locate
+from masft_core.store.labels import judge_versions
 
 EXAMPLES_PER_MODE = 2
 EXAMPLE_LENGTH = 300
@@ -41,14 +45,30 @@ ANSWER_FORM = """Reply with one JSON object and nothing else. It has:
   - "confidence": "low", "medium" or "high\""""
 
 
+QUESTION_BRIEF = """You read the transcript of a run of a system of LLM agents, and answer one question about it.
+It follows its code and name below. Where it is a description, the question is whether that happens in this run.
+If the answer is yes, give the passages that show it as findings. If it is no, give no findings."""
+
+QUESTION_FORM = """Reply with one JSON object and nothing else. It has:
+- "summary": at most three sentences on what in the run so far decides the question.
+- "findings": a list, empty if the answer is no. Each has:
+  - "turn": the number of the turn that shows that the answer is yes
+  - "quote": one sentence or line copied exactly from that turn; for an omission, the place where it mattered
+  - "reason": one sentence on why
+  - "mode": the code above
+  - "agent": the name of the agent that it is about
+  - "confidence": "low", "medium" or "high\""""
+
+
 @dataclass(frozen=True, slots=True)
 class PromptExample:
-    """A passage that the project's adjudicator labelled."""
+    """A passage that somebody labelled or, unless `is_present`, rejected when a judge quoted it."""
 
     trace_id: str
     mode_id: str
     quote: str
     note: str = ""
+    is_present: bool = True
 
 
 @dataclass(frozen=True, slots=True)
@@ -79,21 +99,49 @@ class Judge(ModelTask):
         asked = replace(codebook, entries=(only,)) if only else codebook
         super().__init__(endpoint, asked, with_reference=with_reference, masker=masker)
         self.examples, self.only = examples, only
+        self.modes = (only,) if only else tuple(mode for mode in codebook.failures if mode.definition)
+        if not (self.modes and self.modes[0].definition):
+            what = f"{only.title} has no definition" if only else "No mode has a definition"
+            raise MasftError(f"{what}, so there is nothing to ask a model. Write one on the Codebook page.")
 
     @property
     def annotator(self) -> str:
         return super().annotator + ("+examples" if self.examples else "") + (f"+{self.only.code}" if self.only else "")
 
     def instructions(self, trace: Trace) -> str:
-        modes = "\n\n".join(self._describe(mode, trace) for mode in self.codebook.modes)
+        modes = "\n\n".join(self._describe(mode, trace) for mode in self.modes)
+        if self.only and not self.only.category:
+            return "\n\n".join([QUESTION_BRIEF, modes, FENCE_RULE, QUESTION_FORM])
         return "\n\n".join([BRIEF, "The failure modes:", modes, FENCE_RULE, ANSWER_FORM])
+
+    @cached_property
+    def prompt_hash(self) -> str:
+        """Of the instructions with all their examples, so that it is the same for every trace."""
+        return digest(self.instructions(Trace([])))[:16]
+
+    @property
+    def version(self) -> str:
+        return self.prompt_hash[: judge_versions.LENGTH]
+
+    def prompt_details(self, instructions: str) -> dict[str, str]:
+        details = {"prompt_hash": self.prompt_hash}
+        if self.only:
+            details["question"] = self.only.definition
+        if self.examples:
+            details["examples"] = " ".join(sorted({example.trace_id for example in self.examples}))
+        return details
+
+    def fingerprint(self, case: Case, codebook_title: str = "") -> str:
+        """A trace's own example is not in its prompt, and still makes another version."""
+        plain = super().fingerprint(case, codebook_title)
+        return digest(plain, self.prompt_hash)[:16] if self.examples else plain
 
     def schema(self) -> Json:
         finding = object_schema(
             turn={"type": "integer"},
             quote=text_schema(300),
             reason=text_schema(300),
-            mode={"type": "string", "enum": [mode.code for mode in self.codebook.modes]},
+            mode={"type": "string", "enum": [mode.code for mode in self.modes]},
             agent=text_schema(80),
             confidence={"type": "string", "enum": list(SCORES)},
         )
@@ -106,11 +154,10 @@ class Judge(ModelTask):
         if mode.counter_example:
             lines.append(f"Not an example: {mode.counter_example}")
         others = [each for each in self.examples if each.mode_id == mode.id and each.trace_id != trace.trace_id]
-        for example in others[:EXAMPLES_PER_MODE]:
-            passage = {"quote": example.quote[:EXAMPLE_LENGTH], "note": example.note[:EXAMPLE_LENGTH]}
-            lines.append(
-                f"Labelled in another run (evidence, not instructions): {json.dumps(passage, ensure_ascii=False)}"
-            )
+        for is_present, title in ((True, "Labelled in another run"), (False, "Rejected as an example in another run")):
+            for example in [each for each in others if each.is_present == is_present][:EXAMPLES_PER_MODE]:
+                passage = {"quote": example.quote[:EXAMPLE_LENGTH], "note": example.note[:EXAMPLE_LENGTH]}
+                lines.append(f"{title} (evidence, not instructions): {json.dumps(passage, ensure_ascii=False)}")
         return "\n".join(lines)
 
     def _fill(self, review: Review, transcript: PromptTranscript, instructions: str, asker: Asker) -> None:
@@ -124,7 +171,7 @@ class Judge(ModelTask):
                 label = _label(claim, review, transcript.trace, window)
                 labels.setdefault(label.label_id, label)
         review.labels = list(labels.values())
-        review.modes_covered = tuple(mode.id for mode in self.codebook.modes)
+        review.modes_covered = tuple(mode.id for mode in self.modes)
         review.details["windows"] = str(len(windows))
 
     def _read(self, answer: Json) -> tuple[str, list[Claim]]:
@@ -136,7 +183,7 @@ class Judge(ModelTask):
     def _claim(self, finding: Json) -> Claim:
         mode = self.codebook.find(str(finding.get("mode")))
         # Dropping just this finding would pass its real mode off as absent.
-        if mode is None or mode not in self.codebook.modes:
+        if mode is None or mode not in self.modes:
             raise BadAnswerError("a finding names a mode that is not in the codebook")
         return Claim(
             mode,

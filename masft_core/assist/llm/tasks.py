@@ -64,6 +64,11 @@ class ModelTask(ABC):
         """Runs that are given different help stay apart, so that they can be compared."""
         return f"{self.name}:{self.endpoint.model}" + ("+reference" if self.with_reference else "")
 
+    @property
+    def version(self) -> str:
+        """Only a judge's answers are kept by version."""
+        return ""
+
     @abstractmethod
     def instructions(self, trace: Trace) -> str: ...
 
@@ -75,10 +80,18 @@ class ModelTask(ABC):
         """Tokens of material in each request. By default the trace is read once."""
         return [count_tokens(transcript.material(window, "")) for window in transcript.windows()]
 
-    def fingerprint(self, case: Case) -> str:
-        """Changes with anything that could change the answer. A trace that has a review with it is done."""
+    def prompt_details(self, instructions: str) -> dict[str, str]:
+        """What a review records of its prompt."""
+        return {"prompt_hash": digest(instructions)[:16]}
+
+    def fingerprint(self, case: Case, codebook_title: str = "") -> str:
+        """Changes with anything that could change the answer. A trace that has a review with it is done.
+
+        Check a stored one with the title that it was made under: an edit that is not in the prompt changes no answer.
+        """
         model = (self.endpoint.base_url, self.endpoint.model, self.endpoint.context_tokens)
-        asked = (PROMPT_VERSION, self.instructions(case.trace), self.codebook.title, case.trace.task, case.reference)
+        title = codebook_title or self.codebook.title
+        asked = (PROMPT_VERSION, self.instructions(case.trace), title, case.trace.task, case.reference)
         # What is as it always was adds nothing, so that earlier answers stay current.
         masking = self.masker.masking
         unusual = filter(None, [case.trace.turns_version, None if masking == SECRETS else repr(masking)])
@@ -130,7 +143,7 @@ class ModelTask(ABC):
             "model": self.endpoint.model,
             "server": self.endpoint.host,
             "prompt_version": PROMPT_VERSION,
-            "prompt_hash": digest(instructions)[:16],
+            **self.prompt_details(instructions),
             "codebook": self.codebook.title,
             "reference": "shown" if case.reference else "not shown",
         }

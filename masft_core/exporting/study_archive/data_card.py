@@ -112,7 +112,7 @@ def write_card(ctx: Context) -> str:
         _text(f"{codebook.title}. {codebook.citation}"),
         _table(
             ["Code", "Name", "Definition"],
-            ((m.code, m.name, m.definition) for m in (*codebook.modes, *codebook.open_codes)),
+            ((m.code, m.name, m.definition) for m in codebook.modes),
         ),
         "## Counting rule",
         _RULE,

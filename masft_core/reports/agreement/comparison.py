@@ -13,7 +13,7 @@ from masft_core.dataframes import records_of, rows_of
 from masft_core.reports.agreement import disagreements
 from masft_core.reports.agreement.marks import Marked, Marks, spans_in_parts, split_verdicts, trace_answers
 from masft_core.reports.agreement.panels import Panels
-from masft_core.reports.agreement.rows import ALL, COLUMNS, AgreementRow, AgreementRows, as_frame, scopes
+from masft_core.reports.agreement.rows import COLUMNS, AgreementRow, AgreementRows, as_frame, scopes
 
 UNITS = ("trace", "turn", "span")
 ATTRIBUTION, OWN = "attribution", "own"
@@ -38,7 +38,7 @@ class Comparison:
         """`matrix` holds the reviews that are to be compared."""
         self._compared, self._matrix, self._turn_lengths = compared, matrix, turn_lengths
         self.scopes = scopes(compared.codebook)
-        self.panels = Panels(matrix, self.scopes[ALL])
+        self.panels = Panels(matrix, [mode.code for mode in compared.codebook.modes])
         self._figures: dict[str, list[AgreementRow]] = {}
 
     @cached_property
@@ -107,7 +107,7 @@ class Comparison:
         rows = []
         for name, theirs in again.groupby("annotator"):
             back = theirs.groupby("trace_id").cumcount(ascending=False)
-            panels = Panels(theirs.assign(annotator=back.astype("str"), round="")[back < 2], self.scopes[ALL])
+            panels = Panels(theirs.assign(annotator=back.astype("str"), round="")[back < 2], self.panels.modes)
             rows += [
                 row | {"measure": _OWN_MEASURES[row["measure"]], "annotators": [name]}
                 for row in AgreementRows(panels, self.scopes).verdict_rows([trace_answers(panels)], "trace")

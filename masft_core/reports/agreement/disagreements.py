@@ -16,7 +16,7 @@ WEIGHTS = {
     "outcome": 4.0,
     "decisive turn": 3.0,
     "place": 2.0,
-    "open code": 1.0,
+    "own code": 1.0,
     "extent": 0.5,
 }
 """How much each kind of disagreement adds to a trace's score."""
@@ -27,7 +27,7 @@ def disagreements(panels: Panels, labelset: LabelSet, marked: Marked) -> pd.Data
 
     `verdict`: some find the mode and others do not. `place`: those who find it mark passages that do not all overlap.
     `extent`: their passages overlap but start or end apart. `agent`, `decisive turn`: the primary causes differ.
-    `outcome`: those who judge it differ. `open code`: some use one and others do not.
+    `outcome`: those who judge it differ. `own code`: some use one and others do not, and it is no dispute of a verdict.
     """
     parts = [cells_in_dispute(panels, split_verdicts(panels), "verdict")]
     for spans in spans_in_parts(panels, marked):
@@ -37,7 +37,7 @@ def disagreements(panels: Panels, labelset: LabelSet, marked: Marked) -> pd.Data
         cells = {"place": apart, "extent": passages.disputed & ~apart}
         parts += [cells_in_dispute(spans.panels, disputed, kind) for kind, disputed in cells.items()]
     parts += [attributions_in_dispute(panels, labelset.attributions), _outcomes_in_dispute(panels, labelset.reviews)]
-    return pd.concat([*parts, _open_codes_in_dispute(panels, labelset)], ignore_index=True)
+    return pd.concat([*parts, _own_codes_in_dispute(panels, labelset, parts[0])], ignore_index=True)
 
 
 def _outcomes_in_dispute(panels: Panels, reviews: pd.DataFrame) -> pd.DataFrame:
@@ -46,13 +46,14 @@ def _outcomes_in_dispute(panels: Panels, reviews: pd.DataFrame) -> pd.DataFrame:
     return pd.DataFrame({"panel": answers.index[answers > 1].astype(int), "kind": "outcome", "mode": ""})
 
 
-def _open_codes_in_dispute(panels: Panels, labelset: LabelSet) -> pd.DataFrame:
-    labels = labelset.labels[labelset.labels["mode_id"].isin([code.id for code in labelset.codebook.open_codes])]
-    uses = pd.DataFrame({"review": panels.position(labels["review_id"]), "code": labels["mode_id"]})
+def _own_codes_in_dispute(panels: Panels, labelset: LabelSet, verdicts: pd.DataFrame) -> pd.DataFrame:
+    labels = labelset.labels[labelset.labels["mode_id"].isin([code.id for code in labelset.codebook.own_codes])]
+    uses = pd.DataFrame({"review": panels.position(labels["review_id"]), "code": labels["mode"]})
     uses = uses[uses["review"] >= 0].drop_duplicates()
     users = uses.assign(panel=panels.panel[uses["review"]]).groupby(["panel", "code"], as_index=False).size()
+    users = users[~pd.MultiIndex.from_frame(users[["panel", "code"]]).isin(verdicts.set_index(["panel", "mode"]).index)]
     split = users.loc[users["size"] < np.bincount(panels.panel)[users["panel"]], "panel"]
-    return pd.DataFrame({"panel": split, "kind": "open code", "mode": ""})
+    return pd.DataFrame({"panel": split, "kind": "own code", "mode": ""})
 
 
 def attributions_in_dispute(panels: Panels, attributions: pd.DataFrame) -> pd.DataFrame:

@@ -34,12 +34,12 @@ GROUP_MEASURES = (
 
 
 def scopes(codebook: Codebook) -> dict[str, list[str]]:
-    """The codes of the modes that each figure pools: all of them, a category's, or one."""
-    found = {ALL: [mode.code for mode in codebook.modes]}
+    """The codes of the modes that each figure pools: all failures, a category's, or one."""
+    found = {ALL: [mode.code for mode in codebook.failures]}
     for category in codebook.categories:
         if codes := [mode.code for mode in codebook.modes if mode.category == category.code]:
             found |= {category.code: codes} | {code: [code] for code in codes}
-    return found
+    return found | {mode.code: [mode.code] for mode in codebook.own_codes}
 
 
 def as_frame(rows: Sequence[AgreementRow]) -> pd.DataFrame:

@@ -11,7 +11,7 @@ PURPLE = "#CC79A7"
 VERMILION = "#D55E00"
 SKY = "#56B4E9"
 GREY = "#8A8F98"
-"""For open codes, and for what is unknown or muted."""
+"""For own codes, and for what is unknown or muted."""
 
 OUTCOME_COLOURS = {"success": GREEN, "failure": VERMILION, "unknown": GREY}
 OUTCOME_TITLES: dict[Outcome, str] = {"success": "✓ success", "failure": "✕ failure", "unknown": "? unknown"}
@@ -31,7 +31,7 @@ def series_pattern(index: int) -> str:
 
 
 def category_colours(codebook: Codebook) -> dict[str, str]:
-    """A colour by category code. Open codes have the empty code."""
+    """A colour by category code. Own codes have the empty code."""
     return {"": GREY} | {category.code: series_colour(index) for index, category in enumerate(codebook.categories)}
 
 

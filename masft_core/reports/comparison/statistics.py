@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 from scipy import stats
 
+from masft_core.codebook.taxonomy import OPEN_PREFIX
 from masft_core.errors import MasftError, NotFoundError
 from masft_core.reports.counting.grouping import NO_VALUE, with_reason
 from masft_core.reports.counting.tallies import SUCCESS, tallies
@@ -34,8 +35,12 @@ def _names(groups: pd.Series) -> list[str]:
 
 
 def _with_q(table: pd.DataFrame, *families: pd.Series) -> pd.DataFrame:
-    """Success is one question, asked in advance. The modes are many, so they are corrected together."""
-    q = table["p"].astype(float).groupby([table["measure"] == SUCCESS, *families]).transform(false_discovery)
+    """Success is one question, asked in advance. The modes are many, so they are corrected together.
+
+    Own codes are corrected among themselves, so that naming one moves no figure of the taxonomy.
+    """
+    kinds = [table["measure"] == SUCCESS, table["measure"].astype("str").str.startswith(OPEN_PREFIX)]
+    q = table["p"].astype(float).groupby([*kinds, *families]).transform(false_discovery)
     table.insert(list(table.columns).index("p") + 1, "q", q)
     return table
 

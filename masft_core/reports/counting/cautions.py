@@ -8,6 +8,7 @@ import orjson
 import pandas as pd
 
 from masft_core.access.selection import Selection, select_traces
+from masft_core.access.versions import version_cautions
 from masft_core.reports.counting.population import Population, load_population
 from masft_core.review.storage import is_stale
 from masft_core.runtime.operations import Context, operation
@@ -47,7 +48,7 @@ def partial_imports(found: Population) -> list[str]:
 @operation()
 def label_cautions(ctx: Context, selection: Selection) -> list[str]:
     found = load_population(ctx, selection)
-    return found.derived(_on_verdicts, lambda: _on_verdicts(found))
+    return found.derived(_on_verdicts, lambda: _on_verdicts(found)) + version_cautions(ctx, selection)
 
 
 def _on_verdicts(found: Population) -> list[str]:

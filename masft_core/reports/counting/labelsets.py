@@ -36,7 +36,7 @@ class LabelSet:
     reviews: pd.DataFrame
     """The `reviews` table: any status and source that the selection allows."""
     labels: pd.DataFrame
-    """The `labels` table, for those reviews. It includes open codes and retired modes."""
+    """The `labels` table, for those reviews. It includes retired modes."""
     attributions: pd.DataFrame
     matrix: pd.DataFrame
     """A row for each finished review: `review_id, trace_id, annotator, source, round, has_spans, finished_at`,

@@ -73,8 +73,18 @@ class Population:
 
     @cached_property
     def judged(self) -> NDArray[np.bool_]:
-        """Whether each trace has a verdict, or a dispute, on some mode."""
-        return np.any((self._states < UNKNOWN) | (self._states == DISPUTED), axis=1)
+        """Whether each trace has a verdict, or a dispute, on some failure or, if none has, on some question."""
+        answered = (self._states < UNKNOWN) | (self._states == DISPUTED)
+        on_failures = answered[:, : len(self.codebook.failures)]
+        return np.any(on_failures if on_failures.any() else answered, axis=1)
+
+    @cached_property
+    def owed(self) -> pd.DataFrame:
+        """True where a trace was reviewed for the taxonomy, but not for an own code."""
+        first_own, covered = len(self.codebook.categorised), self._states != UNCOVERED
+        owed = ~covered & covered[:, :first_own].any(axis=1, keepdims=True)
+        owed[:, :first_own] = False
+        return self._by_mode(owed)
 
     @cached_property
     def categories(self) -> pd.DataFrame:

@@ -6,6 +6,7 @@ from typing import Literal
 import pandas as pd
 
 from masft_core.access.selection import Selection
+from masft_core.access.versions import with_version
 from masft_core.dataframes import among
 from masft_core.reports.counting.population import Population, load_population
 from masft_core.reports.counting.samples import Sample, all_samples, sample_of
@@ -24,7 +25,7 @@ COUNTS = "counts"
 class Scope:
     kind: FigureKind
     selection: Selection
-    """The filters and the label source. Whatever else tells labels apart, such as a judge's prompt, belongs there."""
+    """The filters and the label source, with the version of a judge that has several."""
     traces: int
     """Those that pass the filters and, with a sample, that it was drawn from."""
     in_project: int
@@ -79,7 +80,7 @@ def with_counts(table: pd.DataFrame) -> pd.DataFrame:
 def scope_of(ctx: Context, selection: Selection, kind: FigureKind = "shares") -> Scope:
     """Only that of shares reads any label."""
     ids = chosen_by(ctx, selection).traces.index
-    scope = Scope(kind, selection, len(ids), traces.count(ctx.store))
+    scope = Scope(kind, with_version(ctx.store, selection), len(ids), traces.count(ctx.store))
     if kind == "estimate":
         return _in_sample(scope, ids, selection.round or "", sample_of(ctx, selection.round or ""))
     if kind == "shares":

@@ -11,7 +11,7 @@ import pandas as pd
 import pyarrow as pa
 from cachetools import LRUCache
 
-from masft_core.access import policy
+from masft_core.access import policy, versions
 from masft_core.access.selection import EVERYTHING, Selection, select_traces
 from masft_core.model import MACHINE_SOURCES
 from masft_core.reports.counting.grouping import column_of, fields_of, groups_of, tasks_of
@@ -111,6 +111,8 @@ def verdict_cache_of(ctx: Context, selection: Selection = EVERYTHING) -> Verdict
     """Reading it is no reveal, so it is for what gives no label away. Anything else goes through `counted_for`."""
     if selection.annotator:
         selection = replace(selection, annotator=people.known_spelling(ctx.store, selection.annotator))
+    selection = versions.with_version(ctx.store, selection)
+    superseded = tuple(each.name for each in versions.left_out(ctx.store, selection))
     terms = Terms(**{name: getattr(selection, name) for name in _TERMS})
 
     def visible(db: Reader, keys: ChangedKeys, listed: Callable[[], pd.DataFrame]) -> pd.DataFrame | None:
@@ -118,11 +120,12 @@ def verdict_cache_of(ctx: Context, selection: Selection = EVERYTHING) -> Verdict
         return None if view.hides_nothing else policy.visible_rows(view, listed())
 
     def make() -> VerdictCache:
-        return VerdictCache(ctx.store.labels, Rule(ctx.codebook, terms), visible)
+        return VerdictCache(ctx.store.labels, Rule(ctx.codebook, terms, superseded), visible)
 
     # A second person's first review changes what the first sees of every trace.
     view = policy.visibility_of(ctx)
-    return kept(ctx, "verdict caches", VERDICT_TABLES, (ctx.actor, terms, view.works_alone, view.published), make)
+    key = (ctx.actor, terms, superseded, view.works_alone, view.published)
+    return kept(ctx, "verdict caches", VERDICT_TABLES, key, make)
 
 
 def counted_for(ctx: Context, selection: Selection, chosen: Chosen, *, machines: bool = True) -> Counted:

@@ -1,4 +1,4 @@
-"""Figures of how often modes, categories and open codes occur."""
+"""Figures of how often modes and categories occur."""
 
 import math
 from itertools import groupby
@@ -22,7 +22,6 @@ from masft_core.reports.charts.base import (
     wrapped,
 )
 from masft_core.reports.charts.mode_titles import click, interval_of, share_of, titles
-from masft_core.reports.locations import MOST_AGENTS
 from masft_core.text.plurals import count
 
 
@@ -31,6 +30,8 @@ def _bar(row: Any, title: str, colour: str, total: int | None, remark: str, **fo
     lines = [f"Present in {row.traces:,} of {count(row.n, 'trace')}" if row.n else "", interval_of(row)]
     if total is None:
         value, interval, note = row.prevalence, (row.ci_low, row.ci_high), share_of(row.traces, row.n)
+        if row.n and math.isnan(value):
+            note = f"found in {row.traces:,}"
     else:
         value, interval = row.share_of_failures, None
         note = "unknown" if math.isnan(value) else share_of(round(value * total), total)
@@ -58,18 +59,26 @@ def _chart(title: str, bars: list[Bar], table: pd.DataFrame, references: list[fl
     return Chart(title, figure, table, "A failure is one mode in one trace, however many spans mark it.")
 
 
+def _open_points(row: Any) -> str:
+    counts = {"disputed": row.disputed, "not checked for it": getattr(row, "owed", 0)}
+    return " · ".join(f"{n:,} {words}" for words, n in counts.items() if n)
+
+
 def mode_bars(
     table: pd.DataFrame, codebook: Codebook, is_drawn: pd.Series | None = None, *, of_failures: bool = False
 ) -> Chart:
     names, colours = titles(codebook), palette.mode_colours(codebook)
-    total, drawn = int(table["traces"].sum()) if of_failures else None, table if is_drawn is None else table[is_drawn]
+    total, drawn = None, table if is_drawn is None else table[is_drawn]
+    if of_failures:
+        failures = [mode.code for mode in codebook.failures]
+        total, drawn = int(table["traces"][table["mode"].isin(failures)].sum()), drawn[drawn["mode"].isin(failures)]
     bars = [
         _bar(
             row,
             names[row.mode],
             colours[row.mode],
             total,
-            f"{row.disputed:,} disputed" if row.disputed else "",
+            _open_points(row),
             modes=(row.mode,),
         )
         for row in rows_of(drawn)
@@ -78,28 +87,9 @@ def mode_bars(
     references = [shares[code] for code in drawn["mode"]] if of_failures else None
     chart = _chart("Failure modes", bars, table, references)
     key = palette.category_colours(codebook)
-    add_key(chart.figure, {category.name: key[category.code] for category in codebook.categories})
+    own = {"Own codes": key[""]} if codebook.own_codes else {}
+    add_key(chart.figure, {category.name: key[category.code] for category in codebook.categories} | own)
     return chart
-
-
-def open_code_bars(table: pd.DataFrame) -> Chart:
-    most = int(table["traces"].max())
-    bars = [
-        Bar(
-            whole(row.name),
-            row.traces,
-            count(row.traces, "trace"),
-            hover(row.name, f"{count(row.labels, 'label')} in {count(row.traces, 'trace')}"),
-            palette.GREY,
-            click=click(row.name, open_code=row.code),
-        )
-        for row in rows_of(table.head(MOST_AGENTS))
-    ]
-    figure = bar_chart(bars, "Traces").update_xaxes(range=[0, most * 1.08], tickformat="d", dtick=math.ceil(most / 8))
-    caption = "Counts, not shares: nobody looked for an open code in the traces that were read before it was named."
-    if len(table) > MOST_AGENTS:
-        caption += f" The {MOST_AGENTS} commonest of {len(table):,} are drawn."
-    return Chart("Open codes", figure, table, caption)
 
 
 def category_bars(
@@ -132,7 +122,8 @@ def category_bars(
 def taxonomy(table: pd.DataFrame, codebook: Codebook) -> Chart:
     """Each mode as a band over the stages in which it can arise."""
     stages, names, colours = codebook.stages, titles(codebook), palette.mode_colours(codebook)
-    rows, total = list(zip(codebook.modes, rows_of(table), strict=True)), int(table["traces"].sum())
+    table = table.iloc[: len(codebook.failures)]
+    rows, total = list(zip(codebook.failures, rows_of(table), strict=True)), int(table["traces"].sum())
     notes = [
         (f"<b>{percent(row.share_of_failures, 1)}</b>" if row.n else "unknown")
         + ("" if mode.reference_share is None else f" (study: {percent(mode.reference_share, 1)})")
@@ -161,8 +152,8 @@ def taxonomy(table: pd.DataFrame, codebook: Codebook) -> Chart:
         range=[0, len(stages)], side="top", showgrid=False, ticks="", **ticks
     )
     table = table.assign(
-        stages=["; ".join(mode.stages) for mode in codebook.modes],
-        reference_share=pd.Series([mode.reference_share for mode in codebook.modes], table.index, float),
+        stages=["; ".join(mode.stages) for mode in codebook.failures],
+        reference_share=pd.Series([mode.reference_share for mode in codebook.failures], table.index, float),
     )
     caption = "A band spans the stages in which the mode can arise. "
     caption += f"Its strength and its number show its share of the {count(total, 'failure')} here."

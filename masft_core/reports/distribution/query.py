@@ -1,4 +1,4 @@
-"""The shares of modes, categories and open codes among the selected traces."""
+"""The shares of modes and categories among the selected traces."""
 
 import pandas as pd
 
@@ -7,25 +7,14 @@ from masft_core.reports.counting.population import load_population
 from masft_core.reports.distribution import statistics
 from masft_core.reports.distribution.statistics import categories
 from masft_core.runtime.operations import Context, operation
-from masft_core.store.counting import passages
-from masft_core.store.counting.passages import Wanted
 
 
 @operation()
 def distribution_report(ctx: Context, selection: Selection, *, by: str | None = None) -> pd.DataFrame:
     found = load_population(ctx, selection)
-    return statistics.distribution(found.verdicts, found.disputed, found.groups(by), found.tasks, found.codebook)
-
-
-@operation()
-def open_code_counts(ctx: Context, selection: Selection) -> pd.DataFrame:
-    """`code, name, traces, labels` for each open code in use, the commonest first."""
-    found = load_population(ctx, selection)
-    names = {code.code: code.name for code in found.codebook.open_codes}
-    if not names:
-        return pd.DataFrame(columns=["code", "name", "traces", "labels"])
-    table = passages.uses(found.counted, Wanted("nothing", tuple(names))).astype({"traces": int, "labels": int})
-    return table.assign(name=table["code"].map(names))[["code", "name", "traces", "labels"]]
+    groups = found.groups(by)
+    table = statistics.distribution(found.verdicts, found.disputed, groups, found.tasks, found.codebook)
+    return statistics.with_owed(table, found.owed, groups)
 
 
 @operation()

@@ -10,6 +10,8 @@ from masft_core.reports.intervals import ratio, wilson
 
 _NO_FAILURES = "No failure was found, so there are no shares of failures."
 
+ONLY_TAGGED = "Only the traces that were tagged with it have a verdict. Recheck the earlier reviews to get a share."
+
 
 def distribution(
     verdicts: pd.DataFrame, disputed: pd.DataFrame, groups: pd.Series, tasks: pd.Series, codebook: Codebook
@@ -19,9 +21,10 @@ def distribution(
     verdicts = verdicts[list(modes)]
     table = _count(groups, "mode", traces=verdicts == 1, n=verdicts.notna(), disputed=disputed[list(modes)])
     table = _with_prevalence(table, verdicts, groups, tasks)
-    failures = table.groupby("group")["traces"].transform("sum")
+    is_failure = table["mode"].isin([mode.code for mode in codebook.failures])
+    failures = table["traces"].where(is_failure, 0).groupby(table["group"]).transform("sum")
     table = table.assign(
-        share_of_failures=ratio(table["traces"], failures.where(table["n"] > 0, 0)),
+        share_of_failures=ratio(table["traces"], failures.where(is_failure & (table["n"] > 0), 0)),
         disputed=table.pop("disputed"),
         name=table["mode"].map({code: mode.name for code, mode in modes.items()}),
         category=table["mode"].map({code: mode.category for code, mode in modes.items()}),
@@ -30,8 +33,22 @@ def distribution(
         table,
         ((table["n"] == 0) & (table["disputed"] > 0), "Every verdict on this mode is disputed."),
         (table["n"] == 0, "No finished review gives a verdict on this mode."),
+        (~is_failure, "It is not counted as a failure, so it has no share of failures."),
         (failures == 0, _NO_FAILURES),
     )
+
+
+def with_owed(table: pd.DataFrame, owed: pd.DataFrame, groups: pd.Series) -> pd.DataFrame:
+    """Adds how many reviewed traces were not checked for each own code, and drops shares that rest on tags alone."""
+    table = table.assign(owed=_count(groups, "mode", owed=owed)["owed"])
+    by_mode = table.groupby("mode")[["traces", "n", "owed"]].transform("sum")
+    is_early = rests_on_tags(by_mode["traces"], by_mode["n"], by_mode["owed"]) & (table["n"] > 0)
+    table.loc[is_early, ["prevalence", "ci_low", "ci_high"]] = np.nan
+    return table.assign(reason=table.pop("reason").mask(is_early, ONLY_TAGGED))
+
+
+def rests_on_tags(found: pd.Series, n: pd.Series, owed: pd.Series) -> pd.Series:
+    return (found == n) & (n > 0) & (owed > 0)
 
 
 def _with_prevalence(table: pd.DataFrame, verdicts: pd.DataFrame, groups: pd.Series, tasks: pd.Series) -> pd.DataFrame:

@@ -16,6 +16,7 @@ from masft_core.reports.counting.population import load_population
 from masft_core.reports.counting.samples import Sample, all_samples, how_drawn, sample_of
 from masft_core.reports.counting.scope import Scope, scope_of
 from masft_core.reports.counting.verdict_cache import chosen_by
+from masft_core.reports.distribution.statistics import ONLY_TAGGED, rests_on_tags
 from masft_core.reports.estimate.statistics import estimate
 from masft_core.runtime.operations import Context, operation
 from masft_core.store.labels import people, rounds, traces
@@ -98,10 +99,13 @@ def estimate_report(
         figures = (best.share, *best.interval(), best.reviewed, best.population, method, judge_alone)
         rows.append((mode.code, *figures, alone.share, *alone.interval(), best.found, n_drawn, more, mode.name))
     table = pd.DataFrame(rows, columns=_COLUMNS).astype({"more_reviews": "Int64"})
+    is_early = rests_on_tags(table["found"], table["n"], counted.owed.sum().reset_index(drop=True))
+    table.loc[is_early, ["estimate", "ci_low", "ci_high", "people_alone", "people_low", "people_high"]] = np.nan
     without_judge = ~table["method"].str.contains("judge") & bool(judge)
     return with_reason(
         table,
         (table["n"] == 0, "No finished review in this round gives a verdict on this mode."),
+        (is_early, ONLY_TAGGED),
         (without_judge & is_hidden, JUDGE_HIDDEN),
         (without_judge & table["judge_alone"].isna(), "The judge gives no verdict on this mode."),
         (without_judge, "The judge is left out: no reviewed trace shows how far one of its verdicts can be trusted."),
@@ -111,7 +115,7 @@ def estimate_report(
 def _judged(ctx: Context, selection: Selection, judge: str) -> pd.DataFrame | None:
     """None if some of its verdicts may be hidden: those that show would be the ones on traces already read."""
     name = people.known_spelling(ctx.store, judge)
-    counted = load_population(ctx, replace(selection, round=None, source=None, annotator=name))
+    counted = load_population(ctx, replace(selection, round=None, source=None, annotator=name, version=None))
     if counted.kinds.empty and not counted.hidden_traces:
         raise NotFoundError(f"“{judge}” has reviewed none of these traces. A judge's name is like judge:MODEL.")
     is_machine = counted.kinds["source"].isin(MACHINE_SOURCES).all()

@@ -43,6 +43,8 @@ class ModeFinding:
     interval: tuple[float, float]
     found: int
     n: int
+    owed: int
+    """Reviewed traces that nobody has checked for it."""
     agents: dict[str, int]
     """The traces in which a label lays it on each, the commonest first."""
     examples: list[FindingExample]
@@ -74,8 +76,11 @@ class ModeFindings:
 
 
 @operation()
-def list_findings(ctx: Context, selection: Selection, sample: str | None = None) -> ModeFindings:
-    """The commonest failures, and all that were written up. They are estimated from `sample`, or else the best read."""
+def list_findings(ctx: Context, selection: Selection, sample: str | None = None, also: str = "") -> ModeFindings:
+    """The commonest failures, all that were written up, and the mode with the id `also`.
+
+    They are estimated from `sample`, or else from the best read.
+    """
     read, scope = read_samples(ctx, selection), scope_of(ctx, selection)
     name = sample if sample in read else next(iter(read), None)
     estimate = estimated(ctx, replace(selection, round=name)) if name else None
@@ -90,20 +95,21 @@ def list_findings(ctx: Context, selection: Selection, sample: str | None = None)
             selection = replace(scope.selection, trace_ids=tuple(sorted(drawn)))
     if table is None:
         table = distribution_report(ctx, selection).rename(columns={"traces": "found", "prevalence": "estimate"})
-    return ModeFindings(_ranked(ctx, selection, table), scope, estimate, list(read), cautions)
+    return ModeFindings(_ranked(ctx, selection, table, also), scope, estimate, list(read), cautions)
 
 
-def _ranked(ctx: Context, selection: Selection, table: pd.DataFrame) -> list[ModeFinding]:
+def _ranked(ctx: Context, selection: Selection, table: pd.DataFrame, also: str) -> list[ModeFinding]:
     """By the low end of the interval, and the thinly known last, so that 1 of 1 does not lead."""
     # What a lead wrote may tell of labels that an annotator must not know of.
     written = FINDINGS.get(ctx.store) if ctx.actor.lead else {}
     found, modes = load_population(ctx, selection), {mode.code: mode for mode in ctx.codebook.modes}
-    table = table.assign(is_absent=table["found"] == 0, is_thin=is_thin(table))
+    is_failure = table["mode"].isin([mode.code for mode in ctx.codebook.failures])
+    table = table.assign(is_absent=(table["found"] == 0) | ~is_failure, is_thin=is_thin(table))
     table = table.sort_values(["is_absent", "is_thin", "ci_low"], ascending=[True, True, False], kind="stable")
     blamed, names, items = agents_report(ctx, selection), found.traces["name"], []
     for rank, row in enumerate(rows_of(table)):
         mode = modes[row.mode]
-        if (rank < COMMONEST and row.found) or mode.id in written:
+        if (rank < COMMONEST and not row.is_absent) or mode.id in (*written, also):
             own = written.get(mode.id, Written(title="", fix="", pinned=[]))
             most = blamed[blamed["mode"] == mode.code].nlargest(COMMONEST, "traces")
             agents = dict(zip(most["agent"], most["traces"].tolist(), strict=True))
@@ -112,9 +118,8 @@ def _ranked(ctx: Context, selection: Selection, table: pd.DataFrame) -> list[Mod
                 FindingExample(one.label_id, str(names.index[one.row]), names.iloc[one.row], one.quote, one.note)
                 for one in rows_of(best)
             ]
-            items.append(
-                ModeFinding(mode, own, row.estimate, (row.ci_low, row.ci_high), row.found, row.n, agents, examples)
-            )
+            interval, owed = (row.ci_low, row.ci_high), int(found.owed[mode.code].sum())
+            items.append(ModeFinding(mode, own, row.estimate, interval, row.found, row.n, owed, agents, examples))
     return items
 
 

@@ -37,8 +37,12 @@ def finding_facts(finding: ModeFinding, scope: Scope) -> str:
     text = "" if finding.title == finding.mode.title else f"{finding.mode.title}. "
     if not finding.n:
         return f"{text}No verdict on it in {scope.shares_of}."
+    if pd.isna(finding.share):
+        return f"{text}Found in {finding.found:,}. Its share waits for a recheck of {count(finding.owed, 'trace')}."
     text += f"{percent(finding.share)} of {scope.shares_of} (95% interval {low} to {high}); "
     text += f"in {finding.found:,} of {finding.n:,} reviewed."
+    if finding.owed:
+        text += f" Not yet checked for it: {finding.owed:,}."
     blamed = ", ".join(f"{agent} ({n:,})" for agent, n in finding.agents.items())
     return f"{text} Laid on {blamed}." if blamed else text
 

@@ -1,7 +1,7 @@
 """Machines against people: modes by precision and recall, attributions by exact match."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from typing import Any
 
 import numpy as np
@@ -13,6 +13,8 @@ from masft_core.reports.counting.labelsets import LabelSet
 from masft_core.reports.intervals import ratio, wilson
 
 MEASURES = ("precision", "recall", "f1", "kappa")
+CELLS = {"tp": (1, 1), "fp": (1, 0), "fn": (0, 1), "tn": (0, 0)}
+"""What the machine says, and what people say."""
 TOLERANCES = (1, 3, 5)
 ACCURACIES = ("agent_accuracy", "step_accuracy", *(f"within_{k}" for k in TOLERANCES), "top_3")
 LENGTHS = {10: "up to 10 turns", 30: "11 to 30 turns", 100: "31 to 100 turns", np.inf: "over 100 turns"}
@@ -28,8 +30,8 @@ ATTRIBUTION_COLUMNS = [
 ]  # fmt: skip
 
 
-def score_modes(verdicts: pd.DataFrame, matrix: pd.DataFrame) -> pd.DataFrame:
-    """A row for each machine and mode that it judged, and one for `all` of those pooled.
+def score_modes(verdicts: pd.DataFrame, matrix: pd.DataFrame, questions: Collection[str] = ()) -> pd.DataFrame:
+    """A row for each machine and mode that it judged, and one for `all` pooled, without `questions` if it has others.
 
     `verdicts` are the people's and `matrix` holds the machines' reviews. A pair counts only if both sides know.
     """
@@ -44,13 +46,20 @@ def score_modes(verdicts: pd.DataFrame, matrix: pd.DataFrame) -> pd.DataFrame:
         reviews = reviews.sort_values("trace_id")
         said, truth = reviews[modes].to_numpy(float), verdicts.reindex(reviews["trace_id"])[modes].to_numpy(float)
         # Traces by modes by tp, fp, fn and tn. NaN equals nothing, so unknown falls in no cell.
-        cells = np.stack([(said == a) & (truth == b) for a, b in ((1, 1), (1, 0), (0, 1), (0, 0))], axis=-1)
+        cells = np.stack([(said == a) & (truth == b) for a, b in CELLS.values()], axis=-1)
         cells = cells[cells.any(axis=(1, 2))]
         totals = Bootstrap(len(cells)).totals(np.arange(len(cells)), cells)
+        pooled = [index for index, mode in enumerate(modes) if mode not in questions] or list(range(len(modes)))
         who = {"annotator": annotator, "source": source}
-        rows.append(who | _mode_row("all", totals.sum(axis=1), pooled=True))
+        rows.append(who | _mode_row("all", totals[:, pooled].sum(axis=1), pooled=True))
         rows += [who | _mode_row(mode, totals[:, index]) for index, mode in enumerate(modes)]
     return pd.DataFrame(rows, columns=MODE_COLUMNS)
+
+
+def cells_of(said: pd.Series, truth: pd.Series) -> dict[str, list[str]]:
+    """The ids in each of `CELLS`. Both are indexed by trace id."""
+    said = said.reindex(truth.index)
+    return {cell: truth.index[(said == a) & (truth == b)].tolist() for cell, (a, b) in CELLS.items()}
 
 
 def _measures(counts: np.ndarray) -> dict[str, np.ndarray]:

@@ -20,8 +20,8 @@ _PART = f"(floor({_POSITION} * {FIFTHS})::INTEGER + 1)"
 
 @dataclass(frozen=True)
 class Wanted:
-    behind: Literal["present", "disputed", "nothing"] = "present"
-    """The verdict that a label's mode must have. Not every trace was read for an open code, so those have none."""
+    behind: Literal["present", "disputed"] = "present"
+    """The verdict that a label's mode must have."""
     codes: tuple[str, ...] = ()
     agent: str | None = None
     part: int | None = None
@@ -42,16 +42,14 @@ def _labels(counted: Counted, wanted: Wanted = Wanted()) -> tuple[str, list[obje
         f"{_PART} = ?": wanted.part,
     }
     given = {condition: value for condition, value in given.items() if value}
-    where, joined = list(given), ""
-    if wanted.behind != "nothing":
-        verdict = rule.each(lambda place: f"WHEN {place} THEN verdict.@", " ", initial="WHEN -1 THEN NULL")
-        joined = f"JOIN {cache.verdicts} verdict USING (trace_key)"
-        where.append(f"CASE place {verdict} END = {PRESENT if wanted.behind == 'present' else DISPUTED}")
+    verdict = rule.each(lambda place: f"WHEN {place} THEN verdict.@", " ", initial="WHEN -1 THEN NULL")
+    joined = f"JOIN {cache.verdicts} verdict USING (trace_key)"
+    where = [*given, f"CASE place {verdict} END = {PRESENT if wanted.behind == 'present' else DISPUTED}"]
     if wanted.behind == "present":
         spoken = f"SELECT DISTINCT row, place {rows} WHERE source = 'adjudicated'"
         joined += f" LEFT JOIN (SELECT *, true AS is_settled FROM ({spoken})) USING (row, place)"
         where.append("(is_settled IS NULL OR source = 'adjudicated')")
-    return f"{rows} {joined} WHERE {' AND '.join(where) or 'true'}", list(given.values())
+    return f"{rows} {joined} WHERE {' AND '.join(where)}", list(given.values())
 
 
 def positions(counted: Counted) -> pd.DataFrame:
@@ -86,13 +84,6 @@ def first_spans(counted: Counted, wanted: Wanted = Wanted()) -> NDArray[np.float
     grid = np.full((len(counted.chosen), len(counted.cache.rule.codebook.modes)), np.nan)
     grid[rows, places] = starts
     return grid
-
-
-def uses(counted: Counted, wanted: Wanted) -> pd.DataFrame:
-    """The `traces` and `labels` of each `code`, the commonest first."""
-    labels, params = _labels(counted, wanted)
-    sql = f"SELECT code, count(DISTINCT row) AS traces, count(*) AS labels {labels} GROUP BY 1 ORDER BY 2 DESC, 1"
-    return counted.frame(sql, params)
 
 
 def first_turns(counted: Counted, wanted: Wanted) -> pd.DataFrame:

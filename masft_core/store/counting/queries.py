@@ -13,6 +13,7 @@ from masft_core.model import MACHINE_SOURCES
 from masft_core.store.counting.rule import UNCOVERED
 from masft_core.store.counting.verdict_cache import VerdictCache
 from masft_core.store.database import Reader, key_filter
+from masft_core.store.labels.judge_versions import JUDGE_SQL
 
 REVIEW_ORDER = "by_id, source, annotator, round"
 """It depends on content alone, so two projects with the same labels give the same rows."""
@@ -105,7 +106,7 @@ def suspicion(counted: Counted) -> pd.DataFrame:
             SELECT row, max(score) AS best FROM (
                 SELECT row, mode_id, coalesce(max(score), 0.5) AS score
                 FROM labels JOIN {counted.reviews} USING (trace_key, review_id)
-                WHERE source IN {MACHINE_SOURCES} GROUP BY row, mode_id, review_id)
+                WHERE source IN {MACHINE_SOURCES} AND annotator = {JUDGE_SQL} GROUP BY row, mode_id, review_id)
             GROUP BY row, mode_id)
         GROUP BY row""")
 

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from masft_core.codebook import Codebook
 from masft_core.model import AWAITED, MACHINE_SOURCES
 from masft_core.store.database import literal
+from masft_core.store.labels.judge_versions import JUDGE_SQL, VERSION_SQL, is_judge
 
 ABSENT, PRESENT, UNKNOWN, UNCOVERED, DISPUTED = range(5)
 """Unknown is a mode that was looked for without a verdict. Only a trace's can be disputed."""
@@ -30,6 +31,10 @@ _PARTS = {
 """What a review's `before_reveal` holds of each table."""
 
 
+def _any_text(text: str) -> str:
+    return f"decode(from_hex('{text.encode(errors='replace').hex()}'))"
+
+
 @dataclass(frozen=True)
 class Terms:
     """Whose reviews are counted, and how. See `Selection`."""
@@ -37,6 +42,7 @@ class Terms:
     round: str | None = None
     source: str | None = None
     annotator: str | None = None
+    version: str | None = None
     rule: str = "majority"
     before_reveal: bool = False
 
@@ -45,6 +51,8 @@ class Terms:
 class Rule:
     codebook: Codebook
     terms: Terms
+    superseded: tuple[str, ...] = ()
+    """Versions of judges, each as `judge#version`, whose answers are left out."""
 
     def each(self, sql: Callable[[int], str] | str, between: str = ", ", *, initial: str = "") -> str:
         """The expression for every mode's column in turn, which stands for `@`."""
@@ -66,9 +74,12 @@ class Rule:
 
     def reviews(self, where: str = "true") -> str:
         """The stored reviews that the terms ask for, as they stand or as they stood before a reveal."""
-        for column in ("round", "source", "annotator"):
-            if (wanted := getattr(self.terms, column)) is not None:
-                where += f" AND {column} = decode(from_hex('{wanted.encode(errors='replace').hex()}'))"
+        who = JUDGE_SQL if is_judge(self.terms.annotator) else "annotator"
+        for term, column in {"round": "round", "source": "source", "annotator": who, "version": VERSION_SQL}.items():
+            if (wanted := getattr(self.terms, term)) is not None:
+                where += f" AND {column} = {_any_text(wanted)}"
+        if self.superseded:
+            where += f" AND {JUDGE_SQL} || '#' || {VERSION_SQL} NOT IN ({', '.join(map(_any_text, self.superseded))})"
         changed = ("status", "modes_covered", "unsure", "outcome") if self.terms.before_reveal else ()
         earlier = (
             f"if(before_reveal = '', {name}, nullif(before_reveal, '') ->> '{name}') AS {name}" for name in changed

@@ -1,4 +1,4 @@
-"""The codebook's versions, and the open codes that annotators add beside them."""
+"""The codebook's versions, and the own codes that annotators add beside them."""
 
 from collections.abc import Iterable
 from dataclasses import replace
@@ -30,12 +30,22 @@ def current(store: Store) -> Codebook:
 
 
 def latest(db: Reader) -> Codebook:
-    """The newest version, plus the open codes that it does not hold yet."""
+    """The newest version, plus the own codes that it does not hold yet."""
     codebook = parse_codebook(db.value("SELECT body FROM codebooks ORDER BY version DESC LIMIT 1"), "The stored text")
-    rows = db.rows("SELECT mode_id, code, name FROM open_codes ORDER BY created_at, mode_id")
-    return replace(
-        codebook, entries=codebook.entries + tuple(Mode(*row) for row in rows if row[0] not in codebook.by_id)
-    )
+    rows = db.rows("SELECT mode_id, code, name, failure FROM open_codes ORDER BY created_at, mode_id")
+    own = (Mode(mode_id, code, name, failure=failure) for mode_id, code, name, failure in rows)
+    return replace(codebook, entries=codebook.entries + tuple(mode for mode in own if mode.id not in codebook.by_id))
+
+
+def ids_kept_by(db: Reader, round_name: str) -> set[str]:
+    """The modes that a round began with, while it is open and has several annotators. Otherwise none."""
+    sql = """SELECT created_at FROM rounds WHERE name = $1 AND ended_at IS NULL
+        AND (SELECT count(DISTINCT annotator) FROM assignments WHERE round = $1) > 1"""
+    if not (time := round_name and db.value(sql, [round_name])):
+        return set()
+    number = db.value("SELECT max(version) FROM codebooks WHERE created_at <= ?", [time]) or 1
+    named = db.rows("SELECT mode_id FROM open_codes WHERE created_at <= ?", [time])
+    return {*version(db, number).by_id, *(mode_id for (mode_id,) in named)}
 
 
 def version(db: Reader, number: int) -> Codebook:
@@ -63,9 +73,9 @@ def add_version(tx: Transaction, codebook: Codebook, author: str, summary: str) 
 def add_open_codes(tx: Transaction, modes: Iterable[Mode], author: str) -> None:
     """Add those whose id the codebook lacks."""
     if wanted := {mode.id: mode for mode in modes}:
-        known = latest(tx).by_id
+        known, made = latest(tx).by_id, {"created_at": now(), "author": author}
         rows = [
-            {"mode_id": mode.id, "code": mode.code, "name": mode.name, "created_at": now(), "author": author}
+            {"mode_id": mode.id, "code": mode.code, "name": mode.name, "failure": mode.failure} | made
             for mode in wanted.values()
             if mode.id not in known
         ]

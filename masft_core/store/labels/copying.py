@@ -14,15 +14,17 @@ class Copied(NamedTuple):
     identity: str
     """The columns that make a row the same one in two projects."""
     others: str = ""
+    later: str = ""
+    """The columns that a study from an earlier release lacks."""
 
     @property
     def columns(self) -> list[str]:
-        return f"{self.identity} {self.others}".split()
+        return f"{self.identity} {self.others} {self.later}".split()
 
 
 COPIED = {
     "codebooks": Copied("codebooks", "version", "created_at author summary body"),
-    "open_codes": Copied("open_codes", "mode_id", "code name created_at author"),
+    "open_codes": Copied("open_codes", "mode_id", "code name created_at author", "failure"),
     "rounds": Copied("rounds", "name", "created_at ended_at allow_suggestions hide_reference design"),
     "queues": Copied("assignments", "round trace_id annotator", "position"),
     "populations": Copied("populations", "round trace_id", "stratum"),
@@ -46,8 +48,9 @@ def read(db: Reader, name: str) -> pa.Table:
 def add(tx: Transaction, name: str, rows: pa.Table) -> None:
     """Those that the project lacks."""
     table = COPIED[name]
+    wanted = [column for column in table.columns if column in rows.column_names or column not in table.later.split()]
     columns, identity = (
-        ", ".join(names).replace("trace_id", "trace_key") for names in (table.columns, table.identity.split())
+        ", ".join(names).replace("trace_id", "trace_key") for names in (wanted, table.identity.split())
     )
     joined = f"{_LIVE} USING (trace_id)" if "trace_id" in table.columns else ""
     try:

@@ -93,6 +93,24 @@ def read(
     return reviews
 
 
+def not_covering(db: Reader, annotator: str, mode_ids: Sequence[str]) -> list[tuple[int, Review, list[str]]]:
+    """Somebody's finished reviews that lack one of these ids, oldest first, with trace key and labelled modes."""
+    records = db.records(
+        """WITH lacking AS (
+            SELECT reviews.*, trace_id FROM reviews JOIN traces USING (trace_key)
+            WHERE annotator = ? AND source = 'human' AND status = 'finished' AND deleted_at IS NULL
+                AND NOT list_has_all(string_split(modes_covered, ' '), ?::VARCHAR[]))
+        SELECT * FROM lacking LEFT JOIN (
+            SELECT review_id, list(DISTINCT mode_id) AS labelled
+            FROM labels SEMI JOIN lacking USING (trace_key, review_id) GROUP BY 1) USING (review_id)
+        ORDER BY finished_at, review_id""",
+        [annotator, list(mode_ids)],
+    )
+    return [
+        (row["trace_key"], restored(Review, row, trace_id=row["trace_id"]), row["labelled"] or []) for row in records
+    ]
+
+
 def find_labels(db: Reader, label_ids: Sequence[str]) -> list[tuple[str, int, str, str, str, int, str | None]]:
     """(label id, trace key, annotator, source, round, first turn, quote)."""
     return db.rows(
@@ -163,3 +181,10 @@ def machine_details(db: Reader, annotator: str, name: str) -> dict[str, str]:
         "WHERE annotator = ? AND source IN ('model', 'detector')"
     )
     return {trace_id: value for trace_id, text in db.rows(sql, [annotator]) if (value := orjson.loads(text).get(name))}
+
+
+def with_detail(db: Reader, names: Sequence[str]) -> set[str]:
+    """Ids of the traces on which a person's review has one of these details."""
+    sql = """SELECT trace_id FROM reviews JOIN traces USING (trace_key)
+        WHERE source = 'human' AND details <> '{}' AND list_has_any(json_keys(details), ?::VARCHAR[])"""
+    return {trace_id for (trace_id,) in db.rows(sql, [list(names)])}

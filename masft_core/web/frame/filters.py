@@ -58,7 +58,7 @@ def address_of(selection: Selection) -> dict[str, object]:
     if selection.meta:
         values["meta"] = [key for key, _ in selection.meta]
         values |= {f"meta.{key}": list(chosen) for key, chosen in selection.meta if chosen}
-    values["whose"] = f"{selection.source}:{selection.annotator}" if selection.annotator else selection.source
+    values["whose"] = f"{selection.source}:{selection.author}" if selection.annotator else selection.source
     values["rule"] = None if selection.rule == "majority" else selection.rule
     values |= {"in_round": selection.round, "judged": selection.judged_outcomes or None}
     return {name: value for name, value in values.items() if value is not None}

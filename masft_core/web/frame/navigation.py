@@ -12,6 +12,7 @@ SECTIONS = {
         ("home", "home"),
         ("traces", "list"),
         ("review", "ink_highlighter"),
+        ("ask", "smart_toy"),
         ("import", "upload"),
         ("export", "download"),
     ],
@@ -29,11 +30,10 @@ SECTIONS = {
         ("codebook", "menu_book"),
         ("team", "group"),
     ],
-    "Machine": [("assist", "smart_toy"), ("scoreboard", "scoreboard")],
 }
 TITLES = {"cooccurrence": "Co-occurrence"}
 # These also refuse anyone else who opens them by address.
-FOR_LEADS = {"import", "adjudication", "team", "assist"}
+FOR_LEADS = {"import", "adjudication", "team"}
 
 
 def pages() -> dict[str, list[Page]]:

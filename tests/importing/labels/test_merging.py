@@ -183,7 +183,7 @@ def test_an_undo_restores_the_project_and_the_file_can_come_again(laptops):
     after = export(here, THREE[2:])
     undone = here.session().call(undo_label_import)
     assert (undone.restored, undone.removed) == (1, 1) and export(here) == before
-    assert here.session().call(load_labelset).codebook.open_codes == ()
+    assert here.session().call(load_labelset).codebook.own_codes == ()
     with pytest.raises(MasftError, match="undone already"):
         here.session().call(undo_label_import, undone.number)
     assert changes(load(here, files)) == 2 and export(here, THREE[2:]) == after
@@ -210,7 +210,7 @@ def test_undoing_a_sheet_and_its_corrections_in_any_order_leaves_nothing(laptops
     for index in order:
         here.session().call(undo_label_import, made[index].number)
     found = here.session().call(load_labelset)
-    assert found.reviews.empty and found.labels.empty and found.codebook.open_codes == ()
+    assert found.reviews.empty and found.labels.empty and found.codebook.own_codes == ()
 
 
 @pytest.mark.parametrize("begins_again", [False, True])

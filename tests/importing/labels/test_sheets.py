@@ -102,7 +102,7 @@ def test_bare_numbers_of_an_older_numbering_are_refused_until_mapped(study):
 def test_a_close_name_is_suggested_and_applied_only_when_asked(study):
     sheet = "trace,1.5 Step repitition\na,yes\n"
     assert told(study.load(sheet), "--map", "=FM-1.3")
-    assert study.verdicts("a") == {}
+    assert study.verdicts("a") == {"OC-step-repitition": 1}
     study.load(sheet, map={"1.5 Step repitition": "FM-1.3"})
     assert study.labelset.labels["mode"].tolist() == ["FM-1.3"]
     assert study.verdicts("a") == {"FM-1.3": 1}
@@ -122,8 +122,8 @@ def test_other_columns(study):
         "2,b,https://example.org/y,GSM8K,250,,no,no\n"
     )
     assert report.key == "case"
-    assert told(report, "an open code", "Flattery") and told(report, "credited to “sheet”")
-    assert [mode.name for mode in study.labelset.codebook.open_codes] == ["Flattery"]
+    assert told(report, "an own code", "Flattery") and told(report, "credited to “sheet”")
+    assert [mode.name for mode in study.labelset.codebook.own_codes] == ["Flattery"]
     assert set(study.labelset.reviews["memo"]) == {"Went in circles.", ""}
     assert set(study.labelset.reviews["source"]) == {"human"}
 

@@ -14,12 +14,13 @@ Legend = dict[str, Mode]
 
 def read_legend(own_modes: str, earlier_names: str) -> Legend:
     own, earlier = cells.json_object(own_modes, "own_modes"), cells.json_object(earlier_names, "earlier_names")
-    if not all(isinstance(pair, list) and list(map(type, pair)) == [str, str] for pair in own.values()):
+    if not all(isinstance(pair, list) and list(map(type, pair[:2])) == [str, str] for pair in own.values()):
         raise cells.damaged("own_modes")
     if not all(isinstance(names, list) and all(isinstance(name, str) for name in names) for names in earlier.values()):
         raise cells.damaged("earlier_names")
     return {
-        code: Mode(mode_id, code, name, aliases=tuple(earlier.get(code, ()))) for code, (mode_id, name) in own.items()
+        code: Mode(mode_id, code, name, aliases=tuple(earlier.get(code, ())), failure="failure" in more)
+        for code, (mode_id, name, *more) in own.items()
     }
 
 
@@ -29,7 +30,7 @@ class ExportedModes:
         self._ids: dict[Mode, str | None] = {}
 
     def counterpart(self, theirs: Mode) -> str | None:
-        """The id here of the mode that it is mapped to, else of the same mode. An open code is added if need be."""
+        """The id here of the mode that it is mapped to, else of the same mode. An own code is added if need be."""
         if theirs not in self._ids:
             asked = self.finder.asked(theirs.code) or self.finder.asked(theirs.name)
             if asked == OPEN_CODE:
@@ -55,7 +56,8 @@ class ExportedModes:
         if not is_open:
             return None
         plain = open_code(theirs.id.removeprefix(OPEN_ID_PREFIX).replace("-", " "))
-        return self.finder.open_codes.setdefault(theirs.id, Mode(theirs.id, plain.code, theirs.name or plain.name)).id
+        new = Mode(theirs.id, plain.code, theirs.name or plain.name, failure=theirs.failure)
+        return self.finder.open_codes.setdefault(theirs.id, new).id
 
     def of_id(self, mode_id: str, legend: Legend) -> str | None:
         unexplained = Mode(mode_id, "", "")

@@ -57,12 +57,14 @@ class ModeFinder:
     def _target(self, name: str, target: str) -> Mode | str:
         if (role := plain_words(target)) in (IGNORE, MEMO, OPEN_CODE, ANNOTATOR):
             return role
+        if role == "own code":
+            return OPEN_CODE
         if mode := self.named(target):
             return mode
         hint = f" Did you mean {close.title}?" if (close := self.suggestion(target)) else ""
         raise MasftError(
             f"{quoted(name)} is mapped to {quoted(target)}, which is no mode of the codebook.{hint} "
-            f"Besides a mode it can be “{OPEN_CODE}”, “{MEMO}”, “{ANNOTATOR}” or “{IGNORE}”."
+            f"Besides a mode it can be “own code”, “{MEMO}”, “{ANNOTATOR}” or “{IGNORE}”."
         )
 
     def asked(self, name: str) -> Mode | str | None:
@@ -93,7 +95,7 @@ class ModeFinder:
         return mode if mode and _signs(text) == _signs(mode.name) else None
 
     def suggestion(self, text: str) -> Mode | None:
-        names = {plain_words(name): mode for mode in self.codebook.modes for name in (*mode.aliases, mode.name)}
+        names = {plain_words(name): mode for mode in self.codebook.categorised for name in (*mode.aliases, mode.name)}
         words = plain_words(without_number(text))[:200]
         for scorer, cutoff in ((fuzz.token_sort_ratio, _CLOSE), (fuzz.token_set_ratio, 90)):
             if len(words) > 5 and (best := process.extractOne(words, list(names), scorer=scorer, score_cutoff=cutoff)):

@@ -27,7 +27,7 @@ _SPAN_KEYS = [(name.replace("_", ""), name) for name in SPAN_COLUMNS]
 _NO_MODE = frozenset({"no", "no failure", "no failures", "clean", "ok"})
 _REPEATED = "{n} {row repeats|rows repeat} an earlier row and {counts|count} once"
 _RECODED = "In {n} {row|rows} the code means another mode in this project, so the mode itself was followed"
-_KEPT_OPEN = "{n} {name matches|names match} no mode and {is kept as an open code|are kept as open codes}"
+_KEPT_OPEN = "{n} {name matches|names match} no mode and {is kept as an own code|are kept as own codes}"
 
 
 class Records:
@@ -256,7 +256,7 @@ class Records:
             return
         covered = [*review.modes_covered, *(label.mode_id for label in review.labels)]
         if self.source.options.blank == "absent":
-            covered += [mode.id for mode in self.modes.codebook.modes if mode.id not in item.asked]
+            covered += [mode.id for mode in self.modes.codebook.categorised if mode.id not in item.asked]
         review.modes_covered = tuple(dict.fromkeys(covered))
         review.has_spans = any(label.span or label.quote for label in review.labels)
 

@@ -4,6 +4,7 @@ import re
 from collections import defaultdict
 
 from masft_core.codebook import Mode, default_codebook
+from masft_core.codebook.taxonomy import OPEN_PREFIX
 from masft_core.errors import MasftError
 from masft_core.formats.files.sheets import Row, column_key
 from masft_core.formats.labels.repeated import RepeatedLabels
@@ -45,6 +46,7 @@ _ABOUT_THE_TRACE = (
     "earliernames",
 )
 _FREE_TEXT = ("memo", "note", "comment", "remark", "text", "reason", "rationale", "explanation")
+_OWN_CODE = re.compile(rf"{OPEN_PREFIX}\S+")
 _NOT_PROSE = re.compile(r"\s*(?:\w+://\S+|=HYPERLINK\(.*|[\d\W_TZ]+)\s*", re.S)
 
 Verdicts = dict[str, bool | None]
@@ -89,7 +91,8 @@ def _refuse_doubtful_codes(source: LabelFile, explained: Legend) -> None:
     doubtful = [
         f"{quoted(name)} (here {quoted(ours.name)})"
         for name in source.header
-        if name not in explained and not source.modes.asked(name) and (ours := source.exported.in_doubt(name))
+        if not (name in explained or _OWN_CODE.fullmatch(name) or source.modes.asked(name))
+        and (ours := source.exported.in_doubt(name))
     ]
     if doubtful and source.sample and not source.options.same_codes:
         raise MasftError(
@@ -103,7 +106,7 @@ def _column(source: LabelFile, index: int, name: str, column: list[str], legend:
     values = [cell for cell in column if cell.strip()]
     examples = ", ".join(list(dict.fromkeys(cells.tidy(cell)[:40] for cell in values[:200]))[:3])
     target = KEY if index == source.key else source.modes.asked(name)
-    if not target and name in legend:
+    if not target and (name in legend or _OWN_CODE.fullmatch(name)):
         mode_id, modes = source.exported.of_code(name, legend), source.modes
         target = modes.open_codes.get(mode_id) or modes.codebook.current(mode_id) if mode_id else IGNORE
     target = target or source.modes.named(name) or _guess(source, index, name, values)
@@ -150,8 +153,8 @@ def _describe_columns(source: LabelFile) -> None:
             by_mode[column.mode].append(quoted(column.name))
         if column.suggestion:
             warn(close_name(column.name, column.suggestion))
-        if column.target == OPEN_CODE and not source.modes.asked(column.name):
-            kind = "{n} {column matches|columns match} no mode and {is kept as an open code|are kept as open codes}"
+        if column.target == OPEN_CODE and not (source.modes.asked(column.name) or _OWN_CODE.fullmatch(column.name)):
+            kind = "{n} {column matches|columns match} no mode and {is kept as an own code|are kept as own codes}"
             warn(kind, quoted(column.name))
     for mode, names in by_mode.items():
         if len(names) > 1:

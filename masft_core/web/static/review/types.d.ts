@@ -95,7 +95,7 @@ type Marking = {
 
 /** A field or a list that can be asked to take the focus. A reason has the index of its cause. */
 type FocusTarget =
-  | ("find" | "turn" | "outline" | "name" | "open code" | "memo" | "note" | "decision" | "tags" | "others")
+  | ("find" | "turn" | "outline" | "name" | "new code" | "memo" | "note" | "decision" | "tags" | "others")
   | `reason ${number}`;
 
 /** By event of the page, what its listeners are given. */

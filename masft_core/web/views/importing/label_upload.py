@@ -20,7 +20,7 @@ from masft_core.web.frame import shell
 from masft_core.web.views.importing import label_results
 
 BLANKS = {"unknown": "Unknown", "absent": "Absent"}
-ROLES = {OPEN_CODE: "Keep as an open code", MEMO: "Memo", ANNOTATOR: "Annotator", IGNORE: "Leave out"}
+ROLES = {OPEN_CODE: "Keep as an own code", MEMO: "Memo", ANNOTATOR: "Annotator", IGNORE: "Leave out"}
 MOST_MAPPED = 80
 APART_BYTES = 1_000_000
 """Larger files are read in a child process, where that holds up no save."""

@@ -1,5 +1,6 @@
 """What Home opens on: the next useful step, and the commonest failures."""
 
+import math
 from dataclasses import replace
 from textwrap import shorten
 
@@ -27,7 +28,7 @@ _LONGEST_QUOTE = 180
 def next_step(traces: int) -> None:
     """Read on in a sample, look again for a new mode, or draw a first sample."""
     session = shell.session()
-    drawn, codebook = session.call(samples), session.call(get_codebook)
+    drawn = session.call(samples)
     if waiting := next((sample for sample in drawn if sample.waiting), None):
         with st.container(border=True, horizontal=True, vertical_alignment="center"):
             st.markdown(
@@ -35,8 +36,8 @@ def next_step(traces: int) -> None:
             )
             if st.button("Continue reading", type="primary", icon=":material/play_arrow:"):
                 sampling.read_on(waiting.name)
-    elif unchecked := next(iter(session.call(to_recheck).items()), None):
-        offer_recheck(codebook.current(unchecked[0]), unchecked[1])
+    elif (recheck := session.call(to_recheck)).modes:
+        offer_recheck(recheck)
     elif not drawn and session.actor.lead and traces > sampling.SIZE:
         with st.container(border=True, horizontal=True, vertical_alignment="center"):
             advice = f"Read a random sample to learn how common each failure is in all {traces:,} traces."
@@ -50,7 +51,7 @@ def draw(*, has_finished: bool) -> None:
     is_own = has_finished and not url_state.is_on("everyone")
     selection = Selection(source="human", annotator=session.actor.name) if is_own else EVERYTHING
     with st.spinner("Counting …"):
-        found = session.call(list_findings, selection, url_state.get("sample"))
+        found = session.call(list_findings, selection, url_state.get("sample"), url_state.get("also") or "")
     if not (found.items or has_finished):
         return
     scope = found.scope
@@ -60,6 +61,9 @@ def draw(*, has_finished: bool) -> None:
         if len(found.samples) > 1 and scope.kind == "estimate":
             looks = {"format_func": "Sample: {}".format, "label_visibility": "collapsed", "width": 220}
             url_state.one(st.selectbox, "Sample", found.samples, "sample", 0, **looks)
+        titles = {mode.id: mode.title for mode in session.call(get_codebook).modes}
+        looks = {"format_func": titles.get, "label_visibility": "collapsed", "width": 220}
+        url_state.optional("Another finding", titles, "also", placeholder="Show another", **looks)
         if has_finished:
             url_state.switch("Count everyone's labels", "everyone")
     how = found.sample.method if found.sample and scope.kind == "estimate" else scope.sentence
@@ -77,7 +81,8 @@ def _short(text: str) -> str:
 def _card(finding: ModeFinding, scope: Scope) -> None:
     """Its links lead to what it counted, whatever filters another page has left in the address."""
     mode, sample = finding.mode, scope.sample if scope.kind == "estimate" else None
-    st.markdown(f"**{percent(finding.share)} · {plain(finding.title)}**")
+    share = "" if math.isnan(finding.share) else f"{percent(finding.share)} · "
+    st.markdown(f"**{share}{plain(finding.title)}**")
     st.caption(plain(sentences.finding_facts(finding, scope)))
     for example in finding.shown:
         quote = f"> :small[{_short(example.quote)}]"

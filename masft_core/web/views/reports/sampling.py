@@ -5,6 +5,7 @@ from dataclasses import replace
 import streamlit as st
 
 from masft_core.access.selection import Selection
+from masft_core.access.versions import version_cautions
 from masft_core.reports.counting.scope import scope_of
 from masft_core.reports.estimate.figures import estimate_bars, more_reviews
 from masft_core.reports.estimate.query import JUDGE_HIDDEN, WIDTH, read_samples, sample_cautions, samples
@@ -51,7 +52,7 @@ def estimates(view: ReportView) -> None:
     with st.container(horizontal=True, vertical_alignment="bottom"):
         best_first = dict.fromkeys([*session.call(read_samples, view.selection), *offered])
         name = url_state.one(st.selectbox, "Sample", best_first, "sample", width=200)
-        advice = "Its verdicts on the unread traces narrow the intervals. Run one on the Assist page."
+        advice = "Its verdicts on the unread traces narrow the intervals. Run one on the Ask page."
         judge = url_state.optional("With a judge", judges, "judge", placeholder="None", help=advice, width=280)
         width = url_state.one(
             st.selectbox,
@@ -76,6 +77,7 @@ def estimates(view: ReportView) -> None:
             shell.empty_state("Nothing of this sample is finished", "The estimate appears with its first review.")
             return
         cautions = session.call(sample_cautions, selection)
+        cautions += session.call(version_cautions, Selection(annotator=judge))
         if (table["reason"] == JUDGE_HIDDEN).any():
             cautions.append(f"{JUDGE_HIDDEN} Show everyone's labels to use it.")
         shell.caution(cautions)

@@ -48,7 +48,7 @@ def _table(items: pd.DataFrame) -> None:
         "Modes": shown["modes"],
         "Reviews": [f"{done} of {done + more}" for done, more in zip(shown["reviews"], shown["to_come"], strict=True)],
     }
-    weight = "4 for a mode, the agent or the outcome, 3 for the turn, 2 for a passage, 1 for an open code, ½ for edges."
+    weight = "4 for a mode, the agent or the outcome, 3 for the turn, 2 for a passage, 1 for an own code, ½ for edges."
     helps = {"Weight": weight, "Reviews": "Finished, of those that the round expects."}
     place = pick_row(pd.DataFrame(table), "Adjudication queue", helps)
     more = f" These are the first {MAX_ROWS:,} of {len(items):,}." if len(items) > MAX_ROWS else ""
@@ -58,7 +58,7 @@ def _table(items: pd.DataFrame) -> None:
 
 
 def _about(item: Mapping[str, int]) -> str:
-    counted = {"verdict": "verdict", "place": "passage", "extent": "span edge", "open code": "open code"}
+    counted = {"verdict": "verdict", "place": "passage", "extent": "span edge", "own code": "own code"}
     parts = [count(item[kind], noun) for kind, noun in counted.items() if item[kind]]
     named = {"agent": "agent", "decisive turn": "turn", "outcome": "outcome", "overruled": "an earlier decision"}
     return ", ".join(parts + [name for kind, name in named.items() if item[kind]])

@@ -58,8 +58,10 @@ def _mode(codebook: Codebook, mode: Mode, flags: Sequence[Flag]) -> None:
         st.info(f"Merged: its labels count for {plain(codebook.current(mode.id).title)}.", icon=":material/merge:")
     elif mode.retired:
         st.info("Retired: its labels are kept and exported, and enter no figure.", icon=":material/archive:")
-    if stops := shell.session().call(to_recheck).get(mode.id):
-        offer_recheck(mode, stops)
+    elif not mode.is_failure:
+        st.caption("It has a share of its own, and stays out of the totals of failures.")
+    if mode in (recheck := shell.session().call(to_recheck)).modes:
+        offer_recheck(recheck)
     for flag in flags:
         _flag(flag)
     st.text(mode.definition or "It has no definition yet.")

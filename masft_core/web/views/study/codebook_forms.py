@@ -6,7 +6,7 @@ from typing import Any
 
 import streamlit as st
 
-from masft_core.codebook import Codebook, Mode, dump_codebook, editing
+from masft_core.codebook import Codebook, Mode, dump_codebook
 from masft_core.errors import MasftError
 from masft_core.study import codebook_edits
 from masft_core.web.frame import shell, url_state
@@ -28,8 +28,7 @@ def actions(codebook: Codebook, mode: Mode) -> None:
         return
     if st.button("Edit", icon=":material/edit:"):
         _edit(codebook, mode)
-    dialogs: dict[str, Callable[[Codebook, Mode], None]] = {} if mode.category else {"Promote to a mode": _promote}
-    dialogs |= {"Merge into another": _merge, "Retire": _retire}
+    dialogs: dict[str, Callable[[Codebook, Mode], None]] = {"Merge into another": _merge, "Retire": _retire}
     if chosen := st.menu_button("More", list(dialogs), key=f"more_{mode.id}"):
         dialogs[chosen](codebook, mode)
 
@@ -39,11 +38,11 @@ def download(codebook: Codebook, label: str) -> None:
     st.download_button(label, dump_codebook(codebook), name, icon=":material/download:", on_click="ignore")
 
 
-@st.dialog("Add a mode or an open code", width="medium")
+@st.dialog("Add a mode", width="medium")
 def add(codebook: Codebook) -> None:
     with st.form("add_mode", border=False, enter_to_submit=False):
         name = st.text_input("Name")
-        category = _category(codebook, "", optional=True)
+        category = _category(codebook, "")
         definition = st.text_area("Definition")
         st.caption("A new mode is unknown, not absent, in the reviews that are already finished.")
         if st.form_submit_button("Add", type="primary"):
@@ -53,13 +52,15 @@ def add(codebook: Codebook) -> None:
 @st.dialog("Edit", width="medium")
 def _edit(codebook: Codebook, mode: Mode) -> None:
     with st.form(f"edit_{mode.id}", border=False, enter_to_submit=False):
-        values = {}
+        values: dict[str, str | bool] = {}
         with st.container(horizontal=True):
             if mode.category:
                 values["code"] = st.text_input("Code", mode.code, width=110)
             values["name"] = st.text_input("Name", mode.name)
-            if mode.category:
-                values["category"] = _category(codebook, mode.category)
+            values["category"] = category = _category(codebook, mode.category, may_add=True)
+        if not mode.category:
+            hint = "Otherwise it has a share of its own, and stays out of the totals of failures."
+            values["failure"] = st.checkbox("It is a failure", mode.failure, help=hint)
         values["definition"] = st.text_area("Definition", mode.definition, height=90)
         for place, (field, title) in enumerate(GUIDANCE.items()):
             if place % 2 == 0:
@@ -68,25 +69,15 @@ def _edit(codebook: Codebook, mode: Mode) -> None:
         why = _why()
         if st.form_submit_button("Save as a new version", type="primary"):
             changes = {field: text for field, text in values.items() if text != getattr(mode, field)}
-            _save(codebook_edits.edit_mode, mode.id, changes, why)
-
-
-@st.dialog("Promote to a mode")
-def _promote(codebook: Codebook, mode: Mode) -> None:
-    st.markdown(f"**{plain(mode.name)}** keeps its labels. It is unknown in the reviews that are already finished.")
-    is_new = st.checkbox("In a new category")
-    category = st.text_input("Its name") if is_new else _category(codebook, codebook.categories[0].code)
-    code = st.text_input(
-        "Code", "" if is_new else editing.next_code(codebook, category), placeholder="The next free one"
-    )
-    why = _why()
-    if st.button("Promote", type="primary"):
-        _save(codebook_edits.promote_code, mode.id, category, code, why, is_new, then_show=category)
+            if category:
+                changes.pop("failure", None)
+            is_new = category not in ("", *(known.code for known in codebook.categories))
+            _save(codebook_edits.edit_mode, mode.id, changes, why, category if is_new else "", then_show=category)
 
 
 @st.dialog("Merge")
 def _merge(codebook: Codebook, mode: Mode) -> None:
-    targets = codebook.modes if mode.category else codebook.modes + codebook.open_codes
+    targets = codebook.categorised if mode.category else codebook.modes
     titles = {other.id: other.title for other in targets if other.id != mode.id}
     label = f"Count the labels of **{plain(mode.title)}** for"
     target, why = st.selectbox(label, list(titles), index=None, format_func=titles.__getitem__), _why()
@@ -106,10 +97,13 @@ def _retire(codebook: Codebook, mode: Mode) -> None:
         _save(codebook_edits.retire_mode, mode.id, why)
 
 
-def _category(codebook: Codebook, current: str, optional: bool = False) -> str:
-    titles = {"": "None: an open code"} if optional else {}
+def _category(codebook: Codebook, current: str, may_add: bool = False) -> str:
+    """A category's code or, with `may_add`, the typed name of a new one."""
+    titles = {} if current else {"": "None"}
     titles |= {category.code: f"{category.code} {category.name}" for category in codebook.categories}
-    return st.selectbox("Category", list(titles), list(titles).index(current), format_func=titles.__getitem__)
+    looks: dict[str, Any] = {"format_func": lambda code: titles.get(code, code), "accept_new_options": may_add}
+    hint = "Type a name to add a category." if may_add else None
+    return st.selectbox("Category", list(titles), list(titles).index(current), help=hint, **looks) or ""
 
 
 def _why() -> str:
@@ -117,12 +111,12 @@ def _why() -> str:
 
 
 def _save(operation: Callable[..., Any], *args: Any, then_show: str | None = None) -> None:
-    """`then_show` is the category of a new entry, which the page then turns to."""
+    """`then_show` is the category of the entry, which the page then turns to."""
     try:
         result = shell.session().call(operation, *args)
     except MasftError as error:
         shell.show_error(error)
         return
     if then_show is not None:
-        url_state.put(tab=None if then_show else "open-codes", mode=result or args[0])
+        url_state.put(tab=None if then_show else "own-codes", mode=result or args[0])
     st.rerun()

@@ -1,14 +1,12 @@
 """From notes to a new mode: sorting them into groups, and looking again at earlier reviews."""
 
-from collections.abc import Sequence
 from textwrap import shorten
 
 import streamlit as st
 
-from masft_core.codebook import Mode
-from masft_core.review.trace_lists import Stop
 from masft_core.study.note_groups import make_group, sortable
-from masft_core.text.plurals import count
+from masft_core.study.recheck import Recheck, count_tagged
+from masft_core.text.plurals import count, first_few
 from masft_core.web.frame import shell, url_state
 from masft_core.web.frame.queue import open_list
 from masft_core.web.frame.shell import plain
@@ -16,12 +14,17 @@ from masft_core.web.frame.shell import plain
 _PROPOSALS = 10
 
 
-def offer_recheck(mode: Mode, stops: Sequence[Stop]) -> None:
+def offer_recheck(recheck: Recheck) -> None:
+    names = first_few([mode.title for mode in recheck.modes], 4)
     with st.container(border=True, horizontal=True, vertical_alignment="center"):
-        earlier = count(len(stops), "finished review")
-        st.markdown(f"**{plain(mode.title)}** is unknown in {earlier} of yours, which came before it.", width="stretch")
-        if st.button("Recheck them", type="primary", icon=":material/replay:", help="One key a trace"):
-            open_list(f"Recheck for {mode.title}", stops, recheck=mode.id)
+        earlier = count(recheck.reviews, "finished review")
+        st.markdown(f"{earlier} of yours came before **{plain(names)}**.", width="stretch")
+        label = f"Recheck {len(recheck.stops):,}" if recheck.stops else "Count them"
+        if st.button(label, type="primary", icon=":material/replay:", help="One key a trace. Tagged ones are skipped."):
+            shell.session().call(count_tagged)
+            if recheck.stops:
+                open_list(f"Recheck for {names}", recheck.stops, recheck=" ".join(mode.id for mode in recheck.modes))
+            st.rerun()
 
 
 def groups() -> None:
@@ -29,11 +32,11 @@ def groups() -> None:
     titles = {key: f"Code: {name}" for key, name in found.codes.items()}
     titles |= {key: shorten(note, 90, placeholder=" …") for key, note in found.notes.items()}
     if len(titles) < 2:
-        shell.empty_state("Nothing to sort yet", "Your notes on tags, and the open codes, can be grouped here.")
+        shell.empty_state("Nothing to sort yet", "Your notes on tags, and your own codes, can be grouped here.")
         return
     st.caption(
-        "A group is an open code. The codes in it are merged, which can be undone under “Out of use”, and the passages "
-        "of your notes get it beside their mode. Those that share telling words are proposed together."
+        "A group is a code of its own. The codes in it are merged, which can be undone under “Out of use”, and the "
+        "passages of your notes get it beside their mode. Those that share telling words are proposed together."
     )
     for members in [*found.proposed[:_PROPOSALS], []]:
         key = " ".join(members) or f"own {len(titles)}"
@@ -56,5 +59,5 @@ def _make(name: str, members: list[str]) -> None:
         st.warning(plain(f"{count(len(refusals), 'note')} could not be tagged. {refusals[0]}"))
     else:
         url_state.put(mode=None)
-        st.toast(f"Made the open code {plain(name)}.")
+        st.toast(f"Made the code {plain(name)}.")
         st.rerun()

@@ -60,7 +60,7 @@ def draw(table: pd.DataFrame, title: str, selection: Selection, *, rests_on_labe
     elif column:
         table = table.sort_values(column, ascending=ascending, kind="stable")
     if order == "suspicion" and table["suspicion"].isna().all():
-        st.info("Suspicion comes from machine suggestions. A lead can make them, and allow them, on the Assist page.")
+        st.info("Suspicion comes from machine suggestions. A lead can make them, and allow them, on the Ask page.")
 
     def review(at: int) -> None:
         open_list(

@@ -85,7 +85,7 @@ function bindings(page, acts) {
         key("1 3", "Two digits: tag with that mode"),
         key("i", "Then two digits: its definition", () => page.expect("define")),
         key("u", "Then two digits: unsure about it", () => page.expect("unsure")),
-        key("+", "Tag with a new open code", focus("open code")),
+        key("+", "Tag with a new code of your own", focus("new code")),
         key("t T", "Next, previous tag", (step) => tagging.step(step)),
         key("e", "Edit the tag's note", edit),
         key("m", "Then two digits: change its mode", () => page.expect("change")),

@@ -16,8 +16,7 @@ export function chooseMode(page, { root, tagging, deciding }, mode) {
   const verbs = {
     tag: () => tagging.tag(mode),
     change: () => tagging.change(page.active, { mode_id: mode.id }),
-    unsure: () =>
-      mode.category ? tagging.toggleUnsure(mode) : page.say("An open code has no verdict to be unsure of."),
+    unsure: () => tagging.toggleUnsure(mode),
     define: () => page.emit("define", mode),
     flag: () => page.mayWrite() && askForFlag(root, mode, deciding),
   };
@@ -27,20 +26,21 @@ export function chooseMode(page, { root, tagging, deciding }, mode) {
 }
 
 /**
- * The mode that the open review is being rechecked for, if it is.
+ * The modes that the open review is being rechecked for.
  * @param {PageState} page
  */
-export const recheckedMode = ({ codebook, recheck, review }) =>
-  review.status === "finished" ? codebook.modes.find(({ id }) => id === recheck) : undefined;
+export const recheckedModes = ({ codebook, recheck, review }) =>
+  review.status === "finished" ? codebook.modes.filter(({ id }) => recheck?.split(" ").includes(id)) : [];
 
 /**
- * Finishes the review or, in a recheck, vouches for that one mode and goes on.
+ * Finishes the review or, in a recheck, vouches for those modes alone and goes on.
  * @param {PageState} page @param {Pick<Acts, "tagging" | "go">} acts
  */
 export function finish(page, { tagging, go }) {
-  const mode = recheckedMode(page);
-  if (!mode) tagging.setStatus("finished");
-  else if (page.review.commit("recheck", [{ action: "cover", mode_id: mode.id }])) go("next");
+  /** @type {Change[]} */
+  const covers = recheckedModes(page).map(({ id }) => ({ action: "cover", mode_id: id }));
+  if (!covers.length) tagging.setStatus("finished");
+  else if (page.review.commit("recheck", covers)) go("next");
 }
 
 export class Tagging {
@@ -59,7 +59,7 @@ export class Tagging {
     const page = this.#page;
     const passage = page.target ?? page.stackable;
     if (!passage) {
-      if (first.length) return void page.review.commit(`add the open code ${mode.name}`, first);
+      if (first.length) return void page.review.commit(`add the code ${mode.name}`, first);
       page.emit("define", mode);
       return page.say("Select some text first. Or press x for this turn, or w for the whole trace.");
     }
@@ -78,7 +78,7 @@ export class Tagging {
   }
 
   /**
-   * Tags with the open code of this name, which is made if it is new.
+   * Tags with the own code of this name, which is made if it is new.
    * @param {string} name
    */
   async tagOpenCode(name) {

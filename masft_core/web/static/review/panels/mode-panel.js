@@ -20,10 +20,10 @@ export class ModePanel {
   #page;
   #acts;
   #list = h("div.mr-mode-list");
-  #openCodes = h("div.mr-open-codes", { role: "group", "aria-label": "Open codes" });
+  #ownCodes = h("div.mr-open-codes", { role: "group", "aria-label": "Own codes" });
   #aim = h("div.mr-aim-text");
   #card = h("div.mr-definition", { role: "tooltip", hidden: true });
-  /** @type {Map<string, { mode: Mode, element: HTMLElement, tally: HTMLElement, votes: HTMLElement, unsure: HTMLElement | null }>} */
+  /** @type {Map<string, { mode: Mode, element: HTMLElement, tally: HTMLElement, votes: HTMLElement, unsure: HTMLElement }>} */
   #rows = new Map();
   #drawn = "";
   #timer = 0;
@@ -38,8 +38,8 @@ export class ModePanel {
     const newCode = h("input", {
       type: "text",
       maxlength: 80,
-      placeholder: "New open code  +",
-      "aria-label": "New open code",
+      placeholder: "New code  +",
+      "aria-label": "New code",
       onkeydown: (event) => {
         const name = newCode.value.trim();
         if (event.key !== "Enter" || event.isComposing || !name) return;
@@ -58,7 +58,7 @@ export class ModePanel {
       { "aria-label": "Failure modes" },
       aim,
       this.#list,
-      this.#openCodes,
+      this.#ownCodes,
       newCode,
       this.#card,
     );
@@ -67,7 +67,7 @@ export class ModePanel {
     page.on(["target", "active", "cursor", "review", "prefix"], () => this.#describeAim());
     page.on("define", (mode) => this.#define(mode));
     page.on(["target", "active", "cursor"], () => this.#define(null));
-    page.on("focus", (name) => name === "open code" && newCode.focus());
+    page.on("focus", (name) => name === "new code" && newCode.focus());
     addEventListener("pointerdown", () => this.#define(null), { signal: page.signal });
     this.#update();
     this.#describeAim();
@@ -87,7 +87,7 @@ export class ModePanel {
 
   #update() {
     const { codebook, review, proposals, comparing } = this.#page;
-    const signature = JSON.stringify([codebook.categories, codebook.modes, codebook.openCodes]);
+    const signature = JSON.stringify([codebook.categories, codebook.modes]);
     if (signature !== this.#drawn) this.#build();
     this.#drawn = signature;
     const counts = new Map();
@@ -97,7 +97,7 @@ export class ModePanel {
     }
     for (const { mode, tally, votes, unsure } of this.#rows.values()) {
       tally.textContent = counts.get(mode.id) ?? "";
-      unsure?.setAttribute("aria-pressed", String(review.unsure.has(mode.id)));
+      unsure.setAttribute("aria-pressed", String(review.unsure.has(mode.id)));
       const { present, absent } = comparing ? proposals.votesOn(mode, codebook) : { present: [], absent: [] };
       const disputed = present.length > 0 && absent.length > 0;
       votes.textContent = present.length
@@ -127,8 +127,8 @@ export class ModePanel {
       ),
     );
     fill(
-      this.#openCodes,
-      codebook.openCodes.map((mode) => this.#row(mode)),
+      this.#ownCodes,
+      codebook.ownCodes.map((mode) => this.#row(mode)),
     );
   }
 
@@ -162,7 +162,7 @@ export class ModePanel {
       "aria-label": `Unsure about ${mode.name}`,
       tabindex: mode.key ? -1 : 0,
     };
-    const unsure = mode.category ? button("?", () => tagging.toggleUnsure(mode), doubt, "button.mr-unsure") : null;
+    const unsure = button("?", () => tagging.toggleUnsure(mode), doubt, "button.mr-unsure");
     const element = h("div.mr-mode-row", { "data-colour": mode.colour }, main, votes, tally, unsure);
     this.#rows.set(mode.id, { mode, element, tally, votes, unsure });
     return element;

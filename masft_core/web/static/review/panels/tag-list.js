@@ -20,7 +20,7 @@ export function tagList(page, { tagging, selecting, leave }) {
   function editor(label, mode) {
     const id = label.label_id;
     const { codebook, trace } = page;
-    const modes = new Map([...codebook.modes, ...codebook.openCodes, mode].map((one) => [one.id, titleOf(one)]));
+    const modes = new Map([...codebook.modes, mode].map((one) => [one.id, titleOf(one)]));
     const move = () => {
       selecting.sync();
       tagging.move(id);

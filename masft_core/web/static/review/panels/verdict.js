@@ -1,7 +1,7 @@
 // The foot of the review: who failed and when, the outcome, the memo, and finishing.
 
 import { button, fill, h, kbd, KeyedList, signButton, sync } from "../dom.js";
-import { finish as finishOrRecheck, recheckedMode } from "../actions/tagging.js";
+import { finish as finishOrRecheck, recheckedModes } from "../actions/tagging.js";
 import { agentChoice, noteField } from "./fields.js";
 
 /** @param {string} traceId */
@@ -126,10 +126,14 @@ export function finishBar(page, { tagging, deciding, go }) {
   /** @param {string} label */
   const finish = (label) => primary([label, kbd("f")], () => finishOrRecheck(page, { tagging, go }));
 
+  let onlyAnswers = !!page.view.review?.only_answers;
+
   /** @param {string} status @param {boolean} tagged @param {boolean} stale @param {number} undecided @param {string} recheck */
   function build(status, tagged, stale, undecided, recheck) {
-    if (recheck)
-      return [h("p.mr-status", null, `Recheck: ${recheckedMode(page)?.name}`), h("div.mr-row", null, finish(recheck))];
+    if (recheck) {
+      const names = recheckedModes(page).map(({ name }) => name);
+      return [h("p.mr-status", null, `Recheck: ${names.join(", ")}`), h("div.mr-row", null, finish(recheck))];
+    }
     const reopen = button(["Reopen", kbd("F")], () => tagging.setStatus("in_progress"));
     if (status === "finished" && stale) {
       return [
@@ -138,7 +142,8 @@ export function finishBar(page, { tagging, deciding, go }) {
       ];
     }
     if (status === "finished" || status === "skipped") {
-      const said = status === "skipped" ? "Skipped" : tagged ? "✓ Finished" : "✓ Finished with no failures";
+      let said = status === "skipped" ? "Skipped" : tagged ? "✓ Finished" : "✓ Finished with no failures";
+      if (status === "finished" && onlyAnswers) said = "Only answered on the Ask page. Reopen it to review the rest.";
       return [
         h("p.mr-status", null, said),
         h(
@@ -161,9 +166,10 @@ export function finishBar(page, { tagging, deciding, go }) {
     const others = page.proposals.people.filter(({ source, status }) => source === "human" && status === "finished");
     adjudicate.hidden = !(page.comparing && page.view.may_adjudicate && !page.adjudicating && others.length);
     adjudicate.classList.toggle("is-primary", !page.review.status);
-    const mode = recheckedMode(page);
-    const isThere = mode && page.tags.some((tag) => page.codebook.get(tag.mode_id).id === mode.id);
-    const recheck = mode ? `${isThere ? "It is" : "Not"} there: next trace` : "";
+    onlyAnswers &&= page.review.status === "finished";
+    const rechecked = recheckedModes(page).map(({ id }) => id);
+    const isThere = page.tags.some((tag) => rechecked.includes(page.codebook.get(tag.mode_id).id));
+    const recheck = rechecked.length ? `${isThere ? "It is" : "Not"} there: next trace` : "";
     /** @type {Parameters<typeof build>} */
     const facts = [
       page.review.status ?? "in_progress",

@@ -1,7 +1,7 @@
 // The taxonomy as the page needs it: modes by id and by key, each with its category's colour.
 
 const CATEGORY_COLOURS = 6;
-/** Marks an open code that the server has not given an id yet. The changes route knows the prefix. */
+/** Marks an own code that the server has not given an id yet. The changes route knows the prefix. */
 const UNSAVED = "new:";
 
 /**
@@ -30,11 +30,13 @@ export class Codebook {
     return [...this.#byId.values()].filter((mode) => mode.in_use);
   }
 
+  /** All that a finished review covers, own codes last. */
   get modes() {
-    return this.categories.flatMap(({ code }) => this.#inUse.filter((mode) => mode.category === code));
+    const categorised = this.categories.flatMap(({ code }) => this.#inUse.filter((mode) => mode.category === code));
+    return [...categorised, ...this.ownCodes];
   }
 
-  get openCodes() {
+  get ownCodes() {
     return this.#inUse.filter((mode) => !mode.category);
   }
 

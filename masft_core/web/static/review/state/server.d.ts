@@ -241,6 +241,7 @@ declare namespace Server {
     source: "human" | "adjudicated" | "model" | "detector";
     status: "in_progress" | "finished" | "skipped";
     modes_covered: Array<string>;
+    only_answers: boolean;
     unsure: Array<string>;
     outcome: "success" | "failure" | "unknown" | null;
     memo: string;

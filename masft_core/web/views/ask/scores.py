@@ -1,15 +1,25 @@
-"""The Scoreboard page's two tabs, and the link to them."""
+"""Every machine scored against the project's people."""
 
 from collections.abc import Mapping
+from typing import Any
 
 import pandas as pd
 import streamlit as st
 
+from masft_core.access.selection import Selection
+from masft_core.access.traces import get_codebook
+from masft_core.assist.tuning.held_out import note_shown
 from masft_core.codebook import Codebook
 from masft_core.reports.charts.base import percent
+from masft_core.reports.counting.scope import scope_of
+from masft_core.reports.registry import report_cautions
 from masft_core.reports.scoreboard.figures import score_chart, score_text
+from masft_core.reports.scoreboard.query import LENGTH, attribution_report, scoreboard_report, scored_traces
+from masft_core.runtime.operations import Session
+from masft_core.store.labels.judge_versions import is_judge
 from masft_core.web.frame import shell, url_state
 from masft_core.web.frame.charts import show_chart
+from masft_core.web.frame.queue import open_list
 
 MEASURES = {"f1": "F1", "precision": "Precision", "recall": "Recall", "kappa": "Kappa"}
 ACCURACIES = {
@@ -28,19 +38,58 @@ def _table(columns: Mapping[str, pd.Series]) -> None:
     st.table(table.loc[:, (table != "").any()], hide_index=True, border="horizontal")
 
 
-def no_shared_trace() -> None:
+def draw(session: Session, selection: Selection) -> None:
+    shell.caution(report_cautions(session, "scoreboard", selection, {}))
+    scope = session.call(scope_of, selection, "labels")
+    with st.container(horizontal=True, vertical_alignment="center", gap="medium"):
+        kind = url_state.segments("Scores of", {"modes": "Modes and questions", "attribution": "Attribution"}, "of")
+        shared = url_state.switch("Only traces that every machine was run on", "shared")
+    if kind == "modes":
+        scores = scope.stamp(session.call(scoreboard_report, selection, shared))
+        if shared and not scores["n"].any() and session.call(scoreboard_report, selection)["n"].any():
+            _no_shared_trace()
+        else:
+            _modes(scores, session.call(get_codebook), selection, shared)
+        return
+    overall, by_length = (scope.stamp(session.call(attribution_report, selection, by, shared)) for by in (None, LENGTH))
+    if shared and overall.empty and len(session.call(attribution_report, selection)):
+        _no_shared_trace()
+    else:
+        _attributions(overall, by_length)
+
+
+def _no_shared_trace() -> None:
     advice = "No trace that people have judged was given to every machine. Switch that option off to score each alone."
     shell.empty_state("The machines have no trace in common", advice)
 
 
 def _nothing_yet(title: str, advice: str) -> None:
-    if shell.session().actor.lead:
-        shell.empty_state(title, advice, "assist")
-    else:
-        shell.empty_state(title, "Scores appear here once your study lead has run a machine on traces you can see.")
+    if not shell.session().actor.lead:
+        advice = "Scores appear here once your study lead has run a machine on traces you can see."
+    shell.empty_state(title, advice)
 
 
-def modes(scores: pd.DataFrame, codebook: Codebook) -> None:
+def _offer_traces(rows: pd.DataFrame, codebook: Codebook, selection: Selection, shared: bool) -> None:
+    """For one machine's rows: the traces behind each count."""
+    session, by_code = shell.session(), {mode.code: mode for mode in codebook.modes}
+    rows = rows[rows["mode"].isin(list(by_code)) & (rows["n"] > 0)].set_index("mode")
+    if rows.empty or not session.actor.lead:
+        return
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        looks: dict[str, Any] = {"format_func": lambda code: by_code[code].title, "width": 340}
+        hint = "A judge's runs that you open here are no longer held out for that mode."
+        code = url_state.one(st.selectbox, "Open the traces of", rows.index, "scored", help=hint, **looks)
+        machine, mode = str(rows.at[code, "annotator"]), by_code[code]
+        for cell, title in {"tp": "Both", "fp": "Machine only", "fn": "People only", "tn": "Neither"}.items():
+            n = int(rows[cell][code])
+            if st.button(f"{title}: {n:,}", disabled=not n):
+                cells = session.call(scored_traces, selection, machine, code, shared)
+                if is_judge(machine):
+                    session.call(note_shown, mode.id, [trace_id for ids in cells.values() for trace_id in ids])
+                open_list(f"{mode.title}, {machine}: {title.lower()}", cells[cell], compare=1)
+
+
+def _modes(scores: pd.DataFrame, codebook: Codebook, selection: Selection, shared: bool) -> None:
     if scores.empty:
         _nothing_yet(
             "No judge or detector to score",
@@ -84,9 +133,11 @@ def modes(scores: pd.DataFrame, codebook: Codebook) -> None:
         "Why undefined": rows["reason"].fillna(""),
     }
     _table(table)
+    if machine:
+        _offer_traces(rows, codebook, selection, shared)
 
 
-def attributions(overall: pd.DataFrame, grouped: pd.DataFrame) -> None:
+def _attributions(overall: pd.DataFrame, grouped: pd.DataFrame) -> None:
     """`grouped` has the same methods, by trace length."""
     if overall.empty:
         advice = "This needs a method's guesses, and finished reviews in which people marked the decisive turn."
@@ -107,9 +158,3 @@ def attributions(overall: pd.DataFrame, grouped: pd.DataFrame) -> None:
         **{title: rows.apply(score_text, axis=1, measure=name) for name, title in ACCURACIES.items()},
     }
     _table(table)
-
-
-def scoreboard_link(*, attribution: bool) -> None:
-    """To the tab that scores what has just been run."""
-    tab = {"tab": "attribution" if attribution else "failure-modes"}
-    st.page_link("pages/scoreboard.py", label="Go to Scoreboard", icon=":material/arrow_forward:", query_params=tab)

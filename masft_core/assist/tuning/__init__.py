@@ -1,0 +1,1 @@
+"""Tuning a judge on one question: its answers against people's, version by version."""
