@@ -2,6 +2,7 @@
 
 import json
 import math
+import zipfile
 from contextlib import closing
 
 import numpy as np
@@ -22,6 +23,7 @@ from masft_core.reports.signals.statistics import contrast, with_verdicts
 from masft_core.runtime.operations import OWNER, Context
 from masft_core.runtime.workspace import Workspace
 from masft_core.study import rounds
+from tests.safety.make_fixture import FIXTURES
 from tests.support import finish
 
 PAYMENT = "error:payment amount does not add up, total price is #, but paid #"
@@ -153,3 +155,10 @@ def test_detector_signals_are_hidden_like_any_suggestion_and_reveal_nothing(work
     assert not workspace.store.labels.rows("FROM reveals")
     lead.call(policy.set_suggestions_outside_rounds, True)
     assert signals(annotator).loc["detector:step-repetition", "runs"] == 2
+
+
+def test_a_project_of_the_last_release_gets_its_signals(tmp_path):
+    with zipfile.ZipFile(FIXTURES / "labels-2-traces-2.zip") as archive:
+        archive.extractall(tmp_path)
+    with closing(Workspace(tmp_path / "project")) as workspace:
+        assert {"error:Full.", "different:book:size", "call:book"} <= set(signals(workspace.session()).index)

@@ -25,11 +25,12 @@ MOST_LISTED = 300
 
 
 def share_bar(name: str, share: float, note: str, colour: str, interval: tuple[float, float] | None = None) -> str:
-    """One row of a `masft-bars` grid, from plain texts."""
+    """One row of a `masft-bars` grid, from plain texts. Only a bar with an interval is drawn against all of 100%."""
+    track = "" if interval else ' style="background: none"'
     marks = f'<i style="width: {share:.1%}; background: {colour}"></i>'
     if interval:
         marks += f'<b style="left: {interval[0]:.1%}; width: {interval[1] - interval[0]:.1%}"></b>'
-    return f'<span title="{escape(name)}">{escape(name)}</span><div>{marks}</div><small>{escape(note)}</small>'
+    return f'<span title="{escape(name)}">{escape(name)}</span><div{track}>{marks}</div><small>{escape(note)}</small>'
 
 
 def draw(table: pd.DataFrame, selection: Selection, by: str | None = None) -> None:
