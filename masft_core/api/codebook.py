@@ -38,6 +38,13 @@ class CodebookMethods(ProjectBase):
             mode_id = session.call(codebook_edits.add_mode, texts[0], texts[1], texts[2], failure=bool(failure))
             return _find(session, mode_id).code
 
+    def propose_code(self, name: str, definition: str, *, proposer: str, like: str = "") -> None:
+        """Leaves a code on the Ask page for a person to accept, rename or drop. `like` is the nearest mode."""
+        from masft_core.study.proposed_codes import propose_code
+
+        with self._session() as session:
+            session.call(propose_code, name, definition, proposer, like)
+
     def edit_mode(self, mode: str, *, why: str = "", **changes: str | bool) -> None:
         """Changes the columns that are given as keywords: any but `id` and `in_use`. Each edit is a new version."""
         from masft_core.study import codebook_edits

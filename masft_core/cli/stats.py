@@ -6,7 +6,7 @@ from collections.abc import Callable
 from masft_core.cli import arguments
 from masft_core.cli.command_project import CommandProject
 from masft_core.cli.output import print_frame, say
-from masft_core.reports.registry import OPTIONS, REPORTS, ReportUsageError
+from masft_core.reports.registry import OPTIONS, REPORTS
 
 _NUMBERS: dict[str, Callable[[str], object]] = {"N": int, "SHARE": float}
 
@@ -31,10 +31,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace, project: CommandProject) -> int:
-    try:
-        frame = project.stats(args.report, **{name: getattr(args, name) for name in OPTIONS}, **arguments.filters(args))
-    except ReportUsageError as error:
-        args.usage_error(str(error))
+    frame = project.stats(args.report, **{name: getattr(args, name) for name in OPTIONS}, **arguments.filters(args))
     print_frame(frame, as_json=args.json)
     say(frame.attrs["counts"])
     if frame.empty:

@@ -15,7 +15,6 @@ from mcp.types import ToolAnnotations
 from pydantic import BaseModel, ConfigDict
 
 from masft_core import __version__
-from masft_core.access.traces import get_codebook
 from masft_core.api.keywords import TRACE_FILTERS, require_choice
 from masft_core.dataframes import records_of
 from masft_core.errors import MasftError
@@ -175,13 +174,8 @@ class Tools:
     def codebook(self, context: Context, offset: int = 0) -> str:
         """Lists the failure modes and other codes, with their definitions."""
         with self._project(context) as project:
-            with project._session() as session:
-                entries = [each for each in session.call(get_codebook).entries if each.in_use]
-            rows = [
-                {name: getattr(each, name) for name in ("code", "name", "definition", "distinguish")}
-                for each in entries
-            ]
-            return paging.page_of_rows(rows[offset:], len(rows), offset, project.masker.apply)
+            columns = ["code", "name", "definition", "distinguish", "example", "counter_example"]
+            return _page(project, project.codebook()[columns], offset, paging.MOST_ROWS)
 
     def submit_review(
         self,
@@ -211,6 +205,15 @@ class Tools:
             stored = f"Stored as {project.actor.name}. Findings: {len(labels)}. Causes: {len(causes or ())}."
             return f"{stored} The person can check it at {project.link(trace_id, turns[0] if turns else 0)}"
 
+    def propose_code(self, context: Context, name: str, definition: str, mode: str = "") -> str:
+        """Proposes a code for a failure that recurs and fits no mode well, with the nearest `mode` if there is one.
+
+        A person accepts, renames or drops it. Until then it is not in the codebook.
+        """
+        with self._project(context) as project:
+            project.propose_code(name, definition, proposer=project.actor.name, like=mode)
+            return "It is proposed. The person finds it on the Ask page."
+
 
 def _checked(filters: Filters) -> dict[str, Any]:
     for name in filters or ():
@@ -236,7 +239,7 @@ def make_server(folder: Path, settings: AgentSettings) -> MCPServer:
     server.prompt("find_failures", description="Find out why these runs fail, and hand in reviews.")(lambda: steps)
     tools = Tools(folder, settings)
     lists = {"tables": ", ".join(TABLES), "reports": ", ".join(REPORTS), "options": ", ".join(OPTIONS)}
-    writing: list[Callable[..., str]] = [tools.submit_review]
+    writing: list[Callable[..., str]] = [tools.submit_review, tools.propose_code]
     reading = [
         tools.overview,
         tools.list_traces,

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Literal
 
 from masft_core.access.selection import Selection
 from masft_core.access.versions import version_cautions
-from masft_core.errors import MasftError
+from masft_core.errors import UsageError
 from masft_core.runtime.operations import Session
 
 if TYPE_CHECKING:
@@ -95,22 +95,18 @@ OPTIONS = {
 }
 
 
-class ReportUsageError(MasftError):
-    """The report does not exist, or does not take these options."""
-
-
 def run_report(session: Session, name: str, selection: Selection, options: Mapping[str, OptionValue]) -> "pd.DataFrame":
     """Its rows, stamped with what they count. Each row of shares says so too."""
     from masft_core.reports.counting.scope import scope_of
 
     if name not in REPORTS:
-        raise ReportUsageError(f"There is no report “{name}”. Choose from {', '.join(REPORTS)}.")
+        raise UsageError(f"There is no report “{name}”. Choose from {', '.join(REPORTS)}.")
     accepted = REPORTS[name].options
     given = {key: value for key, value in options.items() if value is not None}
     if unknown := given.keys() - {parameter.name for parameter in accepted}:
-        raise ReportUsageError(f"The {name} report has no option “{min(unknown)}”.")
+        raise UsageError(f"The {name} report has no option “{min(unknown)}”.")
     if missing := [item.name for item in accepted if item.default is item.empty and item.name not in given]:
-        raise ReportUsageError(f"The {name} report needs the option “{missing[0]}”.")
+        raise UsageError(f"The {name} report needs the option “{missing[0]}”.")
     table = session.call(REPORTS[name].operation, selection, **given)
     scope = session.call(scope_of, selection, REPORTS[name].kind)
     if scope.kind == "shares":

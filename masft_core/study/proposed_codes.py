@@ -39,11 +39,13 @@ _WAITING = Setting("proposed codes", dict[str, ProposedCode]())
 """By the plain words of the name."""
 
 
-@operation(lead=True)
+@operation()
 def propose_code(
     ctx: Context, name: str, definition: str, proposer: str, like: str = "", sightings: Sequence[Sighting] = ()
 ) -> None:
     """It replaces a waiting proposal of the same name. A quote that is not in its trace refuses the whole call."""
+    if not ctx.actor.is_agent:
+        ctx.require_lead()
     name, definition = " ".join(name.split()), definition.strip()
     if not (definition and len(definition) <= LONGEST_TEXT and len(name) <= LONGEST_NAME):
         raise MasftError(

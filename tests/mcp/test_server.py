@@ -16,6 +16,7 @@ from masft_core.mcp.server import AgentSettings, make_server, skill
 from masft_core.review.storage import read_reviews
 from masft_core.runtime.operations import Actor
 from masft_core.runtime.session import FolderSession
+from masft_core.study.proposed_codes import proposed_codes
 from tests.masking.made_up import keys
 from tests.support import ROOT, Server, add_review
 
@@ -163,6 +164,32 @@ def test_lists_are_paged_and_errors_say_how_to_do_better(project):
         await call("sql", True, query="DELETE FROM labels")
 
     talk(project, conversation)
+
+
+def test_a_proposed_code_waits_for_a_person(project):
+    async def conversation(call):
+        await call("propose_code", name="Wrong order", definition="It acts on another order.", mode="FM-1.1")
+        assert len(rows(await call("codebook"))) == 14
+
+    talk(project, conversation)
+    with FolderSession(project.path) as session:
+        assert [(each["name"], each["proposer"]) for each in session.call(proposed_codes)] == [
+            ("Wrong order", "agent:Some-Agent")
+        ]
+
+
+def test_an_agent_serves_as_the_judge_of_an_estimate(tmp_path):
+    project = Project(tmp_path / "many")
+    ids = project.add_traces(run(f"run {n}", f"step {n}") for n in range(12))["trace_id"].tolist()
+    drawn = project.round("sample", size=8, annotator="person")["trace_id"]
+    with FolderSession(project.path) as session:
+        for trace_id in drawn:
+            add_review(session, trace_id, "person", ["FM-1.1"] if trace_id in ids[::2] else [], round="sample")
+    for trace_id in ids:
+        found = [{"mode": "FM-1.1", "turn": 0, "quote": "step"}] if trace_id in ids[::2] else []
+        project.submit_review(trace_id, annotator="agent:mine", findings=found)
+    row = project.stats("estimate", round="sample", judge="agent:mine").iloc[0]
+    assert (row["method"], row["judge_alone"]) == ("weighted sample and judge", 0.5)
 
 
 def test_the_command_serves_beside_a_running_app_with_the_same_policy(project):

@@ -37,17 +37,17 @@ EVERY = [*OURS, *(("GET", path) for path in PAGES + STREAMLITS), ("PUT", "/_stco
 
 # Anything but these and the reports must be for leads. Adding a name means having checked it against the policy.
 OPEN_TO_ANNOTATORS = """
-    content_version count_in_several_files counted_labels overview signal_stops submit_review accept_hits
-    agreement_overview agreement_trend align_runs apply_changes find_trace call_notes confused_modes confused_traces
-    count_traces count_without_reference data_version describe_basis diff_turns differences_beside disputes
-    filter_choices find_evidence find_exchanges find_with_typos first_trace get_codebook get_parsed_traces get_trace
+    accept_hits agreement_overview agreement_trend align_runs apply_changes call_notes confused_modes
+    confused_traces content_version count_in_several_files count_tagged count_traces count_without_reference
+    counted_labels data_version describe_basis diff_turns differences_beside disputes errors_of filter_choices
+    find_evidence find_exchanges find_in_trace find_trace first_trace get_codebook get_parsed_traces get_trace
     get_version hidden_traces is_filled known_traces label_cautions label_part later_window leftovers_of
     likely_configuration list_findings list_rounds list_traces list_versions load_labelset mode_examples
-    count_tagged outcome_cautions outline own_queue plan_label_table position_in_queue progress ranked_search
-    read_reviews read_samples reference_of reject_hit repeated_runs require_turns_version review_view
-    sample_cautions samples save_search saved_searches scope_of search search_like selection_size siblings_of
-    sortable styles_of suggestions_outside_rounds table_part tagged_passages take_back to_recheck trace_choices
-    trace_chunks version_cautions triage_hits whole_table
+    outcome_cautions outline overview own_queue plan_label_table position_in_queue progress propose_code
+    ranked_search read_reviews read_samples reference_of reject_hit repeated_runs require_turns_version review_view
+    run_as_on_page sample_cautions samples save_search saved_searches scope_of search search_like selection_size
+    siblings_of signal_stops sortable styles_of submit_review suggestions_outside_rounds table_part tagged_passages
+    take_back to_recheck trace_choices trace_chunks triage_hits version_cautions whole_table
 """
 
 

@@ -15,7 +15,7 @@ from masft_core.review.transcript_view.styles import Style, style_of
 from masft_core.runtime.operations import Context, operation
 from masft_core.store.content import structures, summaries, turns
 from masft_core.store.labels import traces
-from masft_core.text.matching import Matcher
+from masft_core.text.matching import Matcher, SearchKind
 from masft_core.text.repeats import Piece, differences
 
 TURNS_ABOVE = 4
@@ -181,9 +181,9 @@ def diff_turns(ctx: Context, trace_id: str, earlier: int, later: int) -> list[Pi
 
 
 @operation()
-def find_with_typos(ctx: Context, trace_id: str, query: str) -> list[tuple[int, int, int]]:
-    """(turn, start, end) of each hit. The page finds literal text and patterns by itself."""
-    find = cache(Matcher(query, "fuzzy").find)
+def find_in_trace(ctx: Context, trace_id: str, query: str, kind: SearchKind) -> list[tuple[int, int, int]]:
+    """(turn, start, end) of each hit. The page finds literal text by itself."""
+    find = cache(Matcher(query, kind).find)
     texts = [turn.text for turn in _turns(ctx, traces.key_of(ctx.store, trace_id))]
     hits = ((turn, start, end) for turn, text in enumerate(texts) for start, end, _ in find(text))
     return list(islice(hits, MOST_HITS))

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable
-from typing import Annotated, Any, TypedDict, get_type_hints
+from typing import Annotated, Any, Literal, TypedDict, get_type_hints
 
 from pydantic import Field
 from starlette.responses import HTMLResponse, Response
@@ -81,6 +81,7 @@ class TwoTurns(OfTrace):
 
 class FindRequest(OfTrace):
     query: str
+    kind: Literal["fuzzy", "regex"] = "fuzzy"
 
 
 class TwoRuns(OfTrace):
@@ -152,7 +153,7 @@ def _diff(session: Session, body: TwoTurns) -> TurnDiff:
 
 
 def _find(session: Session, body: FindRequest) -> FoundHits:
-    return {"hits": session.call(shown_turns.find_with_typos, body.trace_id, body.query)}
+    return {"hits": session.call(shown_turns.find_in_trace, body.trace_id, body.query, body.kind)}
 
 
 def _reference(session: Session, body: OfTrace) -> Reference:

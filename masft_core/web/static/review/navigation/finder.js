@@ -1,4 +1,5 @@
-// Finds text in the whole trace, folded or not. Patterns run in a worker, so that a runaway one can be stopped.
+// Finds text in the whole trace, folded or not. Plain text is found in a worker. Patterns and typos go to the server, so
+// that they mean what they do on the Traces page.
 
 export const MOST_HITS = 20_000;
 const PATIENCE_MS = 3000;
@@ -42,14 +43,10 @@ export function search(texts, pattern, most) {
 const SERVE = `let texts; onmessage = ({ data }) => postMessage((${search})(texts = data.texts ?? texts, data.pattern, data.most))`;
 const WORKER = URL.createObjectURL(new Blob([SERVE], { type: "text/javascript" }));
 
-/** @param {string} query @param {string} kind */
-function patternFor(query, kind) {
-  if (kind !== "regex") return new RegExp(query.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&"), "giu");
-  try {
-    return new RegExp(query, "gimu");
-  } catch {
-    return new RegExp(query, "gim"); // more lenient about needless escapes such as \-
-  }
+/** The toolbar has room for a few words. @param {Error} error @returns {never} */
+function briefly(error) {
+  if (error.message.includes("is not a valid regular expression")) throw new Error("Not a valid pattern");
+  throw error.message.includes("takes too long") ? new Error("Too slow: stopped") : error;
 }
 
 export class Finder {
@@ -76,18 +73,14 @@ export class Finder {
   async find(query, kind) {
     if (this.#abandon) this.stop();
     if (!query) return [];
-    if (kind === "fuzzy") return this.#askServer(query);
-    try {
-      return await this.#askWorker(patternFor(query.normalize(), kind));
-    } catch (error) {
-      throw error instanceof SyntaxError ? new Error("Not a valid pattern") : error;
-    }
+    if (kind === "fuzzy" || kind === "regex") return this.#askServer(query, kind);
+    return this.#askWorker(new RegExp(query.normalize().replace(/[\\^$.*+?()[\]{}|]/g, "\\$&"), "giu"));
   }
 
-  /** @param {string} query */
-  async #askServer(query) {
+  /** @param {string} query @param {"fuzzy" | "regex"} kind */
+  async #askServer(query, kind) {
     const [trace, { call }] = [this.#trace, this.#page];
-    const { hits } = await call("review/find", { trace_id: trace.id, query });
+    const { hits } = await call("review/find", { trace_id: trace.id, query, kind }).catch(briefly);
     /** @param {number} turn @param {number} points */
     const units = (turn, points) => trace.toUnits(turn, points);
     return hits
