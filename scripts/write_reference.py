@@ -59,7 +59,7 @@ def methods() -> str:
         keywords = ", ".join(each.name for each in parameters if each.kind is each.KEYWORD_ONLY)
         takes = [f"`{keywords}`"] if keywords else []
         if parameters and parameters[-1].kind is parameters[-1].VAR_KEYWORD:
-            takes.append("filters")
+            takes.append("reading keywords" if parameters[-1].name == "reading" else "filters")
         does = " ".join(inspect.getdoc(method).partition("\n\n")[0].split())
         rows.append(f"| `{name}({given})` | {', '.join(takes)} | {does} |")
     return "\n".join(rows) + "\n"

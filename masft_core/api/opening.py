@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 
 
 class OpenMethods(ImportMethods):
-    def open(self, paths: Paths, *, port: int | None = None, browser: bool = True, **options: Any) -> str:
+    def open(self, paths: Paths, *, port: int | None = None, browser: bool = True, **reading: Any) -> str:
         """Imports files with the keywords of `import_traces`, and shows them in the browser: the run's page for one
         run, else Home. Returns that address.
 
@@ -23,10 +23,10 @@ class OpenMethods(ImportMethods):
         from masft_core.runtime.serving import served_at, start_server
 
         port = keywords.above_zero_or_none("port", port)
-        page = page_for(self._import_files(paths, **options))
+        page = page_for(self._import_files(paths, **reading))
         if page is None:
             raise MasftError(f"No trace was found in {', '.join(keywords.path_texts(paths))}, so nothing was opened.")
-        flags = [f"--plugin={file.path}" for file in keywords.plugins_in(options.get("plugin", ()))]
+        flags = [f"--plugin={file.path}" for file in keywords.plugins_in(reading.get("plugin", ()))]
         if port:
             flags.append(f"--port={port}")
         address = (served_at(self.path) or start_server(self.path, flags)) + page

@@ -63,6 +63,6 @@ def test_a_failed_run_is_read_against_its_reference_and_a_successful_run(page, c
     expect(page).not_to_have_url(re.compile("beside"))
 
     open_review(page, common_server, passed, beside=failed)
-    expect(page.locator('[data-beside-turn="60"]')).to_be_in_viewport()
+    expect(page.locator('[data-beside-turn="61"]')).to_be_in_viewport()
     page.get_by_role("button", name="Swap").click()
     expect(page).to_have_url(re.compile(f"trace={failed}.*beside={passed}"))

@@ -22,10 +22,10 @@ def test_an_annotator_is_blind_until_finished_and_then_compares_but_cannot_decid
         add_review(session, trace, "colleague", [("FM-2.4", Span(1, 0, 1, 4))], ("A", 0), memo="their memo")
         add_review(session, trace, "judge:m", ["FM-3.1"], source="model")
     page.goto(server.invite("ann"))
-    page.goto(f"{server.url}/traces")
+    page.goto(f"{server.url}/traces?tagged_by=Everyone")
     expect(page.locator("body")).to_contain_text("You are working blind")
-    expect(page.get_by_text("shared run").first).to_be_attached()
-    for text in ("FM-2.4", "Show everyone's labels", "Deleted traces"):
+    expect(page.get_by_role("button", name="Review these")).to_be_visible()
+    for text in ("FM-2.4", "Show everyone's labels", "at random"):
         expect(page.get_by_text(text)).to_have_count(0)
 
     open_review(page, server, trace, None, compare=1)
