@@ -6,6 +6,7 @@ from masft_core.access import policy, team
 from masft_core.access.selection import EVERYTHING, Selection
 from masft_core.access.traces import hidden_traces
 from masft_core.reports.counting.labelsets import load_labelset
+from masft_core.reports.estimate.query import samples
 from masft_core.review.storage import read_reviews
 from masft_core.runtime.operations import Actor
 from masft_core.study.rounds import own_queue, read_at_random
@@ -72,6 +73,7 @@ def test_a_sample_needs_no_name_follows_the_name_and_is_blind_until_finished(wor
     nameless = workspace.session(Actor("", lead=True, sees_all=True, awaits_name=True))
     assert suggested(nameless, trace) == MACHINES.keys()
     name = nameless.call(read_at_random, EVERYTHING, 30)
+    assert [(sample.name, sample.waiting) for sample in nameless.call(samples)] == [(name, 1)]
     assert suggested(nameless, trace) == counted(nameless) == set()
     assert counted(owner) == {"judge:m", "agent:coder"}
 

@@ -39,9 +39,11 @@ def test_from_the_demo_to_a_csv_of_ones_own_labels(page, tmp_path):
         )
         page.goto(server.url)
         expect(page.get_by_text("synthetic and its labels are model-labelled")).to_be_visible()
-        page.get_by_label("To tag traces, give the name").fill("annotator-1")
+        page.get_by_role("button", name="Your name").click()
+        page.get_by_role("textbox", name="Your name").fill("annotator-1")
         page.keyboard.press("Enter")
         expect(page.get_by_role("button", name="annotator-1")).to_be_visible()
+        page.keyboard.press("Escape")
         page.get_by_role("button", name="Start on my own traces").click()
 
         turns = [

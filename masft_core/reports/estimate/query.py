@@ -23,7 +23,7 @@ from masft_core.store.labels import people, rounds, traces
 from masft_core.text.plurals import count
 
 WIDTH = 0.2
-JUDGE_HIDDEN = "The judge is left out, since its verdicts on the traces that you have not finished are hidden from you."
+JUDGE_HIDDEN = "The judge joins the estimate once you have finished the traces that you read without its verdicts."
 _COLUMNS = [
     "mode", "estimate", "ci_low", "ci_high", "n", "population", "method", "judge_alone", "people_alone", "people_low",
     "people_high", "found", "drawn", "more_reviews", "name",
@@ -43,7 +43,7 @@ def samples(ctx: Context) -> list[SampleState]:
     """The rounds that have weights and that the actor may know of, newest first."""
     known, found = all_samples(ctx), []
     for item in list_rounds(ctx):
-        sample, own = known[item.name], {} if item.ended_at else item.progress.get(ctx.actor.name, {})
+        sample, own = known[item.name], {} if item.ended_at else item.progress.get(ctx.actor.assignee, {})
         if sample.drawn_from:
             can_grow = not item.ended_at and len(sample.drawn) < len(sample.strata)
             found.append(SampleState(item.name, own.get("waiting", 0) + own.get("in_progress", 0), can_grow))

@@ -7,6 +7,7 @@
 import { jump } from "../navigation/jumps.js";
 import { chooseMode, finish } from "./tagging.js";
 import { showKeys, showTask } from "../panels/dialogs.js";
+import { showShare } from "../panels/share.js";
 import { isInOverlay, isStreamlitShortcut } from "../compat.js";
 import { around, isField } from "../dom.js";
 
@@ -51,7 +52,7 @@ function bindings(page, acts) {
           step > 0 ? transcript.toggle(page.cursor) : transcript.toggleAll(),
         ),
         key("] [", "Later, earlier part of a huge turn", (step) => transcript.turnPage(page.cursor, step)),
-        key("d", "Diff against the turn it repeats", () => transcript.rows.get(page.cursor)?.toggleDiff()),
+        key("d", "What differs from the turn it repeats", () => transcript.rows.get(page.cursor)?.toggleDiff()),
         key("/", "Find; Esc, then two digits, tags the hit", focus("find")),
         key(". ,", "Next, previous hit", (step) => find.step(step)),
         key("l", "Filter by agent or kind", openFilter),
@@ -61,11 +62,12 @@ function bindings(page, acts) {
     [
       "View",
       [
-        key("R", "Raw text, or rendered", () => page.toggleRaw()),
+        key("R", "Plain text, or styled", () => page.toggleRaw()),
         key("L", "The outline: arrows move and fold; again to close it", toOutline),
-        key("Q", "Dock the task and the reference", () => panes.task.toggle()),
+        key("Q", "Show or hide the task and the reference", () => panes.task.toggle()),
         key("V", "Another run of the task, side by side", () => pairing.toggle()),
         key("} {", "Next, previous difference from it", (step) => pairing.step(step)),
+        key("U", "Share: a link, or the run as a file", () => showShare(root, page)),
         key("P", "Hide or show the modes", () => panes.modes.toggle()),
       ],
     ],
@@ -91,7 +93,7 @@ function bindings(page, acts) {
         key("m", "Then two digits: change its mode", () => page.expect("change")),
         key("h", "Move it to the selection", () => tagging.move(page.active)),
         key("*", "More like it, or like the selection, in all traces", () => tagging.findMore()),
-        key("Delete", "Delete it", () => tagging.remove(page.active)),
+        key("Delete Backspace", "Delete it", () => tagging.remove(page.active)),
         key("z Z", "Undo, redo", (step) => (step > 0 ? page.review.undo() : page.review.redo())),
       ],
     ],
@@ -129,10 +131,7 @@ export function listenToKeys(page, acts) {
   const groups = bindings(page, acts);
   const help = () => showKeys(root, groups);
   /** @type {Map<unknown, () => unknown>} */
-  const table = new Map([
-    ["?", help],
-    ["Backspace", () => tagging.remove(page.active)],
-  ]);
+  const table = new Map([["?", help]]);
   for (const { keys, run } of groups.flatMap(([, rows]) => rows)) {
     if (run) for (const [index, key] of keys.entries()) table.set(key, () => run(index ? -1 : 1));
   }

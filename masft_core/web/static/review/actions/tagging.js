@@ -228,7 +228,7 @@ export class Tagging {
     if (status === review.status && !again) return;
     const verb = { finished: "finish", skipped: "skip", in_progress: "reopen" }[status];
     if (!review.commit(`${verb} the review`, [setStatus(page, status)])) return;
-    const done = review.labels.size ? "Finished." : "Finished with no failures.";
+    const done = review.isClean ? "Finished with no failures." : "Finished.";
     const onward = page.atEnd || "Press n for the next trace.";
     page.say({ finished: `${done} ${onward}`, skipped: `Skipped. ${onward}`, in_progress: "Reopened." }[status]);
     await page.outbox.settled();

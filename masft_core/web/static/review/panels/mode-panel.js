@@ -82,7 +82,7 @@ export class ModePanel {
     const quote = target?.span && !target.turns && trace.quote(target.span, 80).text;
     if (prefix) fill(this.#aim, promptOf(prefix));
     else if (target) fill(this.#aim, h("b", null, `Tag ${titleOfSpan(target.span)}`), quote && ` “${quote}”`);
-    else fill(this.#aim, stackable ? "Another mode stacks on the same span" : "Select text, then a mode or its digits");
+    else fill(this.#aim, stackable ? "Another mode goes on the same text" : "Select text, then a mode or its digits");
   }
 
   #update() {

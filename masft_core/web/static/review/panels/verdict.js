@@ -2,6 +2,7 @@
 
 import { button, fill, h, kbd, KeyedList, signButton, sync } from "../dom.js";
 import { finish as finishOrRecheck, recheckedModes } from "../actions/tagging.js";
+import { badgeOf } from "../state/codebook.js";
 import { agentChoice, noteField } from "./fields.js";
 
 /** @param {string} traceId */
@@ -52,7 +53,7 @@ export function causeList(page, { tagging, leave }) {
       ),
       agent &&
         speaker &&
-        agent !== speaker &&
+        ![speaker, page.trace.agentOf(turn ?? -1)].includes(agent) &&
         h("span.mr-warning", { role: "status" }, `Turn ${turn} is spoken by ${speaker}, not ${agent}.`),
       noteField("Reason", "", (reason) => tagging.changeCause(index, { reason }, "reason"), leave),
     );
@@ -128,8 +129,8 @@ export function finishBar(page, { tagging, deciding, go }) {
 
   let onlyAnswers = !!page.view.review?.only_answers;
 
-  /** @param {string} status @param {boolean} tagged @param {boolean} stale @param {number} undecided @param {string} recheck */
-  function build(status, tagged, stale, undecided, recheck) {
+  /** @param {string} status @param {boolean} hasFindings @param {boolean} stale @param {number} undecided @param {string} recheck */
+  function build(status, hasFindings, stale, undecided, recheck) {
     if (recheck) {
       const names = recheckedModes(page).map(({ name }) => name);
       return [h("p.mr-status", null, `Recheck: ${names.join(", ")}`), h("div.mr-row", null, finish(recheck))];
@@ -142,7 +143,7 @@ export function finishBar(page, { tagging, deciding, go }) {
       ];
     }
     if (status === "finished" || status === "skipped") {
-      let said = status === "skipped" ? "Skipped" : tagged ? "✓ Finished" : "✓ Finished with no failures";
+      let said = status === "skipped" ? "Skipped" : hasFindings ? "✓ Finished" : "✓ Finished with no failures";
       if (status === "finished" && onlyAnswers) said = "Only answered on the Ask page. Reopen it to review the rest.";
       return [
         h("p.mr-status", null, said),
@@ -157,7 +158,7 @@ export function finishBar(page, { tagging, deciding, go }) {
     const skip = button(["Skip", kbd(">")], () => tagging.setStatus("skipped"));
     return [
       undecided > 0 && h("p.mr-warning", null, `${undecided} undecided will be left out.`),
-      h("div.mr-row", null, finish(tagged ? "Finish" : "Finish: no failures"), skip),
+      h("div.mr-row", null, finish(hasFindings ? "Finish" : "Finish: no failures"), skip),
     ];
   }
 
@@ -173,7 +174,7 @@ export function finishBar(page, { tagging, deciding, go }) {
     /** @type {Parameters<typeof build>} */
     const facts = [
       page.review.status ?? "in_progress",
-      page.review.labels.size > 0,
+      !page.review.isClean,
       page.view.stale,
       undecided,
       recheck,
@@ -183,5 +184,23 @@ export function finishBar(page, { tagging, deciding, go }) {
   };
   page.on(["review", "proposals"], draw);
   draw();
-  return h("div.mr-ending", null, adjudicate, bar.element);
+  return h("div.mr-ending", null, doubtWarning(page), adjudicate, bar.element);
+}
+
+/**
+ * A mode that is marked unsure counts as unknown, whatever was tagged with it.
+ * @param {PageState} page
+ */
+function doubtWarning(page) {
+  const element = h("p.mr-warning", { role: "status" });
+  const draw = () => {
+    const tagged = new Set(page.tags.map(({ mode_id }) => page.codebook.get(mode_id).id));
+    const codes = [...page.review.unsure].filter((id) => tagged.has(id)).map((id) => badgeOf(page.codebook.get(id)));
+    const [verb, counts] = codes.length > 1 ? ["are", "they count"] : ["is", "it counts"];
+    element.hidden = !codes.length;
+    fill(element, codes.length > 0 && `${codes.join(", ")} ${verb} tagged and marked unsure, so ${counts} as unknown.`);
+  };
+  page.on("review", draw);
+  draw();
+  return element;
 }

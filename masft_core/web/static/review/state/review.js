@@ -94,6 +94,11 @@ export class Review {
     return true;
   }
 
+  /** Whether it says that nothing went wrong: it has no tag, no cause and no failed outcome. */
+  get isClean() {
+    return !this.labels.size && !this.attributions.length && this.outcome !== "failure";
+  }
+
   get canUndo() {
     return this.#undo.done.length > 0;
   }
