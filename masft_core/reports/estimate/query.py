@@ -23,7 +23,7 @@ from masft_core.store.labels import people, rounds, traces
 from masft_core.text.plurals import count
 
 WIDTH = 0.2
-JUDGE_HIDDEN = "The judge joins the estimate once you have finished the traces that you read without its verdicts."
+JUDGE_HIDDEN = "The judge is left out until you have finished the traces that you read without its verdicts."
 _COLUMNS = [
     "mode", "estimate", "ci_low", "ci_high", "n", "population", "method", "judge_alone", "people_alone", "people_low",
     "people_high", "found", "drawn", "more_reviews", "name",

@@ -79,7 +79,7 @@ def estimates(view: ReportView) -> None:
         cautions = session.call(sample_cautions, selection)
         cautions += session.call(version_cautions, Selection(annotator=judge))
         if (table["reason"] == JUDGE_HIDDEN).any():
-            cautions.append(f"{JUDGE_HIDDEN} Show everyone's labels to use it.")
+            cautions.append(JUDGE_HIDDEN + ("" if offered[name].waiting else " Show everyone's labels to use it."))
         shell.caution(cautions)
         say(more_reviews(table, width))
         view.show(estimate_bars(table, view.basis.codebook, session.call(scope_of, selection, "estimate")))
