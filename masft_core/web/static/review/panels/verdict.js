@@ -172,13 +172,7 @@ export function finishBar(page, { tagging, deciding, go }) {
     const isThere = page.tags.some((tag) => rechecked.includes(page.codebook.get(tag.mode_id).id));
     const recheck = rechecked.length ? `${isThere ? "It is" : "Not"} there: next trace` : "";
     /** @type {Parameters<typeof build>} */
-    const facts = [
-      page.review.status ?? "in_progress",
-      !page.review.isClean,
-      page.view.stale,
-      undecided,
-      recheck,
-    ];
+    const facts = [page.review.status ?? "in_progress", !page.review.isClean, page.view.stale, undecided, recheck];
     bar.element.dataset.status = facts[0];
     bar.show([{ key: "bar", signature: facts.join(), build: () => h("div", null, build(...facts)) }]);
   };
