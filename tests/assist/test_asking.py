@@ -15,6 +15,7 @@ from masft_core.assist.tuning.scores import tuning_of
 from masft_core.assist.tuning.share import question_share
 from masft_core.cli import main
 from masft_core.reports.counting.labelsets import load_labelset
+from masft_core.reports.counting.scope import scope_of
 from masft_core.runtime.session import FolderSession
 from masft_core.study import rounds
 from masft_core.study.codebook_edits import word_question
@@ -73,6 +74,7 @@ def test_the_loop_from_a_first_wording_to_a_corrected_share(session, chat):
             apply(session, change(trace_id, "put_label", label={"label_id": trace_id, "mode_id": ID}))
         finish(session, trace_id)
     labelled = session.call(tuning_of, EVERYTHING, ID).labelled
+    assert f"Questions also count {len(labelled) - 14} further" in session.call(scope_of, EVERYTHING).sentence
     second = ask(session, chat, "Did it cancel unconfirmed?", labelled, with_examples=True)
     assert "Rejected as an example" in chat.prompts[-1]
     assert (second.current.number, second.current.fixed, second.current.broke) == (2, wrong, [])

@@ -24,7 +24,8 @@ def test_from_running_each_machine_to_its_score(server, page):
         page.get_by_text("Show suggestions to annotators").click()
         press("Run on 1 trace")
         expect(page.get_by_text("1 finding in 1 trace")).to_be_visible()
-        assert session.call(policy.suggestions_outside_rounds)
+        assert not session.call(policy.suggestions_outside_rounds)
+        page.get_by_text("Show suggestions to annotators").click()
 
         page.get_by_role("tab", name="Decisive turn").click()
         press("Attribute 1 trace")

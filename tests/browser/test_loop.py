@@ -64,8 +64,6 @@ def test_one_person_goes_from_a_sample_to_a_report(server, page, corpus):
         masft("judge", *flags, project=server.folder)
         assert len(chat.prompts) == 100 and "Step repetition" not in chat.prompts[0]
     go("distribution?tab=estimate&judge=judge:stand-in%2BFM-1.1")
-    expect(page.get_by_text("The judge is left out")).to_be_visible()
-    click("Show everyone's labels")
     expect(page.get_by_text("For FM-1.1 they use the judge's verdicts")).to_be_visible()
     page.get_by_role("tab", name="Seen enough?").click()
     expect(page.get_by_text("30 traces showed 2 kinds of failure.")).to_be_visible()

@@ -85,7 +85,15 @@ def scope_of(ctx: Context, selection: Selection, kind: FigureKind = "shares") ->
         return _in_sample(scope, ids, selection.round or "", sample_of(ctx, selection.round or ""))
     if kind == "shares":
         found = load_population(ctx, selection)
-        return found.derived(Scope, lambda: _of_shares(scope, found, all_samples(ctx)))
+        return found.derived(Scope, lambda: _with_questions(_of_shares(scope, found, all_samples(ctx)), found))
+    return scope
+
+
+def _with_questions(scope: Scope, found: Population) -> Scope:
+    """The traces on which only a question was answered are no part of any sample."""
+    if further := int((found.verdicts.notna().any(axis=1) & ~found.judged).sum()):
+        remark = f"Questions also count {count(further, 'further trace')} on which only they were answered."
+        return replace(scope, sentence=f"{scope.sentence} {remark}")
     return scope
 
 

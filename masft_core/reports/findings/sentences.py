@@ -1,5 +1,7 @@
 """What a report says, in plain sentences, for the pages and the HTML report alike."""
 
+from dataclasses import replace
+
 import pandas as pd
 
 from masft_core.codebook import Codebook
@@ -35,6 +37,8 @@ def commonest(distribution: pd.DataFrame, most: int) -> pd.DataFrame:
 def finding_facts(finding: ModeFinding, scope: Scope) -> str:
     low, high = map(percent, finding.interval)
     text = "" if finding.title == finding.mode.title else f"{finding.mode.title}. "
+    if scope.reviewed is not None and finding.n > scope.reviewed:
+        scope = replace(scope, reviewed=finding.n)
     if not finding.n:
         return f"{text}No verdict on it in {scope.shares_of}."
     if pd.isna(finding.share):
