@@ -127,7 +127,7 @@ function bindings(page, acts) {
  * @param {PageState} page @param {Acts} acts
  */
 export function listenToKeys(page, acts) {
-  const { root, selecting, tagging, filter, leave } = acts;
+  const { root, selecting, filter, leave } = acts;
   const groups = bindings(page, acts);
   const help = () => showKeys(root, groups);
   /** @type {Map<unknown, () => unknown>} */
