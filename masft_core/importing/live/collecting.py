@@ -4,6 +4,7 @@ import time
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from datetime import datetime
 
 from masft_core.formats.files.containers import entries_in_memory
 from masft_core.formats.pipeline import ReadOptions, read_entries
@@ -24,6 +25,9 @@ LONGEST_SETTLE_SECONDS = 4.0
 QUIET_SECONDS = 15.0
 KEEP_SECONDS = 24 * 3600
 RUNS_AT_ONCE, BYTES_AT_ONCE = 200, 8_000_000
+LONG_RUN_CHARACTERS = 100_000
+GROWTH, QUIET_SHARE, LONGEST_QUIET_SECONDS = 0.25, 0.1, 300.0
+"""A long run is read again once its batches have grown by `GROWTH`, or it has been quiet for that share of its age."""
 
 _FOLDER = "otlp://"
 _ROOT = "/root-"
@@ -36,7 +40,10 @@ class _Known:
 
     trace_id: str
     is_deleted: bool
+    characters: int
+    since: float
     has_root: bool = False
+    batches: int = 0
 
 
 @dataclass
@@ -60,9 +67,12 @@ def _path(batch: LiveBatch) -> str:
 def _known(ctx: Context) -> dict[str, _Known]:
     def load() -> dict[str, _Known]:
         found: dict[str, _Known] = {}
-        for path, trace_id, is_deleted in rereads.files_under(ctx.store.labels, _FOLDER):
+        for path, imported_at, trace_id, is_deleted, characters in rereads.files_under(ctx.store.labels, _FOLDER):
             run = path.removeprefix(_FOLDER).partition("/")[0]
-            found.setdefault(run, _Known(trace_id, is_deleted)).has_root |= _ROOT in path
+            if run not in found:
+                found[run] = _Known(trace_id, is_deleted, characters, datetime.fromisoformat(imported_at).timestamp())
+            found[run].has_root |= _ROOT in path
+            found[run].batches += 1
         return found
 
     return ctx.store.labels.cached("live runs", ["traces", "provenance"], load)
@@ -74,16 +84,28 @@ def _is_ready(run: Waiting, known: _Known | None, now: float) -> bool:
     return now - run.last_at >= QUIET_SECONDS
 
 
+def _is_held_back(run: Waiting, known: _Known | None, now: float) -> bool:
+    """A late span may change any turn, so each reading costs as much as the whole run, in time and on disk.
+
+    With pauses that grow with the run, all its readings together cost a few times the last one.
+    """
+    if known is None or known.is_deleted or known.characters < LONG_RUN_CHARACTERS:
+        return False
+    if (run.has_root and not known.has_root) or run.batches >= GROWTH * known.batches:
+        return False
+    return now - run.last_at < min(QUIET_SHARE * (run.last_at - known.since), LONGEST_QUIET_SECONDS)
+
+
 @operation(lead=True)
 def ready_runs(ctx: Context, now: float) -> list[ReadyRun]:
     ready: dict[str, ReadyRun] = {}
-    size = 0
-    for run in live_batches.waiting(ctx.store.content):
-        if (
-            size < BYTES_AT_ONCE
-            and len(ready) < RUNS_AT_ONCE
-            and _is_ready(run, known := _known(ctx).get(run.run), now)
-        ):
+    size, waiting = 0, live_batches.waiting(ctx.store.content)
+    is_crowded = sum(run.size for run in waiting) > MOST_WAITING_BYTES / 2
+    for run in waiting:
+        if size >= BYTES_AT_ONCE or len(ready) >= RUNS_AT_ONCE:
+            break
+        known = _known(ctx).get(run.run)
+        if _is_ready(run, known, now) and (is_crowded or not _is_held_back(run, known, now)):
             ready[run.run], size = ReadyRun(known), size + run.size
     for batch in live_batches.read(ctx.store.content, list(ready)) if ready else ():
         ready[batch.run].batches.append(batch)

@@ -31,6 +31,7 @@ class Waiting:
     """When the batches that were not tried arrived, in seconds since 1970."""
     has_root: bool
     size: int
+    batches: int
 
 
 def add(tx: Transaction, batches: Sequence[LiveBatch], received_at: float) -> None:
@@ -42,8 +43,8 @@ def add(tx: Transaction, batches: Sequence[LiveBatch], received_at: float) -> No
 
 def waiting(content: Database) -> list[Waiting]:
     """The runs with a batch that was not tried, the oldest first."""
-    sql = """SELECT run, min(received_at) FILTER (NOT tried), max(received_at), bool_or(has_root), sum(size)
-        FROM live_batches GROUP BY run HAVING NOT bool_and(tried) ORDER BY 2"""
+    sql = """SELECT run, min(received_at) FILTER (NOT tried), max(received_at), bool_or(has_root), sum(size),
+        count(*) FROM live_batches GROUP BY run HAVING NOT bool_and(tried) ORDER BY 2"""
     return content.cached("live batches", ["live_batches"], lambda: [Waiting(*row) for row in content.rows(sql)])
 
 

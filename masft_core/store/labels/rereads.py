@@ -105,7 +105,11 @@ def marks(store: Store) -> dict[int, bool]:
     return dict(store.labels.rows(f"SELECT trace_key, due FROM reread_marks WHERE due OR readers = {READERS}"))
 
 
-def files_under(db: Reader, prefix: str) -> list[tuple[str, str, bool]]:
-    """(path, trace id, whether it is deleted) for the source files whose path begins so."""
-    sql = "SELECT p.source_file, trace_id, deleted_at NOTNULL FROM provenance p JOIN traces USING (trace_key)"
-    return db.rows(f"{sql} WHERE starts_with(p.source_file, ?) ORDER BY imported_at", [prefix])
+def files_under(db: Reader, prefix: str) -> list[tuple[str, str, str, bool, int]]:
+    """The source files whose path begins so, the oldest first.
+
+    Each has its path and time of import, then its trace's id, whether that is deleted, and its characters.
+    """
+    sql = """SELECT p.source_file, min(imported_at), trace_id, deleted_at NOTNULL, n_chars
+        FROM provenance p JOIN traces USING (trace_key) WHERE starts_with(p.source_file, ?) GROUP BY ALL ORDER BY 2"""
+    return db.rows(sql, [prefix])

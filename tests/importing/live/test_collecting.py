@@ -1,8 +1,9 @@
 import math
 import time
+from types import SimpleNamespace
 
 from masft_core.access.traces import get_trace, set_deleted
-from masft_core.importing.live import receiving
+from masft_core.importing.live import collecting, receiving
 from masft_core.importing.live.collecting import QUIET_SECONDS, LiveState, collect, live_state
 from masft_core.importing.reread.rereading import reread
 from masft_core.importing.reread.sources import count_due
@@ -59,3 +60,23 @@ def test_a_backlog_is_refused_until_it_is_read(lead, monkeypatch):
     assert send(lead, FIRST) and not send(lead, SECOND)
     collect(lead, math.inf)
     assert send(lead, SECOND)
+
+
+def test_a_long_run_is_read_again_ever_more_seldom_and_ends_whole(lead, monkeypatch):
+    monkeypatch.setattr(collecting, "LONG_RUN_CHARACTERS", 0)
+    send(lead, FIRST, root("a"))
+    collect(lead, math.inf)
+    [trace_id] = (row["trace_id"] for row in rows(lead, "traces"))
+    on_first_turns = label_change(trace_id, "FM-1.1", (1, 10, 1, 14), "four")
+    clock, readings = time.time() + 3600, 0
+    monkeypatch.setattr(receiving, "time", SimpleNamespace(time=lambda: clock))
+    for number in range(2, 33):
+        send(lead, chat("a", number, f"And shelf {number}?", f"It has {number} jars."))
+        clock += 20
+        readings += collect(lead, clock)
+    assert readings == 11 and lead.call(live_state).waiting == 1
+
+    assert collect(lead, clock + collecting.LONGEST_QUIET_SECONDS) == 1
+    apply(lead, on_first_turns)
+    assert [row["n_turns"] for row in rows(lead, "traces")] == [64]
+    assert [(row["start_turn"], row["quote"]) for row in rows(lead, "labels")] == [(1, "four")]
