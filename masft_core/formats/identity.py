@@ -12,17 +12,23 @@ import orjson
 from masft_core.formats.files import limits
 from masft_core.formats.files.decoding import clean_text
 from masft_core.model import Turn
+from masft_core.text.slices import slices, whole_lines
 
 TRACE_ID = re.compile(r"t[0-9a-f]{19}")
 """The letter keeps a spreadsheet from taking an id for a number."""
 
-_PIECE_CHARACTERS = 1_000_000
 _UNCLEAN = re.compile(rb"\\(?:r|u001b)")
 
 
-def trace_id(payload: Any, run_key: str = "") -> str:
+def trace_id(payload: Any, run_key: str = "", in_pieces: bool = False) -> str:
+    """`in_pieces` gives the same id more slowly, without copies of a very long text."""
     digest = hashlib.sha256()
-    for piece in _canonical_text(payload) if isinstance(payload, str) else [_canonical_json(payload)]:
+    pieces: Iterable[bytes]
+    if isinstance(payload, str):
+        pieces = _canonical_text(payload)
+    else:
+        pieces = _json_pieces(_evened(payload, 0)) if in_pieces else [_canonical_json(payload)]
+    for piece in pieces:
         digest.update(piece)
     if run_key:
         digest.update(b"\0" + clean_text(run_key).encode())
@@ -33,19 +39,18 @@ def turns_digest(turns: Iterable[Turn]) -> str:
     """Tells apart runs that have one id, and differ in a turn that it leaves out. White space does not count."""
     digest = hashlib.sha256()
     for turn in turns:
-        digest.update(f"{turn.speaker}\0{turn.kind}\0{turn.text}\0".encode().translate(None, b" \t\n"))
+        for piece in chain([f"{turn.speaker}\0{turn.kind}\0"], slices(turn.text), ["\0"]):
+            digest.update(piece.encode().translate(None, b" \t\n"))
     return digest.hexdigest()[:16]
 
 
 def _canonical_text(text: str) -> Iterator[bytes]:
     """Without blank lines and trailing spaces, which editors and wrappers add and remove. In pieces, to save memory."""
-    text, start, is_first = clean_text(text), 0, True
-    while start < len(text):
-        end = text.find("\n", start + _PIECE_CHARACTERS) + 1 or len(text)
-        if lines := "\n".join(filter(None, map(str.rstrip, text[start:end].split("\n")))):
+    is_first = True
+    for some in whole_lines(clean_text(text)):
+        if lines := "\n".join(filter(None, map(str.rstrip, some))):
             yield (lines.lstrip() if is_first else "\n" + lines).encode()
             is_first = False
-        start = end
 
 
 def _canonical_json(value: Any) -> bytes:
@@ -55,6 +60,27 @@ def _canonical_json(value: Any) -> bytes:
             if not _UNCLEAN.search(encoded):
                 return encoded
     return orjson.dumps(_evened(value, 0), option=orjson.OPT_SORT_KEYS, default=str)
+
+
+def _json_pieces(value: Any) -> Iterator[bytes]:
+    if isinstance(value, str):
+        yield b'"'
+        yield from (orjson.dumps(piece)[1:-1] for piece in slices(value))
+        yield b'"'
+    elif isinstance(value, dict):
+        yield b"{"
+        for number, key in enumerate(sorted(value)):
+            yield (b"," if number else b"") + orjson.dumps(key) + b":"
+            yield from _json_pieces(value[key])
+        yield b"}"
+    elif isinstance(value, list):
+        yield b"["
+        for number, item in enumerate(value):
+            yield b"," if number else b""
+            yield from _json_pieces(item)
+        yield b"]"
+    else:
+        yield orjson.dumps(value, option=orjson.OPT_SORT_KEYS, default=str)
 
 
 def _is_plain_table(value: Any) -> bool:

@@ -8,6 +8,7 @@ from masft_core.formats.files.decoding import clean_text
 from masft_core.formats.identity import trace_id
 from masft_core.formats.structure import Draft, structure_of
 from masft_core.model import Annotation, ParsedTrace
+from masft_core.text.slices import SLICE
 
 _EXTENSIONS = re.compile(r"(\.traj)?(\.[A-Za-z]\w{0,6})?(\.(gz|bz2|xz|zst))?$", re.IGNORECASE)
 
@@ -26,7 +27,8 @@ def normalised(
         trace = run.reading.trace
         limits.check_turns(len(trace.turns))
         keeps_id = run.known_id and not run_key
-        trace.trace_id = run.known_id if keeps_id else trace_id(run.payload, run_key)
+        has_long_turn = any(len(turn.text) > SLICE for turn in trace.turns)
+        trace.trace_id = run.known_id if keeps_id else trace_id(run.payload, run_key, has_long_turn)
         former = dict.fromkeys(trace_id(piece, run_key) for piece in run.pieces)
         run.reading.former_ids = [former_id for former_id in former if former_id != trace.trace_id]
         if not trace.name:

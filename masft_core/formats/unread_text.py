@@ -15,6 +15,7 @@ from masft_core.formats.logs import joined
 from masft_core.formats.messages.values import parsed
 from masft_core.model import ParsedTrace
 from masft_core.text.plurals import agree
+from masft_core.text.slices import whole_lines
 
 SHORTEST = 20
 """Anything shorter is a name, a state or a number."""
@@ -104,7 +105,8 @@ class _KeptText:
 
     @cached_property
     def _line_ends(self) -> set[str]:
-        return {line.rstrip()[-_LINE_END:] for line in self._whole.split("\n") if len(line) >= _LINE_END}
+        lines = (line for text in self.owners for some in whole_lines(text) for line in some)
+        return {line.rstrip()[-_LINE_END:] for line in lines if len(line) >= _LINE_END}
 
     def lacks(self, text: str) -> str:
         """All of the text, some of its lines, or nothing."""
@@ -115,8 +117,8 @@ class _KeptText:
     def lacking_lines(self, log: str) -> str:
         """Only a line's second half counts, since readers take the time, the level and the speaker off its start."""
         ends = self._line_ends
-        lines = [line for line in log.split("\n") if len(line) > _LONG_LINE and line.rstrip()[-_LINE_END:] not in ends]
-        halves = {line: line[len(line) // 2 :] for line in lines}
+        lines = (line for some in whole_lines(log) for line in some if len(line) > _LONG_LINE)
+        halves = {line: line[len(line) // 2 :] for line in lines if line.rstrip()[-_LINE_END:] not in ends}
         return "\n".join(line for line, half in halves.items() if self._is_missing(half, 2 * SHORTEST))
 
     def _was_cut_from(self, text: str) -> bool:
@@ -183,7 +185,7 @@ class _Audit:
                     continue
                 if item in owners:
                     self.met.append(owners[item])
-                else:
+                elif " " in item or not (item.isascii() and item[-1].isalnum()):  # else an id, a path or a time
                     self._text(item, (json_path, key))
             elif item and type(item) in (dict, list):
                 self.walk(item, (json_path, key))

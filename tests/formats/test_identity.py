@@ -5,7 +5,6 @@ import random
 
 import pytest
 
-from masft_core.formats import identity
 from masft_core.formats.identity import TRACE_ID, trace_id
 
 GOLDEN = {
@@ -80,7 +79,7 @@ def test_a_long_text_has_the_same_id_however_it_is_cut_for_hashing(monkeypatch):
     chance = random.Random(0)
     texts = ["".join(chance.choices("ab \t\n\n\r\x85", k=chance.randrange(30))) for _ in range(500)]
     whole = list(map(trace_id, texts))
-    monkeypatch.setattr(identity, "_PIECE_CHARACTERS", 2)
+    monkeypatch.setattr("masft_core.text.slices.SLICE", 2)
     assert list(map(trace_id, texts)) == whole
 
 

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 from masft_core.errors import MasftError
 from masft_core.text.plurals import agree
+from masft_core.text.slices import slices
 
 ENCODINGS = {
     "utf-8": "Unicode (UTF-8)",
@@ -96,7 +97,8 @@ def clean_text(text: str) -> str:
 
 def without_surrogates(text: str) -> str:
     try:
-        text.encode()
+        for piece in slices(text):
+            piece.encode()
     except UnicodeEncodeError:
         return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
     return text

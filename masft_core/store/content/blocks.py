@@ -3,6 +3,7 @@
 A block holds neighbouring turns of one trace, each whole. A turn that repeats an earlier one is empty there.
 """
 
+import io
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
@@ -11,6 +12,7 @@ import zstandard
 from masft_core.store.content import bloom
 from masft_core.store.database import Reader, Transaction
 from masft_core.text.lettercase import fold_utf8
+from masft_core.text.slices import SLICE, slices
 
 BLOCK_BYTES = 32_000
 SCAN_BLOCKS = 256
@@ -38,14 +40,30 @@ def pack(traces: Iterable[Sequence[str]]) -> list[Packed]:
         seen: dict[str, int] = {}
         packed.append(own := Packed([seen.setdefault(text, number) for number, text in enumerate(texts)], [], []))
         for pieces in _grouped([text if own.originals[number] == number else "" for number, text in enumerate(texts)]):
-            owners.append((own, len(own.places)))
-            groups.append(pieces)
-            own.places.extend([len(own.places)] * len(pieces))
+            first = len(own.places)
+            if isinstance(pieces, str):
+                own.blocks.append((first, bloom.signature_of_long(pieces), _compressed_long(pieces)))
+                own.places.append(first)
+            else:
+                owners.append((own, first))
+                groups.append(pieces)
+                own.places.extend([first] * len(pieces))
     signed = bloom.signatures_of(SEPARATOR.join(map(fold_utf8, pieces)) for pieces in groups)
     bodies = map(zstandard.ZstdCompressor(level=1).compress, map(SEPARATOR.join, groups))
     for (own, first), signature, body in zip(owners, signed, bodies, strict=True):
         own.blocks.append((first, signature, body))
+    for own in packed:
+        own.blocks.sort()
     return packed
+
+
+def _compressed_long(text: str) -> bytes:
+    size = sum(len(piece.encode()) for piece in slices(text))
+    body = io.BytesIO()
+    with zstandard.ZstdCompressor(level=1).stream_writer(body, size, closefd=False) as stream:
+        for piece in slices(text):
+            stream.write(piece.encode())
+    return body.getvalue()
 
 
 def add(tx: Transaction, packed: Mapping[int, Packed]) -> None:
@@ -55,10 +73,18 @@ def add(tx: Transaction, packed: Mapping[int, Packed]) -> None:
     )
 
 
-def _grouped(texts: Sequence[str]) -> Iterator[list[bytes]]:
+def _grouped(texts: Sequence[str]) -> Iterator[list[bytes] | str]:
+    """The encoded texts of each block. A very long text is a block of its own, and stays as it is."""
     pieces: list[bytes] = []
     size = 0
-    for piece in map(str.encode, texts):
+    for text in texts:
+        if len(text) > SLICE:
+            if pieces:
+                yield pieces
+            yield text
+            pieces, size = [], 0
+            continue
+        piece = text.encode()
         if piece and size and size + len(piece) > BLOCK_BYTES:
             yield pieces
             pieces, size = [], 0

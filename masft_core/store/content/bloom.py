@@ -6,10 +6,15 @@ A search reads only the blocks whose signature has the bits of the query. Signat
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import accumulate, pairwise
 
+from masft_core.text.lettercase import fold_utf8
+from masft_core.text.slices import slices
+
 GRAM = 4
 _MULTIPLIER = 2654435761
 _MAX_GRAMS = 32
 _BYTES_AT_ONCE = 250_000
+_LONG_TEXT_BITS = 24
+"""The power of two. Even a very long text has only a few million different grams."""
 
 
 def signatures_of(texts: Iterable[bytes]) -> Iterator[bytes]:
@@ -40,6 +45,19 @@ def _together(texts: Sequence[bytes]) -> list[bytes]:
     bits[places] = True
     packed = np.packbits(bits).tobytes()
     return [packed[start // 8 : end // 8] for start, end in pairwise(starts)]
+
+
+def signature_of_long(text: str) -> bytes:
+    """Of a text that is too long to fold and hash at once."""
+    import numpy as np
+
+    power = min(_LONG_TEXT_BITS, len(text).bit_length())
+    bits, folded = np.zeros(2**power, bool), b""
+    for piece in slices(text):
+        folded = folded[1 - GRAM :] + fold_utf8(piece.encode())
+        grams = np.ndarray(max(len(folded) - GRAM + 1, 0), "<u4", folded, strides=(1,)) * np.uint32(_MULTIPLIER)
+        bits[grams >> (32 - power)] = True
+    return np.packbits(bits).tobytes()
 
 
 def may_hold(needles: Sequence[bytes]) -> str:
