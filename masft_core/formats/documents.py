@@ -11,7 +11,13 @@ from masft_core.formats.base import Document, NotATraceError
 from masft_core.formats.files import containers, limits, sheets
 from masft_core.formats.files.containers import Entry, read_whole
 from masft_core.formats.files.decoding import Decoder, clean_text
-from masft_core.formats.files.json_text import BrokenJsonError, json_values, looks_like_json, strict_json
+from masft_core.formats.files.json_text import (
+    BrokenJsonError,
+    json_values,
+    looks_like_json,
+    strict_json,
+    strict_json_lines,
+)
 from masft_core.formats.files.parquet import is_parquet, parquet_records
 from masft_core.formats.files.unpacking import File, is_workbook
 from masft_core.formats.messages.values import mapping, parsed
@@ -56,7 +62,7 @@ def is_false_json(file: File, decoder: Decoder) -> bool:
 def _plain_document(path: str, raw: bytes, decoder: Decoder) -> Document:
     limits.check_json_values(raw)
     # Well-formed JSON is UTF-8 by its standard, and is parsed from its bytes like Parquet and protobuf.
-    document = Document(path, data=None if decoder.encoding else strict_json(raw))
+    document = Document(path, data=None if decoder.encoding else strict_json_lines(raw) or strict_json(raw))
     if document.data is None and is_parquet(raw):
         document.data = parquet_records(raw)
     if document.data is None:

@@ -21,10 +21,12 @@ class _Waiting:
 
 @dataclass(slots=True)
 class Group:
-    format: Format
+    format: str
     files: list[File]
     ties: list[frozenset[str]]
     """Of each file."""
+    done: float
+    """The share of the waiting bytes that are in it and in the groups before."""
 
 
 class MultiFileRuns:
@@ -57,6 +59,7 @@ class MultiFileRuns:
             for tie in file.ties:
                 tied[file.format.name, tie].append(index)
         seen: set[int] = set()
+        done, total = 0, sum(file.size for file in self._waiting)
         for start in (index for index in range(len(self._waiting)) if index not in seen):
             seen.add(start)
             indexes = [start]
@@ -65,7 +68,9 @@ class MultiFileRuns:
                 seen |= found
                 indexes += found
             members = [self._waiting[index] for index in sorted(indexes)]
-            yield Group(members[0].format, list(map(self._file, members)), [member.ties for member in members])
+            done += sum(member.size for member in members)
+            ties = [member.ties for member in members]
+            yield Group(members[0].format.name, list(map(self._file, members)), ties, done / total)
 
     def _file(self, waiting: _Waiting) -> File:
         self.share -= waiting.entry.end - waiting.entry.start

@@ -7,7 +7,7 @@ holds back those that belong together, `registry.py` finds their runs, and `norm
 import io
 import json
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -91,6 +91,9 @@ class FileResult:
     is_unreachable: bool = False
 
 
+ShareOut = Callable[[Iterator[Group]], Iterator[Group | FileResult]]
+
+
 def read_paths(paths: Sequence[Path], options: ReadOptions, relative_to: Path | None = None) -> Iterator[FileResult]:
     """Read files, folders and zips lazily, in a stable order. Bad content is a result, never an exception.
 
@@ -117,11 +120,14 @@ class Pipeline:
         is_told_how = options.format or options.turn_pattern or options.mapping
         self._plugins = {} if is_told_how else plugin_readers.formats_of(options.plugins)
 
-    def results(self, files: Iterable[File | FileResult]) -> Iterator[FileResult]:
-        """A result among the files is one that `read_alone` gave for a file in that place."""
+    def results(self, files: Iterable[File | FileResult], share_out: ShareOut = iter) -> Iterator[FileResult]:
+        """A result among the files is one that `read_alone` gave for a file in that place.
+
+        In the same way, `share_out` may put what `read_group` gives in the place of a group.
+        """
         with SpooledTemporaryFile(limits.PART_BYTES) as scratch:
             multi_file_runs = MultiFileRuns(self._formats, scratch)
-            for result in self._in_order(files, multi_file_runs):
+            for result in self._in_order(files, multi_file_runs, share_out):
                 result.warnings += map(clean_text, self._labels.warnings(result.readings))
                 result.progress = max(0, result.progress - multi_file_runs.share)
                 yield result
@@ -130,12 +136,14 @@ class Pipeline:
         """For a whole file, in any process. None if it may belong with others."""
         return next(self._or_failure(file, self._file(file, MultiFileRuns(self._formats, io.BytesIO()))), None)
 
-    def _in_order(self, files: Iterable[File | FileResult], multi_file_runs: MultiFileRuns) -> Iterator[FileResult]:
+    def _in_order(
+        self, files: Iterable[File | FileResult], multi_file_runs: MultiFileRuns, share_out: ShareOut
+    ) -> Iterator[FileResult]:
         for file in files:
             yield from self._or_failure(file, self._file(file, multi_file_runs)) if isinstance(file, File) else [file]
         self.ties |= multi_file_runs.ties()
-        for group in multi_file_runs.groups():
-            for result in self._group(group):
+        for group in share_out(multi_file_runs.groups()):
+            for result in self.read_group(group) if isinstance(group, Group) else [group]:
                 result.progress = 1
                 yield result
 
@@ -224,7 +232,7 @@ class Pipeline:
             raise NotATraceError("It is text in no known format, and does not look like a dialogue.")
         return self._traces(file, found_as, runs, document.warnings)
 
-    def _group(self, group: Group) -> Iterator[FileResult]:
+    def read_group(self, group: Group) -> Iterator[FileResult]:
         fault = ""
         if len(group.files) > 1:
             try:
@@ -240,8 +248,9 @@ class Pipeline:
     def _together(self, group: Group) -> list[FileResult]:
         """A result for each set of files that some runs came from. The first also keeps the files that gave none."""
         read = [documents.document_of(file, self._decoder) for file in group.files]
+        known = registry.format_named(group.format)
         by_files: dict[tuple[int, ...], list[Run]] = defaultdict(list)
-        for run in registry.read_together(read, group.format):
+        for run in registry.read_together(read, known):
             tied = tuple(index for index, ties in enumerate(group.ties) if not ties.isdisjoint(run.ties))
             by_files[tied or tuple(range(len(read)))].append(run)
         unused = sorted(set(range(len(read))).difference(*by_files))
@@ -249,7 +258,7 @@ class Pipeline:
         for indexes, runs in by_files.items():
             first, *others = (group.files[index] for index in (*indexes, *unused))
             warnings = [] if results else [warning for document in read for warning in document.warnings]
-            results.append(result := self._traces(first, group.format, runs, warnings))
+            results.append(result := self._traces(first, known, runs, warnings))
             result.companions, unused = [(clean_text(other.entry.path), other.raw) for other in others], []
         return results
 

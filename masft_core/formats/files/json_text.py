@@ -1,5 +1,6 @@
 """JSON, JSONL and JSON values written one after another."""
 
+import io
 import json
 import re
 from typing import Any
@@ -10,6 +11,7 @@ from masft_core.errors import MasftError
 from masft_core.formats.files import limits
 
 _OPENING = re.compile(r'[\s\ufeff]*(?:\[\s*){0,999}(?:\{\s*(?:["}]|\Z)|\[\s*(?:[\]\[]|"[^\n]*",?\n|\Z))')
+_SECOND_RECORD = re.compile(rb'\{"[^\n]*+\n\{')
 _GAP = re.compile(r"[\s,\ufeff\x1e\x1a\0]*")
 _LAST_TOKEN = re.compile(r"[\w.+\\-]{0,12}[\s\0]*")
 _DIGITS_AS_ZERO = bytes.maketrans(b"123456789", b"0" * 9)
@@ -30,13 +32,32 @@ def looks_like_json(text: str) -> bool:
 
 def strict_json(raw: bytes) -> Any:
     """The one object or array in well-formed UTF-8 JSON, quickly. None for anything else."""
-    # orjson would round an integer past 64 bits, and some tracers write their ids as such.
-    if raw[:1] not in (b"{", b"[") or b"0" * 20 in raw.translate(_DIGITS_AS_ZERO):
+    if raw[:1] not in (b"{", b"[") or _has_long_number(raw):
         return None
     try:
         return orjson.loads(raw)
     except orjson.JSONDecodeError:
         return None
+
+
+def strict_json_lines(raw: bytes) -> list[Any] | None:
+    """The values in well-formed UTF-8 JSONL that has several lines and opens with an object. None for anything else."""
+    if not _SECOND_RECORD.match(raw) or _has_long_number(raw):
+        return None
+    values = []
+    try:
+        for line in io.BytesIO(raw):
+            if not line.isspace():
+                values.append(orjson.loads(line))
+                limits.check_records(len(values))
+    except orjson.JSONDecodeError:
+        return None
+    return values
+
+
+def _has_long_number(raw: bytes) -> bool:
+    """orjson would round an integer past 64 bits, and some tracers write their ids as such."""
+    return b"0" * 20 in raw.translate(_DIGITS_AS_ZERO)
 
 
 def json_values(text: str, warnings: list[str], first_line: int = 1) -> list[Any]:

@@ -12,6 +12,9 @@ _NUMBER = re.compile(r"\d{1,20}(\.\d+)?")
 _MICROSECONDS = {"s": 1_000_000, "ms": 1000, "us": 1}
 _FIRST_YEAR = 2000
 _LONGEST_LITERAL = 1_000_000  # Python's parser takes about a hundred times the text's size in memory
+# These are made once, since each message needs them dozens of times.
+_SIZED, _NUMBERS = (str, list, dict), (int, float)
+_ONE_LINE = json.JSONEncoder(ensure_ascii=False, default=str)
 
 TimeUnit = Literal["s", "ms", "us", "ns"]
 
@@ -31,12 +34,14 @@ def records(value: Any) -> list[dict[str, Any]]:
 
 def dig(value: Any, *keys: str) -> Any:
     for key in keys:
-        value = mapping(value).get(key)
+        if not isinstance(value, dict):
+            return None
+        value = value.get(key)
     return value
 
 
 def is_blank(value: Any) -> bool:
-    return value is None or value != value or (isinstance(value, str | list | dict) and not value)
+    return value is None or value != value or (isinstance(value, _SIZED) and not value)
 
 
 def first(value: Any, *keys: str) -> Any:
@@ -52,7 +57,7 @@ def word(value: Any) -> str:
     """A name or an id as text; empty for anything that cannot be one."""
     if isinstance(value, str):
         return value.strip()
-    return str(value) if isinstance(value, int | float) and value == value else ""
+    return str(value) if isinstance(value, _NUMBERS) and value == value else ""
 
 
 def whole_number(value: Any) -> int | None:
@@ -91,7 +96,7 @@ def python_expression(text: str) -> ast.expr | None:
 
 
 def one_line(value: Any) -> str:
-    return json.dumps(value, ensure_ascii=False, default=str)
+    return _ONE_LINE.encode(value)
 
 
 def readable(value: Any) -> str:

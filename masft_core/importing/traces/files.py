@@ -15,7 +15,7 @@ from masft_core.formats.labels.misplaced import TRACES_TABLE
 from masft_core.formats.pipeline import FileResult, Pipeline, ReadOptions
 from masft_core.formats.readers.generic.mapped import JsonMapping
 from masft_core.importing.traces.equal_runs import statement_of
-from masft_core.importing.traces.parallel_parse import parse_in_parallel
+from masft_core.importing.traces.parallel_parse import results_in_parallel
 from masft_core.importing.traces.path_pattern import PathPattern
 from masft_core.importing.traces.store_traces import Receipt, SourceFile, TraceToStore, source_id_of, store_traces
 from masft_core.model import ParsedTrace
@@ -238,7 +238,9 @@ def import_traces(
         _import_study(session, shown, study, facts, report, progress)
     files = (_unless_manifest(file) for entry in entries for file in unpacked(entry))
     spare = 1 if read_server_note(session.folder) else 0
-    results = pipeline.results(parse_in_parallel(files, options.for_reading(), spare) if with_workers else files)
+    results = (
+        results_in_parallel(pipeline, files, options.for_reading(), spare) if with_workers else pipeline.results(files)
+    )
     tables: dict[str, bytes] = {}
     with ThreadPoolExecutor(2) as writer:
         batches = _Batches(session, options, report, writer)
