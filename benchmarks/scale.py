@@ -25,11 +25,13 @@ from masft_core.reports import basis, cooccurrence
 from masft_core.reports.agreement.query import agreement_overview, agreement_report
 from masft_core.reports.distribution.query import distribution_report
 from masft_core.reports.registry import run_report
+from masft_core.reports.scoreboard.query import LENGTH, attribution_report, scoreboard_report
 from masft_core.runtime.operations import Actor, Session
 from masft_core.runtime.session import FolderSession
 from masft_core.runtime.workspace import Workspace
 from masft_core.search import trace_list
 from masft_core.study import rounds
+from masft_core.study.adjudication import adjudication_queue
 from tests.support import LEAD, Server, finish, label_change
 
 BLIND, COLLEAGUE = map(Actor, large_study.TEAM[:2])
@@ -71,7 +73,17 @@ def agreement_page(session: Session) -> None:
     session.call(agreement_report, EVERYTHING, "trace")
 
 
+def scores_page(session: Session) -> None:
+    session.call(scoreboard_report)
+    for by in (None, LENGTH):
+        session.call(attribution_report, EVERYTHING, by)
+
+
 PAGES: dict[str, Callable[[Session], None]] = {"list": list_page, "charts": chart_page, "agreement": agreement_page}
+LEADS_PAGES: dict[str, Callable[[Session], object]] = {
+    "scores": scores_page,
+    "adjudication": lambda session: session.call(adjudication_queue),
+}
 
 
 def tag(trace_id: str) -> dict[str, object]:
@@ -89,7 +101,8 @@ def time_pages(workspaces: list[Workspace]) -> list[Figures]:
     colleagues = [workspace.session(COLLEAGUE) for workspace in workspaces]
     queues = list(map(queue_of, colleagues))
     runs: list[Runs] = [{} for _ in workspaces]
-    for (who, actor), (name, page), number in product(PEOPLE.items(), PAGES.items(), range(1 + PAGE_RUNS)):
+    visits = [*product(PEOPLE.items(), PAGES.items()), *product([("lead", LEAD)], LEADS_PAGES.items())]
+    for ((who, actor), (name, page)), number in product(visits, range(1 + PAGE_RUNS)):
         for workspace, colleague, queue, taken in zip(workspaces, colleagues, queues, runs, strict=True):
             finish(colleague, queue.pop(), "FM-1.3", round=large_study.ROUNDS[-1])
             time = seconds(partial(page, workspace.session(actor)))

@@ -1,20 +1,27 @@
 """The adjudication queue: which traces are in dispute, and which decisions no longer hold."""
 
+import threading
+import weakref
 from dataclasses import replace
 
 import orjson
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from masft_core.access.selection import EVERYTHING, Selection
 from masft_core.dataframes import rows_of
 from masft_core.reports.agreement.disagreements import WEIGHTS, disagreements, ranking
 from masft_core.reports.agreement.panels import Panels
 from masft_core.reports.counting.cautions import overruled_rounds
-from masft_core.reports.counting.labelsets import load_labelset
-from masft_core.reports.counting.population import load_population
+from masft_core.reports.counting.population import Population
+from masft_core.reports.counting.verdict_cache import VERDICT_TABLES, Chosen, chosen_by, counted_for, kept
 from masft_core.review.storage import is_stale
 from masft_core.runtime.operations import Context, operation
-from masft_core.store.labels import rounds
+from masft_core.store.counting import disputes
+from masft_core.store.counting.queries import REVIEW_ORDER, Counted
+from masft_core.store.counting.verdict_cache import VerdictCache
+from masft_core.store.labels import history, rounds
 
 _TRACE_AND_ROUND = ["trace_id", "round"]
 
@@ -29,18 +36,63 @@ def adjudication_queue(ctx: Context, selection: Selection = EVERYTHING) -> pd.Da
     An adjudicator works from the reviews as they stand now, reveals or not, so the queue does too.
     """
     selection = replace(selection, source=None, annotator=None, before_reveal=False)
-    labelset = load_labelset(ctx, selection, [code.id for code in ctx.codebook.own_codes])
-    matrix = labelset.matrix[labelset.matrix["source"] == "human"]
-    modes = [mode.code for mode in labelset.codebook.failures]
+    chosen = chosen_by(ctx, selection)
+    queue = kept(ctx, "adjudication queues", VERDICT_TABLES, (ctx.actor, selection), _KeptQueue)
+    return queue.current(ctx, chosen, counted_for(ctx, selection, chosen).cache)
+
+
+class _KeptQueue:
+    """A trace's rows rest on its own reviews alone, so only the traces that the history names are done again."""
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._rows = pd.DataFrame()
+        self._events: int | None = None
+        self._made_from: list[weakref.ref[Chosen | VerdictCache]] = []
+
+    def current(self, ctx: Context, chosen: Chosen, cache: VerdictCache) -> pd.DataFrame:
+        with self._lock:
+            is_same = [source() for source in self._made_from] == [chosen, cache]
+            with ctx.store.labels.snapshot() as db:
+                keys, events = history.due(db, self._events if is_same else None)
+            if keys is None or (keys and self._rows.empty):
+                self._rows = _worst_first(_rows(ctx, chosen, cache))
+            elif keys:
+                changed = chosen.table[chosen.table["trace_key"].isin(keys)].reset_index(drop=True)
+                others = self._rows[~self._rows["trace_id"].isin(changed["trace_id"])]
+                redone = _rows(ctx, Chosen(changed), cache)
+                self._rows = _worst_first(others if redone.empty else pd.concat([others, redone]))
+            self._events, self._made_from = events, [weakref.ref(chosen), weakref.ref(cache)]
+            return self._rows.copy(deep=False)
+
+
+def _worst_first(rows: pd.DataFrame) -> pd.DataFrame:
+    if rows.empty:
+        return rows
+    # pandas would first rank every name and id.
+    order = {"score": "descending", "name": "ascending", "round": "ascending", "trace_id": "ascending"}
+    places = pc.sort_indices(pa.table({column: rows[column] for column in order}), list(order.items()))
+    return rows.take(places.to_numpy()).reset_index(drop=True)
+
+
+def _rows(ctx: Context, chosen: Chosen, cache: VerdictCache) -> pd.DataFrame:
+    counted = Counted(cache, chosen.rows)
+    with counted.open() as db:
+        found = Population(ctx, chosen, counted, db)
+        matrix, on_adjudicated = found.matrix(db), found.matrix(db, adjudicated=True)
+    matrix = matrix[matrix["source"] == "human"]
+    modes = [mode.code for mode in found.codebook.failures]
     panels = Panels(matrix, modes, every_round=True)
-    points = disagreements(panels, labelset, load_population(ctx, selection))
+    points = disagreements(panels, found)
     to_come = pd.DataFrame(rounds.unfinished(ctx.store.labels), columns=[*_TRACE_AND_ROUND, "to_come"])
 
-    items, adjudications = ranking(panels, points), _adjudications(labelset.reviews)
+    items, adjudications = ranking(panels, points), _adjudications(found.with_ids(disputes.on_adjudicated(counted)))
     if items.empty and adjudications.empty:
         return items
     items = items.merge(adjudications, how="outer", on=_TRACE_AND_ROUND)
-    overruled = overruled_rounds(labelset.matrix, modes).groupby(_TRACE_AND_ROUND)["mode"]
+    overruled = overruled_rounds(on_adjudicated.sort_values(REVIEW_ORDER.split(", ")), modes).groupby(_TRACE_AND_ROUND)[
+        "mode"
+    ]
     items = items.merge(
         overruled.agg(overruled="size", against=", ".join).reset_index(), how="outer", on=_TRACE_AND_ROUND
     )
@@ -55,8 +107,7 @@ def adjudication_queue(ctx: Context, selection: Selection = EVERYTHING) -> pd.Da
     items["modes"] = items["modes"].mask(items["modes"] == "", items.pop("against").fillna("").astype("str"))
     items["state"] = items["state"].mask(items["state"].isna() & (items["overruled"] > 0), "stale")
     items["state"] = items["state"].fillna((items["score"] > 0).map({True: "open", False: "agreed"}))
-    items = items.merge(labelset.traces[["trace_id", "name", "system"]], on="trace_id")
-    return items.sort_values(["score", "name", "round"], ascending=[False, True, True], ignore_index=True)
+    return items.merge(chosen.table[["trace_id", "name", "system"]], on="trace_id")
 
 
 def _adjudications(reviews: pd.DataFrame) -> pd.DataFrame:

@@ -6,9 +6,10 @@ import numpy as np
 import pandas as pd
 
 from masft_core.dataframes import indices_in
-from masft_core.reports.agreement.marks import Marked, Marks, overlapping, spans_in_parts, split_verdicts
+from masft_core.reports.agreement.marks import Marks, overlapping, spans_in_parts, split_verdicts
 from masft_core.reports.agreement.panels import Panels
-from masft_core.reports.counting.labelsets import LabelSet
+from masft_core.reports.counting.population import Population
+from masft_core.store.counting import disputes
 
 WEIGHTS = {
     "verdict": 4.0,
@@ -22,7 +23,7 @@ WEIGHTS = {
 """How much each kind of disagreement adds to a trace's score."""
 
 
-def disagreements(panels: Panels, labelset: LabelSet, marked: Marked) -> pd.DataFrame:
+def disagreements(panels: Panels, found: Population) -> pd.DataFrame:
     """A row for each point in dispute, with the `panel`, `kind` and `mode`.
 
     `verdict`: some find the mode and others do not. `place`: those who find it mark passages that do not all overlap.
@@ -30,14 +31,17 @@ def disagreements(panels: Panels, labelset: LabelSet, marked: Marked) -> pd.Data
     `outcome`: those who judge it differ. `own code`: some use one and others do not, and it is no dispute of a verdict.
     """
     parts = [cells_in_dispute(panels, split_verdicts(panels), "verdict")]
-    for spans in spans_in_parts(panels, marked):
+    for spans in spans_in_parts(panels, found):
         spans.known &= spans.panels.verdicts == 1
         passages = spans.by_order()
         apart = passages.by_cell(passages.cell[passages.misses > 0]) > 0
         cells = {"place": apart, "extent": passages.disputed & ~apart}
         parts += [cells_in_dispute(spans.panels, disputed, kind) for kind, disputed in cells.items()]
-    parts += [attributions_in_dispute(panels, labelset.attributions), _outcomes_in_dispute(panels, labelset.reviews)]
-    return pd.concat([*parts, _own_codes_in_dispute(panels, labelset, parts[0])], ignore_index=True)
+    parts += [
+        attributions_in_dispute(panels, found.causes()),
+        _outcomes_in_dispute(panels, disputes.outcomes(found.counted)),
+    ]
+    return pd.concat([*parts, _own_codes_in_dispute(panels, found, parts[0])], ignore_index=True)
 
 
 def _outcomes_in_dispute(panels: Panels, reviews: pd.DataFrame) -> pd.DataFrame:
@@ -46,9 +50,9 @@ def _outcomes_in_dispute(panels: Panels, reviews: pd.DataFrame) -> pd.DataFrame:
     return pd.DataFrame({"panel": answers.index[answers > 1].astype(int), "kind": "outcome", "mode": ""})
 
 
-def _own_codes_in_dispute(panels: Panels, labelset: LabelSet, verdicts: pd.DataFrame) -> pd.DataFrame:
-    labels = labelset.labels[labelset.labels["mode_id"].isin([code.id for code in labelset.codebook.own_codes])]
-    uses = pd.DataFrame({"review": panels.position(labels["review_id"]), "code": labels["mode"]})
+def _own_codes_in_dispute(panels: Panels, found: Population, verdicts: pd.DataFrame) -> pd.DataFrame:
+    labels = disputes.uses(found.counted, [own.code for own in found.codebook.own_codes])
+    uses = pd.DataFrame({"review": panels.position(labels["review_id"]), "code": labels["code"]})
     uses = uses[uses["review"] >= 0].drop_duplicates()
     users = uses.assign(panel=panels.panel[uses["review"]]).groupby(["panel", "code"], as_index=False).size()
     users = users[~pd.MultiIndex.from_frame(users[["panel", "code"]]).isin(verdicts.set_index(["panel", "mode"]).index)]

@@ -100,7 +100,11 @@ def human_causes(labels: LabelSet) -> pd.DataFrame:
     """
     people = labels.reviews[labels.reviews["source"].isin(["human", "adjudicated"])]
     votes = _latest_attributions(people, labels.attributions)
-    votes = votes[votes["rank"] == 1]
+    return voted_causes(votes[votes["rank"] == 1])
+
+
+def voted_causes(votes: pd.DataFrame) -> pd.DataFrame:
+    """`human_causes` from the primary causes of the latest reviews, with the latest adjudication last."""
     finals = votes[votes["source"] == "adjudicated"].drop_duplicates("trace_id", keep="last")
     votes = pd.concat([finals, votes[~votes["trace_id"].isin(finals["trace_id"])]])
     causes = pd.DataFrame({column: _most_named(votes, column) for column in ("agent", "turn")})

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from masft_core.model import MACHINE_SOURCES
 from masft_core.store.counting.rule import UNCOVERED
 from masft_core.store.counting.verdict_cache import VerdictCache
-from masft_core.store.database import Reader, key_filter
+from masft_core.store.database import Reader, key_filter, literal
 from masft_core.store.labels.judge_versions import JUDGE_SQL
 
 REVIEW_ORDER = "by_id, source, annotator, round"
@@ -24,6 +24,8 @@ class Counted:
     cache: VerdictCache
     chosen: pa.Table
     """`trace_key`, `row`, `n_turns`, and `by_id`: the trace's place in the order of ids."""
+    sources: tuple[str, ...] = ()
+    """Of the reviews that are listed, or empty for all. The verdicts stay as they are."""
 
     @contextmanager
     def open(self, **more: object) -> Iterator[Reader]:
@@ -32,7 +34,8 @@ class Counted:
 
     @property
     def reviews(self) -> str:
-        return f"(FROM {self.cache.reviews} JOIN chosen USING (trace_key))"
+        where = f"source IN ({', '.join(map(literal, self.sources))})" if self.sources else "true"
+        return f"(FROM {self.cache.reviews} JOIN chosen USING (trace_key) WHERE {where})"
 
     def frame(self, sql: str, params: Sequence[object] = (), **more: object) -> pd.DataFrame:
         with self.open(**more) as db:
