@@ -8,7 +8,8 @@ from typing import Any
 from masft_core.errors import MasftError
 from masft_core.review.transcript_view.plain_text import TextBlock
 
-MOST_CHARACTERS = 40_000
+MOST_CHARACTERS = 28_000
+"""Some clients cut a tool's answer at 30,000."""
 MOST_ROWS = 200
 _LONGEST_CELL = 2_000
 _ROOM_FOR_NOTES = 1_000
@@ -74,5 +75,7 @@ def page_of_turns(header: str, blocks: Sequence[TextBlock], start_offset: int, a
         if not number or room > MOST_CHARACTERS // 2:
             parts.append(f"{text[:room]}\n")
             going_on += f", start_offset={skipped + room}"
-        return f"{as_data(''.join(parts))}There is more. To go on, call read_trace with {going_on}{again}.\n"
+        left = sum(len(later.text) for later in blocks[number:]) - skipped
+        more = f"There is more, up to {left:,} characters."
+        return f"{as_data(''.join(parts))}{more} To go on, call read_trace with {going_on}{again}.\n"
     return as_data("".join(parts))

@@ -113,9 +113,9 @@ class Tools:
         unfold: bool = False,
         start_offset: int = 0,
     ) -> str:
-        """Reads one run, by its id or name, at most 40,000 characters at a time.
+        """Reads one run, by its id or name, a page at a time.
 
-        Without `start_turn` it begins with a header: task, outcome, errors, and expected against actual actions.
+        Without `start_turn` it begins with a header: task, outcome, ending, errors, expected against actual.
         Turns count from 0, and `end_turn` is included. `outline` gives one line a turn. A line that starts with ⋯
         is a fold, for logs or text that came before: `unfold` with a range of turns opens it.
         """
@@ -168,7 +168,7 @@ class Tools:
         with self._project(context) as project:
             table = project.stats(report, **{**(options or {}), **_checked(filters)})
             if counts := table.attrs.get("counts"):
-                project.cautions.insert(0, f"It counts {counts}")
+                project.cautions.insert(0, counts)
             return _page(project, table, offset, limit)
 
     def codebook(self, context: Context, offset: int = 0) -> str:

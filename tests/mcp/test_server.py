@@ -4,6 +4,7 @@ import asyncio
 import json
 import re
 import sys
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from mcp import Client, StdioServerParameters
@@ -55,6 +56,12 @@ def project(tmp_path):
     return made
 
 
+def run_in_a_thread(coroutine):
+    """Playwright keeps a loop running in the main thread once a browser test has started it."""
+    with ThreadPoolExecutor(1) as pool:
+        return pool.submit(asyncio.run, coroutine).result()
+
+
 def talk(project, conversation, **settings):
     async def main():
         async with Client(make_server(project.path, AgentSettings(SECRETS, **settings)), client_info=CLIENT) as client:
@@ -67,7 +74,7 @@ def talk(project, conversation, **settings):
 
             await conversation(call)
 
-    asyncio.run(main())
+    run_in_a_thread(main())
 
 
 def rows(text):
@@ -86,7 +93,7 @@ def test_a_run_is_read_with_its_header_and_to_its_end_in_pages(project):
             arguments = {name: int(value) for name, value in re.findall(r"(\w+)=(\d+)", going_on[1])}
             pages.append(await call("read_trace", trace_id="long", **arguments))
         whole = "".join(pages)
-        assert sum(map(len, re.findall("x{9,}", whole))) == 90_000
+        assert sum(map(len, re.findall("x{9,}", whole[whole.index("\n[0] ") :]))) == 90_000
         assert re.findall(r"^\[(\d+)\] ", whole, re.M) == [str(number) for number in range(13)]
         assert "turns 0 to 3" in await call("read_trace", True, trace_id="orders", start_turn=9)
 
@@ -206,4 +213,4 @@ def test_the_command_serves_beside_a_running_app_with_the_same_policy(project):
             assert rows(seen.content[0].text) == [{"annotator": "agent:mine"}]
 
     with Server(project.path) as server:
-        asyncio.run(main(server.url))
+        run_in_a_thread(main(server.url))

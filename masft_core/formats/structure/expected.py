@@ -11,6 +11,7 @@ from masft_core.model import ExpectedAction, ToolCall
 
 ActionStatus = Literal["matched", "different", "missing"]
 
+OUTPUTS_TITLE = "Expected outputs"
 ACTIONS_TITLE = "Expected actions"
 NO_ACTIONS = "None: the run should change nothing."
 """The reference data under that title where the source's list is empty, which is not the same as having no list."""

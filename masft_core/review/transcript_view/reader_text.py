@@ -9,14 +9,16 @@ from dataclasses import replace
 from masft_core.formats.structure import expected
 from masft_core.formats.structure.error_groups import grouped_errors
 from masft_core.model import ParsedTrace, Trace, Turn
-from masft_core.review.transcript_view.errors import failed_turns
+from masft_core.review.transcript_view.errors import ERROR, failed_turns
 from masft_core.review.transcript_view.folds import QUIET_KINDS, Folds, Seen, find_folds
 from masft_core.review.transcript_view.plain_text import TextBlock, heading_of, text_blocks
 from masft_core.text.plurals import clipped, count, first_few
 
 _LONGEST_TASK, _LONGEST_REFERENCE, _LONGEST_VALUE, _LONGEST_LINE = 2_000, 2_000, 300, 110
 _MOST_ERRORS, _MOST_ACTIONS, _MOST_REFERENCES, _MOST_FACTS = 8, 20, 4, 12
-_LONGEST_HEADER = 20_000
+_LONGEST_HEADER, _LONGEST_ENDING = 12_000, 500
+_SHORTEST_FOLD = 400
+"""A shorter repeat stays: it is cheap to read, and that an agent did the same again may be the evidence."""
 _FENCE = re.compile(r"^[ \t]*(```|~~~).*?(?:^[ \t]*\1[ \t]*$\n?|\Z)", re.MULTILINE | re.DOTALL)
 
 
@@ -32,12 +34,42 @@ def header(parsed: ParsedTrace) -> str:
         lines.append(f"Metadata: {first_few(facts, _MOST_FACTS)}")
     if trace.task:
         lines.append(f"Task: {_indented(trace.task, _LONGEST_TASK)}")
+    lines += _ending(trace)
     lines += _errors(trace)
     lines += _expected_against_actual(parsed)
     others = [(title, text) for title, text in parsed.reference.items() if title != expected.ACTIONS_TITLE]
     for title, text in others[:_MOST_REFERENCES]:
-        lines.append(f"Reference, {_line(title, 60)}: {_indented(text, _LONGEST_REFERENCE)}")
+        if title == expected.OUTPUTS_TITLE:
+            lines += _expected_outputs(trace, text)
+        else:
+            shown = _value(text) if title.startswith("System prompt of") else _indented(text, _LONGEST_REFERENCE)
+            lines.append(f"Reference, {_line(title, 60)}: {shown}")
     return clipped("\n".join(lines), _LONGEST_HEADER) + "\n"
+
+
+def _ending(trace: Trace) -> list[str]:
+    """The end of the last turn, where an answer or the reason for stopping stands."""
+    if not trace.turns:
+        return []
+    turn = trace.turns[-1]
+    cut = "…" if len(turn.text) > _LONGEST_ENDING else ""
+    text = " ".join(turn.text[-_LONGEST_ENDING:].split())
+    return [f"Ends in turn {len(trace.turns) - 1}, {_line(heading_of(turn))}: {cut}{text}"]
+
+
+def _expected_outputs(trace: Trace, listed: str) -> list[str]:
+    """Whether an agent told the user each, whatever the case and the commas, as τ-bench checks it."""
+    told = [
+        (number, turn.text.lower().replace(",", ""))
+        for number, turn in enumerate(trace.turns)
+        if turn.kind == "message" and turn.speaker.lower() != "user"
+    ]
+    lines = ["Expected outputs:"]
+    for line in listed.splitlines()[:_MOST_ACTIONS]:
+        output = line.removeprefix("- ")
+        turns = [number for number, text in told if output.lower().replace(",", "") in text]
+        lines.append(f"  {_value(output)}: {f'stands in turns {_numbers(turns)}' if turns else 'never said'}")
+    return lines
 
 
 def _errors(trace: Trace) -> list[str]:
@@ -48,7 +80,9 @@ def _errors(trace: Trace) -> list[str]:
     ]
     told = {turn for group in groups[:_MOST_ERRORS] for turn in group.turns}
     if others := [turn for turn in failed_turns(trace.turns, trace.structure) if turn not in told]:
-        lines.append(f"  {'Others' if lines else 'They'} show in turns {_numbers(others)}")
+        error = ERROR.search(trace.turns[others[0]].text)
+        first = f", first: {_line(error[0].strip().splitlines()[-1])}" if error else ""
+        lines.append(f"  {'Others' if lines else 'They'} show in turns {_numbers(others)}{first}")
     return ["Errors, with # for an id or a number:", *lines] if lines else []
 
 
@@ -61,9 +95,14 @@ def _expected_against_actual(parsed: ParsedTrace) -> list[str]:
         return []
     checks, unanswered = expected.compare(parsed.expected, parsed.trace.structure.calls)
     lines = []
-    for check in checks:
+    made = {(check.action.tool, check.action.arguments) for check in checks if check.status == "matched"}
+    for check in sorted(checks, key=lambda check: expected.only_reads(check.action.tool)):
         if check.call is None:
-            lines.append(f"  missing: {_value(f'{check.action.tool} {check.action.arguments}')}")
+            status = (
+                "made less often than expected" if (check.action.tool, check.action.arguments) in made else "missing"
+            )
+            look_up = " (a look-up)" if expected.only_reads(check.action.tool) else ""
+            lines.append(f"  {status}{look_up}: {_value(f'{check.action.tool} {check.action.arguments}')}")
         elif check.status == "different" or check.call.error:
             differences = "; ".join(
                 f"{_line(name)} expected {_value(wanted)}, was {_value(given)}"
@@ -75,10 +114,11 @@ def _expected_against_actual(parsed: ParsedTrace) -> list[str]:
         if not expected.only_reads(call.tool):
             status = "unexpected, and failed" if call.error else "unexpected"
             lines.append(f"  {status}, turn {call.turn}: {_value(f'{call.tool} {call.arguments}')}")
-    matched = sum(check.status == "matched" for check in checks)
+    matched = [check.call for check in checks if check.call and check.status == "matched"]
+    failed = f", but {failures} of those failed" if (failures := sum(bool(call.error) for call in matched)) else ""
     more = [f"  … and {len(lines) - _MOST_ACTIONS:,} more"] if len(lines) > _MOST_ACTIONS else []
     return [
-        f"Expected against actual: {matched} of {count(len(checks), 'action')} matched.",
+        f"Expected against actual: {len(matched)} of {count(len(checks), 'action')} matched{failed}.",
         *lines[:_MOST_ACTIONS],
         *more,
     ]
@@ -119,7 +159,8 @@ def _reader_folds(trace: Trace) -> list[Folds]:
             if prompted[listener] == prompted[turn.text] == 1:
                 folds[number] = Folds()
         elif folds[number].seen and not _is_copy(folds[number], turns, number):
-            folds[number] = replace(folds[number], whole="", seen=list(_outside_code(turn, folds[number].seen)))
+            seen = [run for run in _outside_code(turn, folds[number].seen) if run.end - run.start >= _SHORTEST_FOLD]
+            folds[number] = replace(folds[number], whole="", seen=seen)
     return folds
 
 

@@ -8,7 +8,7 @@ from masft_core.formats.messages import turns_of
 from masft_core.formats.messages.conversation import LOG
 from masft_core.formats.messages.values import dig, first, mapping, readable, records, sequence, word
 from masft_core.formats.readers.runs import expected_actions, head, make_run, named_apart, outcome_of
-from masft_core.formats.structure.expected import ACTIONS_TITLE, NO_ACTIONS
+from masft_core.formats.structure.expected import ACTIONS_TITLE, NO_ACTIONS, OUTPUTS_TITLE
 from masft_core.model import Turn
 
 
@@ -49,7 +49,7 @@ def _run(result: dict[str, Any], task: dict[str, Any], setup: Any) -> Run:
     actions = task.get("actions", dig(task, "evaluation_criteria", "actions"))
     reference = {
         ACTIONS_TITLE: NO_ACTIONS if actions == [] else actions,
-        "Expected outputs": task.get("outputs") or dig(task, "evaluation_criteria", "communicate_info"),
+        OUTPUTS_TITLE: task.get("outputs") or dig(task, "evaluation_criteria", "communicate_info"),
         "Expected behaviour": dig(task, "evaluation_criteria", "nl_assertions"),
         # τ²-bench keeps the agent's prompt out of the messages.
         "Policy": result.get("policy") or dig(setup, "environment_info", "policy"),
