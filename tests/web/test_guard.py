@@ -37,7 +37,6 @@ EVERY = [*OURS, *(("GET", path) for path in PAGES + STREAMLITS), ("PUT", "/_stco
 
 # Anything but these and the reports must be for leads. Adding a name means having checked it against the policy.
 OPEN_TO_ANNOTATORS = """
-    errors_of run_as_on_page
     accept_hits agreement_overview agreement_trend align_runs apply_changes call_notes confused_modes
     confused_traces content_version count_in_several_files count_tagged count_traces count_without_reference
     counted_labels data_version describe_basis diff_turns differences_beside disputes errors_of filter_choices
