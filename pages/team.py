@@ -27,25 +27,23 @@ links: dict[str, str] = st.session_state.setdefault(LINKS, {})
 
 
 def invite(name: str, role: str) -> None:
-    if name not in links:
-        links[name] = server.url + session.call(team.invite, name, role)
+    links[name] = server.url + session.call(team.invite, name, role)
     st.session_state.pop(TO_REPLACE, None)
+
+
+def replace_link(name: str, role: str) -> None:
+    """A second click finds the question answered."""
+    if st.session_state.get(TO_REPLACE) == name:
+        invite(name, role)
 
 
 def forget(name: str) -> None:
     links.pop(name, None)
 
 
-def revoke(name: str) -> None:
-    session.call(team.revoke, name)
-    forget(name)
-
-
 def submit() -> None:
     """A callback, which a second click cannot cut short. That click then finds its link made."""
     name = team.known_name(server.workspace.store, st.session_state["invited_name"])
-    if name in links:
-        return
     if any(member["name"] == name for member in session.call(team.members)) and name != session.actor.name:
         st.session_state[TO_REPLACE] = name
     else:
@@ -64,9 +62,12 @@ if again := st.session_state.get(TO_REPLACE):
             f"**{shell.plain(again)}** has a link already. A new one, as {role}, ends it and signs them out.",
             width="stretch",
         )
-        st.button("Replace their link", type="primary", on_click=invite, args=(again, role))
+        st.button("Replace their link", type="primary", on_click=replace_link, args=(again, role))
         st.button("Keep it", on_click=st.session_state.pop, args=(TO_REPLACE, None))
-for name, link in links.items():
+for name, link in list(links.items()):
+    if not team.invited_name(server.workspace, link.rpartition("token=")[2]):
+        forget(name)  # It was revoked or replaced, here or elsewhere.
+        continue
     with st.container(border=True):
         with st.container(horizontal=True, vertical_alignment="center"):
             st.markdown(
@@ -85,4 +86,6 @@ for member in session.call(team.members):
         is_self = member["name"] == session.actor.name
         if st.button("Revoke", key=member["invitation_id"], disabled=is_self):
             question = f"**{shell.plain(member['name'])}** is signed out, and their link ends. Their labels stay."
-            shell.confirm("Revoke this link?", question, "Revoke it", partial(revoke, member["name"]))
+            shell.confirm(
+                "Revoke this link?", question, "Revoke it", partial(session.call, team.revoke, member["name"])
+            )

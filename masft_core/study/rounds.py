@@ -1,6 +1,6 @@
 """Rounds of independent annotation: drawing them, following them and ending them."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from itertools import count
 
@@ -194,14 +194,23 @@ def set_reference_hidden(ctx: Context, name: str, hidden: bool) -> None:
         history.record(tx, ctx.actor.name, "hide_reference", {"round": name, "hidden": hidden})
 
 
+def movable_statuses(annotator: str, known: Collection[str]) -> set[str]:
+    """The statuses of the traces that can be taken from somebody. `known` are the `known_people`."""
+    return {"waiting"} if annotator in known else {"waiting", "in_progress"}
+
+
 @operation(lead=True)
 def hand_over(ctx: Context, name: str, annotator: str, successor: str) -> int:
-    """Give the traces that somebody has not begun to another person, unless they have them too. Returns how many."""
+    """Give the traces that somebody has not begun to another person, unless they have them too. Returns how many.
+
+    Somebody who can no longer sign in gives up their begun traces too. Their unfinished reviews stay stored.
+    """
     if not (successor := "".join(assignable(ctx, [successor]))):
         raise MasftError("Name the annotator who takes over.")
+    movable = movable_statuses(annotator, known_people(ctx))
     with ctx.store.labels.transaction() as tx:
         _require_open(tx, name)
-        waiting = {item["trace_key"] for item in rounds.queue(tx, name, annotator) if item["status"] == "waiting"}
+        waiting = {item["trace_key"] for item in rounds.queue(tx, name, annotator) if item["status"] in movable}
         keys = sorted(waiting - {item["trace_key"] for item in rounds.queue(tx, name, successor)})
         if not keys:
             raise MasftError(f"{annotator} has no waiting trace that {successor} does not have already.")

@@ -3,6 +3,7 @@ from collections import Counter
 import pytest
 
 from masft_core.access.rounds import list_rounds
+from masft_core.access.team import invite, revoke
 from masft_core.access.traces import set_deleted
 from masft_core.errors import MasftError, NotAllowedError
 from masft_core.model import Span
@@ -92,6 +93,19 @@ def test_only_traces_not_yet_begun_are_handed_over(lead, team):
         lead.call(rounds.hand_over, "pilot", "b", "a")
     assert lead.call(rounds.hand_over, "pilot", "b", "c") == 2
     assert (queue(team["b"]), set(queue(team["c"]))) == ([ids[0]], set(ids[1:]))
+
+
+def test_a_revoked_persons_begun_trace_is_handed_over_and_their_work_stays(lead, team):
+    begun, done = (add_trace(lead, name) for name in ("begun", "done"))
+    for name in "bc":
+        lead.call(invite, name, "annotator")
+    lead.call(rounds.start_round, "pilot", Design(("b",), 2))
+    apply(team["b"], label_change(begun, LOOP))
+    finish(team["b"], done)
+    lead.call(revoke, "b")
+    assert lead.call(rounds.hand_over, "pilot", "b", "c") == 1
+    assert progress(lead) == {"b": {"finished": 1}, "c": {"waiting": 1}}
+    assert len(team["b"].call(read_reviews, begun).own.labels) == 1
 
 
 def test_a_round_with_work_in_it_is_never_discarded_or_reused(lead, team):

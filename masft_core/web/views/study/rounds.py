@@ -120,9 +120,11 @@ def _end(item: Round) -> None:
 
 @st.dialog("Hand traces over")
 def _hand_over(item: Round) -> None:
-    st.caption("For when somebody leaves or falls behind. Traces that they have begun stay theirs.")
-    annotator = st.selectbox("From", [name for name, statuses in item.progress.items() if "waiting" in statuses])
-    others = [name for name in shell.session().call(rounds.known_people) if name != annotator]
+    st.caption("For when somebody leaves or falls behind. Begun traces stay theirs, unless their link was revoked.")
+    people = shell.session().call(rounds.known_people)
+    busy = [name for name, statuses in item.progress.items() if rounds.movable_statuses(name, people) & set(statuses)]
+    annotator = st.selectbox("From", busy)
+    others = [name for name in people if name != annotator]
     successor = st.selectbox("To", others, index=None, accept_new_options=True, placeholder="Choose or type a name")
     if st.button("Hand over", type="primary", disabled=not (annotator and successor)):
         with shell.refusals():
@@ -142,7 +144,12 @@ def new_round(earlier: Sequence[Round]) -> None:
     available = session.call(rounds.pool_size, pool)
 
     columns = st.columns(3)
-    size = columns[0].number_input(f"Traces, of {available:,}", 1, value=max(1, min(20, available)), key="round_size")
+    # The usual size is a placeholder, so that it follows the choice above and a typed one stays.
+    usual = available if pool.same_as else min(20, available)
+    typed = columns[0].number_input(
+        f"Traces, of {available:,}", 1, value=None, placeholder=str(usual), key="round_size"
+    )
+    size = typed or usual
     per_trace = columns[1].number_input("Annotators a trace", 1, value=None, placeholder="All of them")
     seed = columns[2].number_input("Seed", 0, value=1, help="The same seed draws the same traces.")
     left, right = st.columns([1, 2], vertical_alignment="bottom")
