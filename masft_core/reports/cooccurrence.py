@@ -27,8 +27,8 @@ MEASURES = {
     "Count": "The number of traces with both.",
     "Jaccard": "Of the traces with either, the share with both.",
     "Conditional": "Of the traces with the row's failure, the share that also have the column's.",
-    "Lift": "How many times as often the two meet as they would by chance: red above 1, blue below.",
-    "Phi": "The correlation between the two: red where they go together, blue where they avoid each other.",
+    "Lift": "How many times as often the two meet as they would by chance: orange above 1, blue below.",
+    "Phi": "The correlation between the two: orange where they go together, blue where they avoid each other.",
 }
 _LIFT_RANGE = 2.0
 """Doublings of lift at which its colour is strongest."""
@@ -257,7 +257,7 @@ def order_map(table: pd.DataFrame, codebook: Codebook, *, mute: bool = True) -> 
                 )
             )
     caption = (
-        "Of the traces with spans of both, those in which the row's mode starts first: red if mostly, blue if seldom. "
+        "Of the traces with spans of both, those where the row's mode starts first: orange if mostly, blue if seldom. "
         f"* Beyond chance (q < {ALPHA}). Coming first is not the same as causing."
     )
     return Chart("Which comes first", _grid(cells, codes, codebook, "Row first", diverging=True), table, caption)

@@ -11,7 +11,7 @@ from scipy import stats
 from masft_core.access.selection import Selection
 from masft_core.dataframes import rows_of
 from masft_core.reports.charts import palette
-from masft_core.reports.charts.base import Chart, blank_figure, hover, named_rows, percent, safe, whole
+from masft_core.reports.charts.base import Chart, blank_figure, hover, named_rows, percent, safe, whole, wrapped
 from masft_core.reports.counting import tallies
 from masft_core.reports.counting.grouping import EVERYTHING
 from masft_core.reports.counting.population import load_population
@@ -21,6 +21,11 @@ from masft_core.runtime.operations import Context, operation
 from masft_core.text.plurals import count
 
 MOST_COLUMNS = 24
+NARROW_COLUMNS = 12
+"""As many as fit in half of a page."""
+_LETTERS_A_COLUMN = 4
+_MOST_BANDED = 2
+"""The bands of more groups would hide each other."""
 _MEASURES = {"pass_any": ("pass@k", "at least one of", "dot"), "pass_all": ("pass^k", "all of", "solid")}
 
 _CONFIGURATION = re.compile("config|variant", re.IGNORECASE)
@@ -78,6 +83,7 @@ def reliability_lines(table: pd.DataFrame) -> Chart:
         xaxis={"title_text": "k, the number of trials", "showgrid": False, "dtick": 1 + int(table["k"].max()) // 12},
         yaxis={"title_text": "Share of tasks", "tickformat": ".0%", "range": [0, 1.03]},
     )
+    has_bands = table["group"].nunique() <= _MOST_BANDED
     for index, (group, rows) in enumerate(table.groupby("group", sort=False)):
         colour = palette.series_colour(index)
         for column, (name, meaning, dash) in _MEASURES.items():
@@ -89,13 +95,16 @@ def reliability_lines(table: pd.DataFrame) -> Chart:
                 fill="toself",
                 fillcolor=palette.translucent(colour, 0.1),
                 hoverinfo="skip",
+                visible=has_bands,
                 showlegend=False,
             )
             title = name if group == EVERYTHING else f"{group}: {name}"
             figure.add_scatter(
                 x=rows["k"].tolist(),
                 y=shares.tolist(),
-                name=safe(title),
+                name=name if group == EVERYTHING else safe(group),
+                legendgroup=f"{index}" if group != EVERYTHING else column,
+                showlegend=group == EVERYTHING or dash == "solid",
                 mode="lines+markers",
                 line={"color": colour, "dash": dash},
                 hovertext=[
@@ -108,7 +117,9 @@ def reliability_lines(table: pd.DataFrame) -> Chart:
                 ],
                 hoverinfo="text",
             )
-    caption = "pass^k: all k succeed. pass@k: at least one does. Bands: 95%."
+    caption = "Solid, pass^k: all k succeed. Dotted, pass@k: at least one does."
+    if has_bands:
+        caption += " Bands: 95%."
     if table["tasks"].nunique() > 1:
         caption += " Each k counts only the tasks with that many runs."
     return Chart("Reliability", figure, table, caption)
@@ -154,6 +165,12 @@ def repeated_runs(ctx: Context, selection: Selection, by: str | None, groups: Se
     return runs[["row", "task", "group", "position", "trace_id", "name", "outcome"]]
 
 
+def is_wide(runs: pd.DataFrame) -> bool:
+    """Whether the grid of these runs needs the whole width of a page."""
+    sizes = runs.groupby("group", observed=True)["position"].max() + 1
+    return len(sizes) > 2 or int(sizes.sum()) > NARROW_COLUMNS
+
+
 def trial_grid(runs: pd.DataFrame) -> Chart:
     """A row for each task and a square for each run. A click carries the trace's id."""
     sizes = runs.groupby("group", observed=True)["position"].max() + 1
@@ -161,10 +178,19 @@ def trial_grid(runs: pd.DataFrame) -> Chart:
     starts = ((sizes + 0.6).cumsum() - sizes - 0.6).to_dict()
     drawn = runs[runs["position"] < runs["group"].map(sizes).astype(int)]
     tasks = runs.drop_duplicates("row")["task"]
-    xaxis = {"showgrid": False, "side": "top", "range": [-0.6, max(12, max(starts.values()) + sizes.iloc[-1])]}
+    xaxis = {
+        "showgrid": False,
+        "side": "top",
+        "range": [-0.6, max(NARROW_COLUMNS, max(starts.values()) + sizes.iloc[-1])],
+    }
     xaxis["tickvals"] = [starts[group] + (size - 1) / 2 for group, size in sizes.items()]
-    xaxis["ticktext"] = ["Trials" if group == EVERYTHING else safe(group, 24) for group in sizes.index]
-    figure = blank_figure(26 * len(tasks) + 50, xaxis=xaxis, **named_rows([whole(task) for task in tasks]))
+    names = [
+        "Trials" if group == EVERYTHING else wrapped(group, _LETTERS_A_COLUMN * size) for group, size in sizes.items()
+    ]
+    xaxis |= {"ticktext": names, "tickangle": 0}
+    heading = 16 * max(text.count("<br>") for text in names)
+    figure = blank_figure(26 * len(tasks) + 50 + heading, xaxis=xaxis, **named_rows([whole(task) for task in tasks]))
+    figure.layout.meta = {**figure.layout.meta, "wide": is_wide(runs)}
     figure.add_scatter(
         x=[starts[run.group] + run.position for run in rows_of(drawn)],
         y=(drawn["row"] - runs["row"].min()).tolist(),

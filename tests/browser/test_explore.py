@@ -1,5 +1,7 @@
 """From a figure to the passage behind it, and out to files."""
 
+from urllib.parse import unquote
+
 import pytest
 from playwright.sync_api import expect
 
@@ -102,6 +104,19 @@ def test_a_chart_saves_as_a_table_and_as_images(page, study):
     image = saved("SVG").decode()
     assert all(text in image for text in ("Success rate", "Share of runs that succeeded", "2 of 2 traces", "95%"))
     assert saved("PNG").startswith(b"\x89PNG")
+
+
+@pytest.mark.thorough
+def test_a_pdf_of_one_column_holds_all_of_its_text(page, study):
+    page.goto(f"{study.url}/compare?by=system")
+    expect(page.locator(".barlayer").first).to_be_attached()
+    page.get_by_role("button", name="PDF").first.click()
+    image = page.frame_locator("#masft-print").locator("img").get_attribute("src")
+    page.goto("about:blank")
+    page.set_content(f'<body style="margin: 0">{unquote(image.partition(",")[2])}')
+    expect(page.get_by_text("Percentage points, against")).to_be_visible()
+    boxes = page.locator("text").evaluate_all("all => all.map(text => text.getBoundingClientRect().toJSON())")
+    assert min(box["left"] for box in boxes) >= 0 and max(box["right"] for box in boxes) <= 400
 
 
 @pytest.mark.thorough

@@ -6,6 +6,7 @@ const LINE = 16;
 const EDGE = 16;
 const COLUMN = { pixels: 400, mm: 85 };
 const TWO_COLUMNS_MM = 175;
+const WIDE_PLOT = 720;
 
 /** @typedef {{ chart: string, file: string, title: string, notes: string[], clickable: boolean }} ChartData */
 
@@ -62,17 +63,23 @@ function save(chart, format, { file, title, notes }) {
 
   const hasScale = chart.data.some((marks) => marks.colorbar);
   // In one column there is no room for names beside their rows, so they go above. A grid needs both columns.
-  const isNarrow = format === "pdf" && !chart.data.some((marks) => marks.type === "heatmap");
+  const isNarrow = format === "pdf" && !layout.meta?.wide && !chart.data.some((marks) => marks.type === "heatmap");
   const left = !names ? l + EDGE : isNarrow ? EDGE : widest(names) + 2 * EDGE;
   const right = r + EDGE + (hasScale ? 110 : 0);
-  const width = isNarrow ? COLUMN.pixels : Math.max(left + Math.max(w, 420) + right, 720);
+  const width = isNarrow
+    ? COLUMN.pixels
+    : Math.max(left + (layout.meta?.wide ? WIDE_PLOT : Math.max(w, 420)) + right, 720);
   const height = isNarrow && names ? h * 1.5 : h;
   if (isNarrow && names) putNamesAbove(layout, names, h / names.length);
   const keys =
     isNarrow && layout.showlegend ? chart.data.filter((marks) => marks.name && marks.showlegend !== false).length : 0;
   const line = new RegExp(`\\S.{0,${Math.floor(width / 6.4)}}(?=\\s|$)|\\S+`, "g");
   const lines = notes.flatMap((note) => note.match(line) ?? []);
-  const [top, bottom] = [(keys ? 20 * keys : t) + 48, b + LINE * lines.length + 2 * EDGE];
+  // Beside its notes a narrow plot is shorter than its axis title, which then starts at the edge of the page.
+  const axisLines = isNarrow && names ? (layout.xaxis.title?.text?.match(line) ?? []) : [];
+  if (axisLines.length) layout.xaxis.title.text = "";
+  const below = b + LINE * Math.max(0, axisLines.length - 1);
+  const [top, bottom] = [(keys ? 20 * keys : t) + 48, below + LINE * lines.length + 2 * EDGE];
   const corner = { xref: "paper", yref: "paper", x: 0, xanchor: "left", xshift: EDGE - left, yanchor: "top" };
   /** @param {string} text @param {number} y @param {number} yshift @param {number} size */
   const words = (text, y, yshift, size) => ({ ...corner, text, y, yshift, font: { size }, showarrow: false });
@@ -85,7 +92,8 @@ function save(chart, format, { file, title, notes }) {
     annotations: [
       ...(layout.annotations ?? []),
       words(`<b>${escaped(title)}</b>`, 1, top - EDGE, 16),
-      ...lines.map((text, index) => words(escaped(text), 0, -b - EDGE - LINE * index, 11)),
+      ...axisLines.map((/** @type {string} */ text, /** @type {number} */ at) => words(text, 0, -LINE * (2 + at), 12)),
+      ...lines.map((text, index) => words(escaped(text), 0, -below - EDGE - LINE * index, 11)),
     ],
   });
   const data = chart.data.map((marks) => ({

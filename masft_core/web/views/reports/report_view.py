@@ -117,4 +117,5 @@ def show_table(table: pd.DataFrame, title: str = "The numbers") -> None:
         if (form := url_state.segments("Form", forms, f"form-{url_state.slug(title)}")) == "table":
             st.dataframe(shown, hide_index=True, column_config=decimals, placeholder="")
         else:
-            st.code((typeset.latex if form == "latex" else typeset.markdown)(shown), form, height=360)
+            text = typeset.latex(typeset.for_a_paper(shown)) if form == "latex" else typeset.markdown(shown)
+            st.code(text, form, height=360)

@@ -5,7 +5,7 @@ from collections.abc import Collection
 import streamlit as st
 
 from masft_core.reports.counting.grouping import EVERYTHING
-from masft_core.reports.trials import reliability_lines, repeated_runs, trial_grid
+from masft_core.reports.trials import is_wide, reliability_lines, repeated_runs, trial_grid
 from masft_core.review.side_by_side import siblings_of
 from masft_core.web.frame import shell, url_state
 from masft_core.web.frame.charts import show_chart
@@ -19,7 +19,7 @@ def trials(view: ReportView, by: str | None, groups: Collection[str] = (EVERYTHI
     runs = shell.session().call(repeated_runs, view.selection, by, list(groups))
     if runs.empty:
         return False
-    left, right = st.columns(2, gap="large")
+    left, right = (st.container(), st.container()) if is_wide(runs) else st.columns(2, gap="large")
     with left:
         slot, shown = st.container(), url_state.page_of(int(runs["row"].max()) + 1, TASKS_A_PAGE)
         grid = trial_grid(runs[runs["row"].between(shown.start, shown.stop - 1)])
