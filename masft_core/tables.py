@@ -137,6 +137,8 @@ TABLES = {
     ),
 }
 # fmt: on
+LABEL_TABLES = ("labels", "matrix", "reviews", "attributions")
+"""The tables that an import of labels takes back."""
 
 
 def schema_of(name: str) -> "pa.Schema":

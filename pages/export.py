@@ -3,12 +3,22 @@
 import streamlit as st
 
 from masft_core.masking.options import NO_MASKING
-from masft_core.tables import TABLES
+from masft_core.tables import LABEL_TABLES, TABLES
 from masft_core.web.frame import filters, shell, url_state
 from masft_core.web.frame.masking import choose_masking
 from masft_core.web.views import downloads, sql_editor
 
 FORMAT_NAMES = {"csv": "CSV", "jsonl": "JSONL", "parquet": "Parquet", "xlsx": "Excel"}
+
+
+def way_back(name: str) -> str:
+    if name in LABEL_TABLES:
+        return f"Can be imported again, as labels. Take all of {', '.join(LABEL_TABLES)} to restore whole reviews."
+    if name == "turns":
+        return "Can be imported again, as traces."
+    if name == "traces":
+        return "Can be imported again, together with Turns, which has the transcripts."
+    return "Cannot be imported again. To move all of a project, use Whole study."
 
 
 @shell.refusals()
@@ -28,6 +38,7 @@ def one_table() -> None:
                 widget=st.checkbox,
                 help="Starts the file with a byte order mark, without which Excel misreads accents.",
             )
+        st.caption(way_back(name))
         downloads.draw(name, selection, file_format, bom, masking, button)
 
 

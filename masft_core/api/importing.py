@@ -159,7 +159,8 @@ class ImportMethods(ProjectBase):
 
     def reread(self, *, dry_run: bool = False, plugin: Paths | None = None) -> "pd.DataFrame":
         """Reads the stored source files again. Returns a row for each trace: `trace_id, name, result` (`cut anew`,
-        `joined`, `unchanged` or `left as it was`)`, turns_before, turns_after, joined_into, detail, renamed`.
+        `joined`, `unchanged` or `left as it was`)`, turns_before, turns_after, joined_into, detail, renamed,
+        in_the_way`.
 
         `detail` and `renamed` also give warnings.
         """

@@ -351,7 +351,7 @@ class Follower(ReviewMover):
                 turn = self.turn(span.start_turn)
                 if len(found := self.new.matches(unescaped(quote).strip(), range(turn, turn + 1))) == 1:
                     return found[0]
-        raise UnplacedError(f"the passage “{_shortened(quote)}” has no certain place")
+        raise UnplacedError(f"the passage “{_shortened(quote)}” in turn {span.start_turn} has no certain place")
 
     def turn(self, turn: int) -> int:
         """The turn in which an old turn's text begins."""

@@ -12,6 +12,7 @@ from masft_core.errors import MasftError, NotFoundError, StorageError
 from masft_core.runtime.operations import Context, operation
 from masft_core.runtime.workspace import WAIT_SECONDS, once_free, read_server_note, take_lock
 from masft_core.store import files
+from masft_core.store.database import Database
 from masft_core.store.files import BACKUP_FOLDER, CONTENT_FILE, LABELS_FILE
 from masft_core.store.safety import backups, restoring
 from masft_core.store.safety.backups import Backup
@@ -47,7 +48,24 @@ def _require_replaceable(target: Path) -> None:
     raise MasftError(f"{target} exists and is not a backup, so it is not replaced. Choose another name.")
 
 
+def _is_half_made(folder: Path) -> bool:
+    """Whether the folder has the beginnings of a project, and no sign that it ever held anything."""
+    content, labels = folder / CONTENT_FILE, folder / LABELS_FILE
+    later = (labels, folder / files.COMMIT_COUNT_FILE, folder / files.INCOMING_FOLDER)
+    if any(path.exists() for path in later) or files.logs_of(labels) or backups.of_project(folder):
+        return False
+    if not content.exists():
+        return any(folder.glob(f"{CONTENT_FILE}.partial*"))
+    with suppress(StorageError), Database(content, mode="read") as database:
+        return not database.value("SELECT count(*) FROM contents")
+    return False
+
+
 def check(folder: Path) -> CheckResult:
+    if _is_half_made(folder):
+        raise NotFoundError(
+            f"The making of the project in {folder} was interrupted before it held anything. Run the import again."
+        )
     require_project(folder)
     try:
         lock = take_lock(folder)

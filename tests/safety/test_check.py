@@ -4,7 +4,7 @@ import pytest
 
 from masft_core.access.traces import set_deleted
 from masft_core.runtime.workspace import Workspace
-from masft_core.store import schema
+from masft_core.store import schema, versions
 from masft_core.store.database import Database
 from masft_core.store.files import CONTENT_FILE, LABELS_FILE
 from tests.safety.projects import DAMAGE, bytes_of, exported, rows, tamper
@@ -20,6 +20,18 @@ def test_a_sound_project_passes_and_is_not_touched(project, command):
 def test_no_project_is_made_where_there_is_none(name, command, tmp_path):
     assert "There is no" in command(name, expect=1).err
     assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize("made", [[], [CONTENT_FILE]])
+def test_a_project_whose_making_was_interrupted_only_needs_the_import_again(command, original, tmp_path, made):
+    (folder := tmp_path / "project").mkdir()
+    for name in made:
+        versions.create(folder / name, "id")
+    (folder / f"{LABELS_FILE if made else CONTENT_FILE}.partial").write_bytes(b"half")
+    said = command("check", expect=1)
+    assert "Run the import again" in said.err and "damaged" not in said.out + said.err
+    command("import", original / "files")
+    assert "Traces: 3." in command("check").out
 
 
 @pytest.mark.parametrize("damage", DAMAGE)

@@ -14,6 +14,14 @@ from masft_core.store.labels.remarks import StoredDecision
 from masft_core.store.labels.traces import TraceRow
 
 
+class WorkInTheWayError(UnplacedError):
+    """Its message may be shown to somebody who is blind on the trace. `which` says whose work it is, and where."""
+
+    def __init__(self, message: str, which: str) -> None:
+        super().__init__(message)
+        self.which = which
+
+
 @dataclass
 class StoredPiece:
     """A stored trace, and all the work on it."""
@@ -88,9 +96,9 @@ def _review(follower: Follower, review: Review, trace_id: str) -> Review:
     try:
         return follower.review(review, trace_id)
     except UnplacedError as error:
-        # The report goes to leads who may be blind on this trace, so it says neither whose work it is nor where.
         kind = "a machine's suggestion" if review.source in MACHINE_SOURCES else "somebody's span or cause"
-        raise UnplacedError(f"{kind} has no certain place in the new turns") from error
+        which = f"In the review by {review.annotator}, {error}."
+        raise WorkInTheWayError(f"{kind} has no certain place in the new turns", which) from error
 
 
 def _versions(adjudication: Review, reviews: Sequence[Review]) -> list[tuple[str, str]]:

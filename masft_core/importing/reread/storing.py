@@ -11,9 +11,10 @@ from dataclasses import dataclass, replace
 import orjson
 from pydantic import TypeAdapter
 
+from masft_core.access import policy
 from masft_core.importing.labels.merging.undo import ImportChanges
 from masft_core.importing.reread.facts import with_facts
-from masft_core.importing.reread.moving import Moved, StoredPiece, moved
+from masft_core.importing.reread.moving import Moved, StoredPiece, WorkInTheWayError, moved
 from masft_core.importing.reread.values import RereadRow, RereadRun
 from masft_core.model import ParsedTrace, Turn, now
 from masft_core.review.span_mapping import UnplacedError
@@ -37,6 +38,7 @@ class _Run:
     work: Moved | None = None
     """None if the turns stay."""
     refusal: str = ""
+    in_the_way: str = ""
     is_outcome_set: bool = False
 
     @property
@@ -101,6 +103,7 @@ def _plan_moves(store: Store, runs: list[_Run], by_plugins: set[int]) -> None:
             run.work = moved(run.pieces, run.reading.trace.turns)
         except UnplacedError as error:
             run.refusal = f"{str(error)[0].upper()}{str(error)[1:]}."
+            run.in_the_way = error.which if isinstance(error, WorkInTheWayError) else ""
 
 
 def _keep_times(run: _Run) -> None:
@@ -214,7 +217,7 @@ def _rows(run: _Run) -> list[RereadRow]:
     work = run.work or Moved()
     for row in rows:
         if run.refusal:
-            row.result, row.detail = "left as it was", run.refusal
+            row.result, row.detail, row.in_the_way = "left as it was", run.refusal, run.in_the_way
         elif run.work:
             row.result, row.turns_after = "cut anew", len(run.reading.trace.turns)
             if len(rows) > 1:
@@ -247,3 +250,12 @@ def note_other_files(ctx: Context, readings: Sequence[ParsedTrace]) -> None:
         traces.note_outcome_conflicts(
             tx, {row.trace_key for row, r in pairs if len({row.outcome, r.trace.outcome} - {"unknown"}) > 1}
         )
+
+
+@operation(lead=True)
+def as_seen(ctx: Context, rows: Sequence[RereadRow]) -> list[RereadRow]:
+    """The rows of a report, which any lead may open, without the spans that would end the actor's blindness."""
+    view, keys = policy.visibility_of(ctx), traces.find_keys(ctx.store, [row.trace_id for row in rows])
+    unrevealed = view.unrevealed
+    shown = {name for name, key in keys.items() if view.alone or (view.may_reveal(key) and key not in unrevealed)}
+    return [row if row.trace_id in shown else replace(row, in_the_way="") for row in rows]

@@ -34,10 +34,12 @@ class RereadRow:
     """Why it stays as it was, or what somebody should look at."""
     renamed: str = ""
     """The blamed agents that have another name in the new turns."""
+    in_the_way: str = ""
+    """The span or cause for which it stays as it was, and whose that is."""
 
     @property
     def remarks(self) -> str:
-        return f"{self.detail} {self.renamed}".strip()
+        return " ".join(filter(None, (self.detail, self.in_the_way, self.renamed)))
 
 
 @dataclass

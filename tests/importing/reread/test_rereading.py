@@ -12,6 +12,7 @@ from masft_core.formats.pipeline import ReadOptions
 from masft_core.importing.labels import LabelOptions, import_files, undo_label_import
 from masft_core.importing.reread.rereading import reread
 from masft_core.importing.reread.sources import count_due
+from masft_core.importing.reread.storing import as_seen
 from masft_core.importing.traces.files import import_traces
 from masft_core.model import Span
 from masft_core.review.editing import apply_changes
@@ -103,6 +104,9 @@ def test_a_trace_stays_if_a_span_has_no_place_or_a_pattern_cut_it_and_a_renamed_
     assert "no certain place" in report.rows[0].detail and "turn pattern" in report.rows[2].detail
     assert "“bot”" in report.rows[1].renamed and "“B”" in report.rows[1].renamed
     assert places(lead) == ([(0, 2, 0, 8)], [1]) and not lead.call(count_due)
+    assert "by ann, the passage “header” in turn 0" in lead.call(as_seen, report.rows)[0].remarks
+    lead.call(rounds.start_round, "pilot", rounds.Design((lead.actor.name,), 3, 1, pool=rounds.Pool(unused=False)))
+    assert lead.call(as_seen, report.rows)[0].remarks == report.rows[0].detail and "header" not in report.rows[0].detail
 
 
 def test_what_a_page_or_a_machine_made_on_the_old_turns_lands_on_the_same_text(lead, ann, trace_id):

@@ -7,9 +7,9 @@ from masft_core.exporting.study_archive import layout
 from masft_core.formats.files.sheets import column_key
 from masft_core.importing.labels.reading.trace_finder import is_index
 from masft_core.store.labels.copying import COPIED
-from masft_core.tables import TABLES
+from masft_core.tables import LABEL_TABLES, TABLES
 
-_RESTORED = ("labels", "matrix", "reviews", "attributions", "traces")
+_RESTORED = (*LABEL_TABLES, "traces")
 _WITH_TRACES = "It comes with the traces: bring in their files, or a study's zip, with `masft import`."
 _WITH_STUDY = "It comes with a whole study: export one with `masft export study`, and give the zip to `masft import`."
 _ADVICE = {

@@ -7,6 +7,7 @@ import streamlit as st
 
 from masft_core.importing.jobs import REREADING
 from masft_core.importing.reread.sources import count_due
+from masft_core.importing.reread.storing import as_seen
 from masft_core.importing.reread.values import RereadReport
 from masft_core.text.plurals import agree
 from masft_core.web.frame import jobs, shell, url_state
@@ -69,7 +70,8 @@ def _show(report: RereadReport, when: str) -> None:
         st.metric("Left as they were", f"{report.counts['left as it was']:,}", border=True)
     if rows := report.listed + [row for row in report.rows if row.result != "unchanged" and not row.remarks]:
         records = [
-            asdict(row) | {"detail": row.remarks, "link": f"/review?trace={row.trace_id}"} for row in rows[:MOST_ROWS]
+            asdict(row) | {"detail": row.remarks, "link": f"/review?trace={row.trace_id}"}
+            for row in shell.session().call(as_seen, rows[:MOST_ROWS])
         ]
         looks = {
             "Look at": st.column_config.TextColumn(width="large"),
