@@ -36,9 +36,15 @@ question = views.AgreementView(selection, after_reveal, shell.session().call(get
 with st.spinner("Comparing reviews …"):
     overview = question.ask(agreement_overview)
 basis = f"{count(overview.shared_traces, 'shared trace')} and {count(overview.compared, 'annotator')}."
-when = "as they stand now, so not all are independent" if after_reveal else "as they stood before any reveal"
+when = (
+    "as they stand now, so not all are independent"
+    if after_reveal
+    else "as they stood before anybody saw others' labels"
+)
 late = (
-    f" Left out, as finished only after a reveal: {count(overview.not_blind, 'review')}." if overview.not_blind else ""
+    f" Left out, as finished only after seeing others' labels: {count(overview.not_blind, 'review')}."
+    if overview.not_blind
+    else ""
 )
 few = " With so few traces the intervals are too narrow." if 0 < overview.shared_traces < FEW_TRACES else ""
 header.caption(f"{basis} Finished reviews only, {when}.{late}{few}")

@@ -29,6 +29,9 @@ def together(view: ReportView, level: str) -> None:
     if not table["n"].any():
         shell.empty_state("No pairs yet", "No trace has a verdict on two of these.")
         return
+    if not table["both"].any():
+        shell.empty_state("No two occur together", "No trace has more than one of these.")
+        return
     say(sentences.strongest_link(table, view.basis.codebook))
     view.show(pair_map(table, view.basis.codebook, measure, level=level, within=stratum, mute=mute))
     show_table(table)

@@ -40,23 +40,24 @@ def draw(chart: Chart, *, hint: str = "", clickable: bool = False) -> tuple[str,
 
 
 def measures(row: Any) -> None:
-    def share(column: Any, label: str, name: str, meaning: str, missing: str) -> None:
-        n = row[f"{name}_n"]
-        basis = missing if not n else f"median of {count(n, 'trace')}" if row["n"] > 1 else "this trace"
+    columns = iter(st.columns(4))
+
+    def share(label: str, name: str, meaning: str) -> None:
+        if not (n := row[f"{name}_n"]):
+            return
+        basis = f"median of {count(n, 'trace')}" if row["n"] > 1 else "this trace"
         if name == "hub" and pd.notna(row["hub"]):
             basis = f"{shell.plain(row['hub'])} · {basis}"
-        value = percent(row[f"{name}_share"]) if n else "–"
-        column.metric(label, value, help=meaning, delta_description=basis, border=True)
+        next(columns).metric(label, percent(row[f"{name}_share"]), help=meaning, delta_description=basis, border=True)
 
-    shape, hub, repeated, overlap = st.columns(4)
     basis = f"{percent(row['shape_share'])} of {count(row['n'], 'trace')}" if row["n"] > 1 else "this trace"
-    shape.metric("Shape", row["shape"].capitalize(), help=SHAPES[row["shape"]], delta_description=basis, border=True)
-    through = "Through the hub" if pd.notna(row["hub"]) else "Through the busiest agent"
-    share(hub, through, "hub", "Messages that the busiest agent sends or receives", "needs three agents")
-    share(repeated, "Repeated text", "repeated", "Text in lines that an earlier turn already had", "no text")
-    share(
-        overlap, "Overlap in time", "overlap", "Working time shared by two or more agents", "needs start and end times"
+    next(columns).metric(
+        "Shape", row["shape"].capitalize(), help=SHAPES[row["shape"]], delta_description=basis, border=True
     )
+    through = "Through the hub" if pd.notna(row["hub"]) else "Through the busiest agent"
+    share(through, "hub", "Messages that the busiest agent sends or receives")
+    share("Repeated text", "repeated", "Text in lines that an earlier turn already had")
+    share("Overlap in time", "overlap", "Working time shared by two or more agents")
 
 
 def show_turn(trace_id: str, number: int, turn: Turn) -> None:
@@ -120,14 +121,14 @@ if volume.empty:
     stop("Nobody speaks", "These traces hold no messages, thoughts or tool calls.")
 if chosen:
     timeline(chosen)
-left, right = st.columns(2, gap="large")
-with left:
-    if len(traffic):
+if len(traffic):
+    left, right = st.columns(2, gap="large")
+    with left:
         if clicked := draw(graph(traffic), clickable=True, hint="Click an agent or an arrow to read those turns."):
             url_state.open_drawer(*clicked)
-    else:
-        st.info("No message goes from one speaker to another.")
-with right:
+    with right:
+        draw(volume_bars(volume))
+else:
     draw(volume_bars(volume))
 *names_clicked, last = url_state.drawer_values() or [""]
 if last == "turns" and len(names_clicked) in (1, 2):

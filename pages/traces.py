@@ -46,8 +46,8 @@ if picked_by:
 if table.empty:
     shell.empty_state("No trace matches these filters", "Remove a filter to see more.")
 elif query:
-    search_results.by_name(table, query)
-    search_results.draw(query, kind, narrowed, titles, rests_on_labels=bool(modes))
+    is_in_names = search_results.by_name(table, query)
+    search_results.draw(query, kind, narrowed, titles, rests_on_labels=bool(modes), is_in_names=is_in_names)
 elif (selection.called or selection.tool_error) and url_state.switch("List the calls, not the traces", "calls"):
     search_results.draw("", "calls", narrowed, titles, rests_on_labels=bool(modes))
 else:

@@ -132,6 +132,8 @@ def edit_traces(
     """Change what is given. A metadata key with an empty value is removed."""
     if outcome not in (None, *OUTCOMES):
         raise MasftError(f"An outcome is one of {', '.join(OUTCOMES)}.")
+    if any(value and not key.strip() for key, value in (meta or {}).items()):
+        raise MasftError("A metadata value needs a key, such as config. Nothing was changed.")
     keys = [traces.key_of(ctx.store, trace_id) for trace_id in trace_ids]
     with ctx.store.labels.transaction() as tx:
         rows = list(traces.read(tx, keys).values())

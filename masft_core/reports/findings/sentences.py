@@ -48,7 +48,7 @@ def finding_facts(finding: ModeFinding, scope: Scope) -> str:
     if finding.owed:
         text += f" Not yet checked for it: {finding.owed:,}."
     blamed = ", ".join(f"{agent} ({n:,})" for agent, n in finding.agents.items())
-    return f"{text} Laid on {blamed}." if blamed else text
+    return f"{text} Agents at fault: {blamed}." if blamed else text
 
 
 def strongest_link(cooccurrence: pd.DataFrame, codebook: Codebook) -> str:

@@ -20,6 +20,7 @@ from masft_core.importing.traces.files import ImportOptions
 from masft_core.importing.traces.path_pattern import pattern_offer, suggested_pattern
 from masft_core.text.plurals import count
 from masft_core.web.frame import shell
+from masft_core.web.frame.text import for_import_page
 
 _MAPPING_ROWS = (
     {"runs": "Runs, if it holds many", "messages": "Messages of a run", "speaker": "Speaker", "text": "Text"},
@@ -170,7 +171,7 @@ def _preview(entries: Sequence[Entry], options: ImportOptions, format_name: str)
     if result is None:
         st.caption("Choose a file to see its turns here.")
     elif not result.readings:
-        st.caption(shell.plain(f"{result.path}: {result.reason}"))
+        st.caption(shell.plain(f"{result.path}: {for_import_page(result.reason)}"))
     elif result.format != format_name:
         st.caption(shell.plain(f"This does not apply to {result.path}, which is read in the format “{result.format}”."))
     else:
@@ -178,7 +179,7 @@ def _preview(entries: Sequence[Entry], options: ImportOptions, format_name: str)
         how = "by your mapping" if options.mapping else "by your pattern" if options.turn_pattern else "as guessed"
         which = f"the first of {len(result.readings):,} runs in" if len(result.readings) > 1 else "the start of"
         said = f"{count(len(trace.turns), 'turn')} in {which} {result.path}, {how}. Outcome: {trace.outcome}."
-        st.caption(shell.plain(" ".join([said, *result.warnings[:3]])))
+        st.caption(shell.plain(for_import_page(" ".join([said, *result.warnings[:3]]))))
         rows = [(number, turn.speaker, turn.kind, turn.text[:300]) for number, turn in enumerate(trace.turns[:100])]
         table = pd.DataFrame(rows, columns=["Turn", "Speaker", "Kind", "Text"])
         st.dataframe(table, hide_index=True, height=240 if len(rows) > 6 else "auto")

@@ -17,6 +17,7 @@ from masft_core.text.plurals import count
 from masft_core.web.compat import UploadedFile
 from masft_core.web.frame import jobs, shell
 from masft_core.web.frame.queue import open_list
+from masft_core.web.frame.text import for_import_page
 from masft_core.web.views.importing import trace_options
 
 PLACES = ("Files and zips", "A folder", "A path on the server")
@@ -115,11 +116,11 @@ def _show(report: ImportReport, when: str) -> None:
         st.metric("Files refused", f"{counts['refused']:,}", border=True)
     refused = [row for row in report.rows if row.status == "refused"]
     for row in refused[:MOST_MESSAGES]:
-        st.error(shell.plain(f"{row.file}: {row.detail}"), icon=":material/block:")
+        st.error(shell.plain(f"{row.file}: {for_import_page(row.detail)}"), icon=":material/block:")
     if report.warnings:
         with st.expander(count(len(report.warnings), "warning"), expanded=True, icon=":material/warning:"):
             st.container(height=200 if len(report.warnings) > 4 else "content", border=False).text(
-                "\n".join(report.warnings[:1000])
+                "\n".join(map(for_import_page, report.warnings[:1000]))
             )
     trace_ids = list(dict.fromkeys(row.trace_id for row in report.rows if row.trace_id))
     if trace_ids and st.button("Review what was imported", type="primary", icon=":material/play_arrow:"):
@@ -134,6 +135,7 @@ def _show(report: ImportReport, when: str) -> None:
         "detail": "Why",
     }
     table = pd.DataFrame([asdict(row) for row in problems_first[:5000]], columns=list(headings))
+    table["detail"] = table["detail"].map(for_import_page)
     table = table[[name for name in headings if name == "file" or table[name].astype(bool).any()]]
     # The end of a path tells files apart, and a reason is for reading.
     table["file"] = table["file"].map(lambda name: name if len(name) <= 48 else f"…{name[-47:]}")

@@ -40,8 +40,8 @@ def search_box() -> tuple[str, TriageKind]:
     return query, kind
 
 
-def by_name(table: pd.DataFrame, query: str) -> None:
-    """Links to the traces that have the query in their name or metadata."""
+def by_name(table: pd.DataFrame, query: str) -> bool:
+    """Links to the traces that have the query in their name or metadata. Says whether there are any."""
     cells = table.filter(regex=r"^(name|trace_id|meta\..*)$")
     holds = cells.apply(lambda column: column.str.contains(query, case=False, regex=False, na=False))
     if len(found := table[holds.any(axis=1)]):
@@ -50,10 +50,17 @@ def by_name(table: pd.DataFrame, query: str) -> None:
             st.markdown(f"In the name or metadata of **{count(len(found), 'trace')}**:", width="content")
             for trace_id, name in zip(found["trace_id"], found["name"].head(_NAMED), strict=False):
                 st.page_link("pages/review.py", label=plain(name), query_params=query_of(Stop(trace_id), listed))
+    return not found.empty
 
 
 def draw(
-    query: str, kind: TriageKind, selection: Selection, modes: Mapping[str, str], *, rests_on_labels: bool
+    query: str,
+    kind: TriageKind,
+    selection: Selection,
+    modes: Mapping[str, str],
+    *,
+    rests_on_labels: bool,
+    is_in_names: bool = False,
 ) -> None:
     """`modes` has the titles of what a hit can be tagged with, by id."""
     session = shell.session()
@@ -78,7 +85,7 @@ def draw(
     if search_query.mode_id:
         _decide(search_query, open_ones, found)
     if not found.candidates:
-        _no_hits(found, kind)
+        _no_hits(found, kind, is_in_names)
         return
     shown = sorted(found.candidates, key=lambda one: not one.may_tag) if search_query.mode_id else found.candidates
     stops = [Stop(one.hit.trace_id, one.hit.turn, one.hit.start, one.hit.end) for one in shown]
@@ -101,9 +108,11 @@ def _title(one: Candidate, search_query: SearchQuery) -> str:
     return title
 
 
-def _no_hits(found: Triage, kind: TriageKind) -> None:
+def _no_hits(found: Triage, kind: TriageKind, is_in_names: bool) -> None:
     if found.accepted or found.rejected:
         shell.empty_state("No hit is left", "You have decided on them all.")
+    elif is_in_names:
+        st.caption("The transcripts themselves do not hold it.")
     elif kind in ("fuzzy", "ranked"):
         shell.empty_state("No match", "Try fewer words.")
     else:

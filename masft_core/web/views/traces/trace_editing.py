@@ -30,10 +30,11 @@ def _edit(chosen: pd.DataFrame) -> None:
     key = left.text_input("Metadata key").strip()
     value = right.text_input("Value", help="An empty value removes the key.")
     if st.button("Save", type="primary"):
-        meta = {key: value.strip()} if key else None
+        meta = {key: value.strip()} if key or value.strip() else None
         ids = chosen["trace_id"].tolist()
-        shell.session().call(edit_traces, ids, name=name.strip(), system=system.strip(), outcome=outcome, meta=meta)
-        st.rerun()
+        with shell.refusals():
+            shell.session().call(edit_traces, ids, name=name.strip(), system=system.strip(), outcome=outcome, meta=meta)
+            st.rerun()
 
 
 def _as_it_is(values: pd.Series) -> str:

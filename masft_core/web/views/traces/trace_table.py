@@ -120,9 +120,8 @@ def _grid(shown: pd.DataFrame, sorted_by: str, ascending: bool) -> tuple[list[in
         selection_mode=["multi-row", "single-cell", "single-column"],
         column_config={
             **titles,
-            "name": columns.TextColumn(
-                titles["name"], pinned=True, width=220, help="Click a name, or press Enter on its row"
-            ),
+            # Streamlit fades the text of a pinned column.
+            "name": columns.TextColumn(titles["name"], width=220, help="Click a name, or press Enter on its row"),
             "outcome": columns.MultiselectColumn(
                 titles["outcome"], options=list(OUTCOME_TITLES.values()), color=["green", "red", "gray"], width=105
             ),
