@@ -8,7 +8,7 @@ from masft_core.plugins import detector, reader
 if TYPE_CHECKING:
     from masft_core.api import Project
 
-__version__ = "1.2.0"
+__version__ = "1.3.0"
 __all__ = ["MasftError", "Project", "detector", "reader"]
 
 

@@ -108,12 +108,14 @@ class ExportMethods(ProjectBase):
         round: str | None = None,
     ) -> None:
         """Writes one run with its labels as [a page that needs nothing else](annotating.md#sharing)."""
+        from masft_core.access.traces import find_trace
         from masft_core.exporting.run_page import run_page
         from masft_core.exporting.shared_run import run_with_labels, shared_run
 
         whose = keywords.selection_of({"source": source, "annotator": annotator, "round": round})
         trace_id, masking = keywords.one_text("trace_id", trace_id), masking_of(mask)
         with self._session() as session:
+            trace_id = session.call(find_trace, trace_id)
             run = shared_run(session.call(run_with_labels, trace_id, whose), self._masker(session, masking))
         with opened(output) as file:
             file.write(run_page(run).encode())
