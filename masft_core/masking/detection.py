@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 EMAIL = "email"
 
 
-class Detected(NamedTuple):
+class Secret(NamedTuple):
     kind: str
     value: str
     after: str = ""
@@ -95,7 +95,7 @@ def _prepared(data: bytes) -> tuple[bytes, bytes]:
     return unescaped, spaced.tobytes()
 
 
-def detect(data: bytes) -> Iterator[Detected]:
+def detect(data: bytes) -> Iterator[Secret]:
     """In UTF-8 text, which may be JSON."""
     text, spaced = _prepared(data)
     for finding in scanner().scan(spaced):
@@ -105,7 +105,7 @@ def detect(data: bytes) -> Iterator[Detected]:
         elif rule not in _READ_HERE and (finding.visible or _SECRET_HELPER.search(rule)):
             value = _decoded(text[start:end])
             if len(value) >= 8 and not _PLACEHOLDER.search(value):
-                yield Detected("key or token", value)
+                yield Secret("key or token", value)
 
 
 def _decoded(text: bytes) -> str:
@@ -117,12 +117,12 @@ def _looks_random(value: str) -> bool:
     return " " not in value and (has_digits or len(re.findall("[a-z][A-Z]", value)) > len(value) / 6)
 
 
-def _password(value: str, before: str) -> Detected:
+def _password(value: str, before: str) -> Secret:
     is_common = value.isdecimal() or bool(re.fullmatch("[A-Z]?[a-z]{1,8}", value))
-    return Detected("password", value, before if is_common else "")
+    return Secret("password", value, before if is_common else "")
 
 
-def _assignment(text: bytes, at: int) -> Iterator[Detected]:
+def _assignment(text: bytes, at: int) -> Iterator[Secret]:
     if not (match := _ASSIGNMENT.match(text, at)):
         return
     name, value, is_quoted = (match["start"] + match["end"]).decode(), _decoded(match["value"]), bool(match["quote"])
@@ -137,7 +137,7 @@ def _assignment(text: bytes, at: int) -> Iterator[Detected]:
         if _is_password(value, is_quoted, is_setting or (ends_line and value.islower() and len(value) > 5)):
             yield _password(value, text[at : match.start("value")].decode())
     elif len(value) >= 10 and _looks_random(value) and _names_a_key(name, in_query) and not _is_code(value):
-        yield Detected("key or token", value)
+        yield Secret("key or token", value)
 
 
 def _is_code(value: str) -> bool:
@@ -163,48 +163,48 @@ def _names_a_key(name: str, in_query: bool) -> bool:
     return True
 
 
-def _header(text: bytes, at: int) -> Iterator[Detected]:
+def _header(text: bytes, at: int) -> Iterator[Secret]:
     if cookies := _COOKIES.match(text, at):
         values = _COOKIE.findall(cookies[1])
     else:
         values = [match[1].rstrip(b".")] if (match := _HEADER.match(text, at)) else []
     for value in map(_decoded, values):
         if _looks_random(value) and not _PLACEHOLDER.search(value):
-            yield Detected("key or token", value)
+            yield Secret("key or token", value)
 
 
-def _url(text: bytes, at: int) -> Iterator[Detected]:
+def _url(text: bytes, at: int) -> Iterator[Secret]:
     if (match := _URL_PASSWORD.match(text, at)) and not _PLACEHOLDER.search(value := _decoded(match[2])):
         for spelling in {value, unquote(value)}:
             yield _password(spelling, _decoded(match[1]))
 
 
-def _private_key(text: bytes, at: int) -> Iterator[Detected]:
+def _private_key(text: bytes, at: int) -> Iterator[Secret]:
     """Line by line, since JSON and logs break the lines each in their own way."""
     if match := _PRIVATE_KEY.match(text, at):
         for line in re.findall(r"[A-Za-z0-9+/=]{4,}", match[1].decode()):
-            yield Detected("line of a private key", line)
+            yield Secret("line of a private key", line)
 
 
-def _prefixed_key(text: bytes, at: int) -> Iterator[Detected]:
+def _prefixed_key(text: bytes, at: int) -> Iterator[Secret]:
     """By its issuer's prefix alone: the catalogue also wants the exact length, and issuers change that."""
     if match := _PREFIXED_KEY.match(text, at):
         value = match[0].decode()
         longest = max(re.split("[_-]", value), key=len)
         is_random = _looks_random(longest) or value.startswith(("AKIA", "ASIA"))
         if len(longest) >= 12 and is_random and not _PLACEHOLDER.search(value):
-            yield Detected("key or token", value)
+            yield Secret("key or token", value)
 
 
-def _email(text: bytes, at: int) -> Iterator[Detected]:
+def _email(text: bytes, at: int) -> Iterator[Secret]:
     if match := _EMAIL.match(text, at):
         address = _decoded(match["user"] + match[0]).lstrip(".%+-")
         is_login = re.search(rb"://[^\s/]*$", text[max(at - 200, 0) : at]) or address.startswith("git@")
         if not (is_login or address.startswith("@") or address.endswith(_FILE_ENDINGS)):
-            yield Detected(EMAIL, address)
+            yield Secret(EMAIL, address)
 
 
-_READERS: dict[str, Callable[[bytes, int], Iterator[Detected]]] = {
+_READERS: dict[str, Callable[[bytes, int], Iterator[Secret]]] = {
     "masft.assignment": _assignment,
     "masft.flag": _assignment,
     "masft.query": _assignment,

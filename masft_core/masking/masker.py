@@ -15,7 +15,7 @@ import regex
 from ahocorasick_rs import BytesAhoCorasick, Implementation, MatchKind
 
 from masft_core.errors import MasftError
-from masft_core.masking.detection import EMAIL, Detected, detect
+from masft_core.masking.detection import EMAIL, Secret, detect
 from masft_core.masking.options import SECRETS, Masking
 from masft_core.model import Span, Trace
 from masft_core.text.plurals import agree, count
@@ -32,14 +32,14 @@ _WHOLE_WORD_BELOW = 12
 class _Needle(NamedTuple):
     """A text that gives a detected value away: all of it, or the piece at `offset`."""
 
-    detected: Detected
+    detected: Secret
     offset: int = 0
 
 
 class _Hit(NamedTuple):
     start: int
     end: int
-    detected: Detected
+    detected: Secret
     offset: int = 0
 
 
@@ -60,7 +60,7 @@ class Masker:
         self.masking = masking
         self._key = key or os.urandom(32)
         self._patterns = [regex.compile(pattern) for pattern in masking.patterns]
-        self._known: set[Detected] = set()
+        self._known: set[Secret] = set()
         self._needles: dict[str, _Needle] = {}
         self._finder: tuple[BytesAhoCorasick, list[_Needle]] | None = None
         self._emails: set[str] = set()
@@ -87,7 +87,7 @@ class Masker:
                 if detected not in self._known and (self.masking.emails if is_email else self.masking.secrets):
                     self._know(detected)
 
-    def _know(self, detected: Detected) -> None:
+    def _know(self, detected: Secret) -> None:
         self._known.add(detected)
         self._needles[detected.after + detected.value] = _Needle(detected, -len(detected.after))
         if detected.kind != EMAIL and not detected.after:
@@ -193,7 +193,7 @@ class Masker:
             try:
                 for match in pattern.finditer(text, timeout=PATTERN_SECONDS):
                     if match[0]:
-                        yield _Hit(match.start(), match.end(), Detected(MATCH, match[0]))
+                        yield _Hit(match.start(), match.end(), Secret(MATCH, match[0]))
             except TimeoutError:
                 raise MasftError(f"“{pattern.pattern}” takes too long to match. Mask with a simpler pattern.") from None
 

@@ -23,7 +23,7 @@ _BY_PERSON = ("cohen_kappa", "own_kappa", "own_raw_agreement")
 
 
 @dataclass(frozen=True)
-class Overview:
+class AgreementOverview:
     """What the figures rest on, and what a reader should know before trusting them."""
 
     finished: dict[str, int]
@@ -51,7 +51,7 @@ def agreement_report(
 
 
 @operation()
-def agreement_overview(ctx: Context, selection: Selection, after_reveal: bool) -> Overview:
+def agreement_overview(ctx: Context, selection: Selection, after_reveal: bool) -> AgreementOverview:
     panels, found = _compare(ctx, selection, after_reveal).panels, _population(ctx, selection, after_reveal)
     repeated, cautions = repeated_blocks(panels), partial_imports(found)
     if repeated and repeated >= SUSPECT_SHARE * panels.trace_count:
@@ -61,7 +61,7 @@ def agreement_overview(ctx: Context, selection: Selection, after_reveal: bool) -
         )
     for names in namesakes(panels.finished):
         cautions.append(f"“{'” and “'.join(names)}” may be one person, who is then compared with themselves.")
-    return Overview(
+    return AgreementOverview(
         finished=panels.finished,
         shared_traces=panels.trace_count,
         compared=len(pd.unique(panels.rater)),

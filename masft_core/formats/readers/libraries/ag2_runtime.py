@@ -41,7 +41,7 @@ def _keys(messages: list[Message]) -> list[str]:
     return [key_of(part) for message in messages for part in message.parts if part.kind not in ("thought", "log")]
 
 
-class _Session:
+class _RuntimeLog:
     def __init__(self) -> None:
         self.history = History()
         self.task = ""
@@ -90,7 +90,7 @@ class _Session:
 
 
 def _run(name: str, logged: list[Record]) -> Run:
-    session = _Session()
+    session = _RuntimeLog()
     for step, record in enumerate(logged):
         if "event_name" in record:
             session.at_work = word(record.get("source_name")) or session.at_work
