@@ -6,6 +6,7 @@ from dataclasses import replace
 import pytest
 
 from masft_core import MasftError, Project
+from masft_core.access.policy import set_suggestions_outside_rounds
 from masft_core.access.selection import EVERYTHING, Selection
 from masft_core.assist.discovery import failed_sample, propose_from
 from masft_core.assist.run_model import ModelRun, make_task, plan_run
@@ -90,6 +91,19 @@ def test_the_loop_from_a_first_wording_to_a_corrected_share(session, chat):
     assert share.flagged == 10 and share.estimate == pytest.approx(1 / 3) and share.more_reviews > 0
     session.call(note_shown, ID, second.held_out)
     assert not session.call(tuning_of, EVERYTHING, ID).held_out
+
+
+def test_a_run_that_is_reviewed_beside_the_judges_suggestion_is_not_held_out(session, chat):
+    runs = list(fill(session, 15))
+    session.call(word_question, "Unasked", "Did it cancel?", None)
+    for trace_id in runs[:16]:
+        finish(session, trace_id)
+    blind = ask(session, chat, "Did it cancel?").held_out
+    for trace_id in runs[16:]:
+        finish(session, trace_id)
+    assert blind and session.call(tuning_of, EVERYTHING, ID).held_out == blind
+    session.call(set_suggestions_outside_rounds, False)
+    assert set(session.call(tuning_of, EVERYTHING, ID).held_out) > set(blind)
 
 
 def test_a_verdict_joins_a_finished_review_and_keeps_out_of_a_blind_round(workspace, session, chat):

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import pandas as pd
 
+from masft_core.access import policy
 from masft_core.access.selection import EVERYTHING
 from masft_core.model import stable_id
 from masft_core.reports.counting.verdict_cache import chosen_by
@@ -37,6 +38,7 @@ def held_out(ctx: Context, mode_id: str) -> pd.Series:
     parts = ctx.codebook.parts(mode_id)
     seen = {trace_id for part in parts for trace_id in _shown(part).get(ctx.store)}
     seen |= reviews.with_detail(ctx.store.labels, [IN_VIEW + part for part in parts])
+    seen |= judge_versions.reviewed_beside_answers(ctx.store.labels, parts, policy.suggestions_outside_rounds(ctx))
     for version in judge_versions.listed(ctx.store):
         if not set(parts).isdisjoint(version.modes_covered):
             seen.update(version.examples)

@@ -107,6 +107,22 @@ def answers_on(db: Reader, mode_ids: Sequence[str]) -> "pd.DataFrame":
     )
 
 
+def reviewed_beside_answers(db: Reader, mode_ids: Sequence[str], outside_rounds: bool) -> set[str]:
+    """Ids of the traces that a person finished on the review page while an answer on these ids stood as a suggestion.
+
+    `outside_rounds` says whether suggestions show there.
+    """
+    sql = f"""
+        WITH answers AS (
+            SELECT trace_key, min(coalesce(details ->> 'answered_at', updated_at)) AS answered_at FROM reviews
+            WHERE {_IS_ANSWER} AND list_has_any(string_split(modes_covered, ' '), $1::VARCHAR[]) GROUP BY 1)
+        SELECT DISTINCT trace_id FROM answers JOIN traces USING (trace_key) JOIN history USING (trace_key)
+            JOIN reviews USING (trace_key) LEFT JOIN rounds ON rounds.name = reviews.round
+        WHERE action = 'set_status' AND made_at > answered_at AND reviews.source = 'human' AND annotator = actor
+            AND coalesce(allow_suggestions, $2)"""
+    return {trace_id for (trace_id,) in db.rows(sql, [list(mode_ids), outside_rounds])}
+
+
 def make_room(tx: Transaction, keys: Mapping[str, int], incoming: Sequence[Review]) -> list[Review]:
     """The stored answers of other versions that these would replace, under their versions' names, to be stored too."""
     kept = []
