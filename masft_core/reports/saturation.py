@@ -21,7 +21,8 @@ def saturation_report(ctx: Context, selection: Selection) -> pd.DataFrame:
     found = load_population(
         ctx, selection if selection.annotator else replace(selection, source=selection.source or "human")
     )
-    reviews, earliest = passages.sightings(found.counted)
+    questions = [mode.code for mode in found.codebook.own_codes if mode.definition and not mode.is_failure]
+    reviews, earliest = passages.sightings(found.counted, questions)
     return saturation(found.with_ids(reviews), earliest)
 
 

@@ -20,6 +20,7 @@ from masft_core.reports.registry import report_cautions, run_report
 from masft_core.review.storage import save_reviews
 from masft_core.store.first_rounds import record_populations
 from masft_core.study import rounds
+from masft_core.study.codebook_edits import word_question
 from masft_core.study.rounds import Design, Pool
 from tests.support import ALL_MODES, add_review, add_trace, mode_id
 
@@ -179,6 +180,12 @@ def test_saturation_counts_codes_and_the_chance_of_a_new_one(lead):
     assert table[["reviews", "codes"]].to_numpy().tolist() == [[1, 0], [2, 2], [3, 2], [4, 3], [5, 3]]
     assert table["new_code_chance"].tolist() == pytest.approx([np.nan, 1, 1 / 3, 1 / 5, 1 / 5], nan_ok=True)
     assert (1 - table["could_miss_below"].iloc[-1]) ** 4 == pytest.approx(0.05)
+
+
+def test_a_question_is_no_kind_of_failure(lead):
+    lead.call(word_question, "Polite", "Was it polite?", None)
+    add_review(lead, add_trace(lead, "a"), "a", ["FM-1.1"], labels=[Label("yes", "open:polite")])
+    assert run_report(lead, "saturation", EVERYTHING, {})["new_codes"].tolist() == ["FM-1.1"]
 
 
 def test_runs_of_one_task_that_always_agree_are_worth_one(lead):

@@ -132,7 +132,7 @@ def spans(counted: Counted, review_ids: pd.Series) -> pd.DataFrame:
     return counted.frame(sql, wanted={"review_id": review_ids, "review": np.arange(len(review_ids), dtype=np.int32)})
 
 
-def sightings(counted: Counted) -> tuple[pd.DataFrame, pd.DataFrame]:
+def sightings(counted: Counted, left_out: list[str]) -> tuple[pd.DataFrame, pd.DataFrame]:
     """The `row` of each finished review in order of time, with the `number` of codes that it is the first to find in
     its trace. And the first two such sightings of each `code`: which `review` made it, and whether it `is_first`."""
     ctes = f"""
@@ -141,14 +141,21 @@ def sightings(counted: Counted) -> tuple[pd.DataFrame, pd.DataFrame]:
             FROM {counted.reviews} WHERE status = 'finished'),
         found AS (
             SELECT code, min(review) AS review FROM {counted.cache.rule.parts("labels")}
-            JOIN done USING (review_id) JOIN {counted.cache.rule.entries} USING (mode_id) GROUP BY code, row)"""
+            JOIN done USING (review_id) JOIN {counted.cache.rule.entries} USING (mode_id)
+            WHERE NOT list_contains($1::VARCHAR[], code) GROUP BY code, row)"""
     with counted.open() as db:
-        return db.frame(f"""{ctes}
+        return db.frame(
+            f"""{ctes}
             SELECT row, coalesce(number, 0) AS number FROM done
             LEFT JOIN (SELECT review, count(*) AS number FROM found GROUP BY 1) USING (review) ORDER BY review
-        """), db.frame(f"""{ctes}
+        """,
+            [left_out],
+        ), db.frame(
+            f"""{ctes}
             SELECT code, unnest(two) AS review, review = two[1] AS is_first
-            FROM (SELECT code, min(review, 2) AS two FROM found GROUP BY 1) ORDER BY code""")
+            FROM (SELECT code, min(review, 2) AS two FROM found GROUP BY 1) ORDER BY code""",
+            [left_out],
+        )
 
 
 def label_count(db: Reader) -> int:
