@@ -1,7 +1,6 @@
 """Content: turns, reference data and source files. Turns are written once and never changed."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from functools import partial
 from itertools import islice
 from operator import attrgetter, itemgetter
 from typing import Any
@@ -86,12 +85,12 @@ def add_sources(tx: Transaction, sources: Mapping[str, bytes]) -> None:
     """Keep the original bytes of imported files, by their hash."""
     sql = "SELECT source_id FROM sources WHERE source_id IN (SELECT unnest(from_json(?, '[\"VARCHAR\"]')))"
     known = {source_id for (source_id,) in tx.rows(sql, [orjson.dumps(list(sources)).decode()])}
-    in_parts = partial(zstandard.ZstdCompressor(level=1).read_to_iter, write_size=SOURCE_PART_BYTES)
+    compress = zstandard.ZstdCompressor(level=1).compress
+    packed = ((source_id, compress(raw)) for source_id, raw in sources.items() if source_id not in known)
     rows = (
-        {"source_id": source_id, "part": part, "content": content}
-        for source_id, raw in sources.items()
-        if source_id not in known
-        for part, content in enumerate(in_parts(raw, size=len(raw)))
+        {"source_id": source_id, "part": part, "content": content[start : start + SOURCE_PART_BYTES]}
+        for source_id, content in packed
+        for part, start in enumerate(range(0, len(content), SOURCE_PART_BYTES))
     )
     while some := list(islice(rows, _PARTS_AT_ONCE)):
         tx.insert("sources", some)
