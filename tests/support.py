@@ -39,7 +39,8 @@ def add_trace(session, name="trace", turns=("one two three", "four five six"), r
     ]
     trace = Trace(made, name, **{"system": "System", **fields}, trace_id="t" + stable_id(name, made))
     trace.structure = structure_of(made)
-    delivery = TraceToStore([SourceFile(f"{name}.json", name, b"")], "masft", [ParsedTrace(trace, reference or {})])
+    source = SourceFile(f"{name}.json", trace.trace_id, b"")
+    delivery = TraceToStore([source], "masft", [ParsedTrace(trace, reference or {})])
     session.call(store_traces, [delivery], "", False)
     return trace.trace_id
 

@@ -11,7 +11,7 @@ from masft_core import Project
 from masft_core.access.selection import EVERYTHING
 from masft_core.access.traces import set_deleted
 from masft_core.exporting.study_archive.data_card import data_card
-from masft_core.exporting.study_archive.source_names import public_name, public_trace_name
+from masft_core.exporting.study_archive.source_names import public_name, public_names, public_trace_name
 from masft_core.exporting.study_archive.write import write_study
 from masft_core.search import triage
 from tests.masking.made_up import keys
@@ -116,6 +116,18 @@ def test_a_deleted_traces_text_is_not_among_the_rejected_hits(lead):
 )
 def test_a_source_is_named_without_its_machine_or_login(source, shown):
     assert public_name(source) == shown
+
+
+def test_local_files_keep_only_the_folders_that_tell_them_apart():
+    shown = {
+        "/home/mia/acme/before/a.json": "before/a.json",
+        "/home/mia/acme/after/a.json": "after/a.json",
+        "/home/tom/b.json": "b.json",
+        "/mnt/c/Users/mia/runs/c.json": "c.json",
+        "/mnt/c/data/d.json": "d.json",
+        "/srv/e.json": "e.json",
+    }
+    assert public_names(shown) == shown
 
 
 def test_a_trace_that_is_named_after_its_address_loses_the_signature():

@@ -19,7 +19,7 @@ from masft_core.exporting.masked_tables import waiting_tables
 from masft_core.exporting.study_archive import layout
 from masft_core.exporting.study_archive.data_card import data_card, masked_card, require_all
 from masft_core.exporting.study_archive.detect import KIND, MANIFEST
-from masft_core.exporting.study_archive.source_names import with_public_names
+from masft_core.exporting.study_archive.source_names import public_names, with_public_names
 from masft_core.exporting.table_files import write_table
 from masft_core.exporting.tables import export_table
 from masft_core.masking.masker import Masker
@@ -70,10 +70,12 @@ def _written_whole(session: Session, out: IO[bytes], progress: Callable[[float, 
         chunks = session.call(trace_chunks)
         listed = next(export_table(session, "traces").parts)
         sources = dict(zip(listed["trace_id"].to_pylist(), listed["source_file"].to_pylist(), strict=True))
+        public = public_names(sources.values())
 
         def public_parts(name: str) -> Iterable[pa.Table]:
             parts = [listed] if name == "traces" else export_table(session, name).parts
-            return (with_public_names(part, sources) for part in parts) if name in ("traces", "matrix") else parts
+            has_names = name in ("traces", "matrix")
+            return (with_public_names(part, sources, public) for part in parts) if has_names else parts
 
         for name in (name for name in TABLES if name not in _LAST):
             add(name, public_parts(name))
