@@ -73,7 +73,8 @@ def test_the_migration_gives_stored_traces_their_calls(lead):
     content = lead.workspace.store.content
     with content.transaction() as tx:
         tx.execute("DELETE FROM calls")
-        schema.extend_content_again(tx)
-        schema.extend_content_again(tx)
+        for _ in range(2):
+            tx.execute("DROP TABLE signals")
+            schema.extend_content_again(tx)
     assert content.rows("SELECT turn, tool, result_turn, error FROM calls") == [(0, "python", 1, True)]
     assert structures.with_errors(content)
