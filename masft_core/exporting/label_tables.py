@@ -6,7 +6,6 @@ import pandas as pd
 
 from masft_core.access.selection import EVERYTHING, Selection
 from masft_core.access.versions import version_cautions
-from masft_core.codebook.taxonomy import OPEN_PREFIX
 from masft_core.exporting import merge_columns
 from masft_core.reports.counting.cautions import partial_imports
 from masft_core.reports.counting.labelsets import LabelSet, load_labelset
@@ -63,9 +62,7 @@ def _matrix(labelset: LabelSet) -> pd.DataFrame:
     codes = [mode.code for mode in labelset.codebook.modes]
     named = labelset.matrix.merge(labelset.traces[["trace_id", "name", "system"]], on="trace_id", how="left")
     # Programs may take every later column for a mode, so the default codebook, which needs no legend, adds none.
-    # An own code needs none either, since its id follows from its code.
-    numbered = {code for code in codes if not code.startswith(OPEN_PREFIX)}
-    legend = {name: text for name, text in merge_columns.legend(labelset.codebook, numbered).items() if text}
+    legend = {name: text for name, text in merge_columns.legend(labelset.codebook, set(codes)).items() if text}
     return named[list(TABLES["matrix"].listed)].join(named[codes].astype("Int64")).assign(**legend)
 
 
