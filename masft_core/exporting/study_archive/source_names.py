@@ -45,8 +45,11 @@ def public_trace_name(name: str, source: str) -> str:
 def with_public_names(part: pa.Table, sources: Mapping[str, str], public: Mapping[str, str]) -> pa.Table:
     """For a table with the traces' names. `sources` has their files by trace id, and `public` what each is called."""
     files = [sources.get(trace_id, "") for trace_id in part["trace_id"].to_pylist()]
-    columns = {"name": map(public_trace_name, part["name"].to_pylist(), files), "source_file": map(public.get, files)}
+    columns = {
+        "name": list(map(public_trace_name, part["name"].to_pylist(), files)),
+        "source_file": [public.get(file, "") for file in files],
+    }
     for column in columns.keys() & part.column_names:
         field = part.schema.field(column)
-        part = part.set_column(part.column_names.index(column), field, pa.array(list(columns[column]), field.type))
+        part = part.set_column(part.column_names.index(column), field, pa.array(columns[column], field.type))
     return part
