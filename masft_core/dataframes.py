@@ -25,6 +25,12 @@ def indices_in(known: Iterable[Any], wanted: pd.Series) -> NDArray[np.intp]:
     return pd.Index(known).get_indexer(pd.Index(wanted))
 
 
+def indices_among(ids: Iterable[str], wanted: pd.Series) -> NDArray[np.intp]:
+    """As `indices_in`, for many strings, which pandas would convert one by one."""
+    found = pc.index_in(pa.array(wanted, pa.large_string()), pa.array(ids, pa.large_string()))
+    return found.fill_null(-1).to_numpy().astype(np.intp)
+
+
 def among(ids: Iterable[str], wanted: Iterable[str]) -> NDArray[np.bool_]:
     """As `isin`, which in pandas converts the wanted strings one by one: a second for 200,000."""
     found = pc.is_in(pa.array(ids, pa.large_string()), pa.array(iter(wanted), pa.large_string()))

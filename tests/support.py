@@ -14,8 +14,10 @@ from pathlib import Path
 from masft_core.access import team
 from masft_core.access.traces import get_trace
 from masft_core.codebook import default_codebook
+from masft_core.formats.pipeline import FileResult
 from masft_core.formats.structure import structure_of
-from masft_core.importing.traces.store_traces import SourceFile, TraceToStore, store_traces
+from masft_core.importing.traces.store_traces import store_traces
+from masft_core.importing.traces.to_store import traces_to_store
 from masft_core.model import Attribution, Label, ParsedTrace, Review, Span, Trace, Turn, stable_id
 from masft_core.review.editing import apply_changes
 from masft_core.review.storage import save_reviews
@@ -39,10 +41,15 @@ def add_trace(session, name="trace", turns=("one two three", "four five six"), r
     ]
     trace = Trace(made, name, **{"system": "System", **fields}, trace_id="t" + stable_id(name, made))
     trace.structure = structure_of(made)
-    source = SourceFile(f"{name}.json", trace.trace_id, b"")
-    delivery = TraceToStore([source], "masft", [ParsedTrace(trace, reference or {})])
-    session.call(store_traces, [delivery], "", False)
+    add_readings(session, f"{name}.json", [ParsedTrace(trace, reference or {})])
     return trace.trace_id
+
+
+def add_readings(session, path, readings):
+    """Store traces as if they came from a file, which is not kept."""
+    raw = readings[0].trace.trace_id.encode()
+    result = FileResult(path, "read", format="masft", raw=raw, readings=readings)
+    store_traces(session, traces_to_store(result, with_sources=False))
 
 
 def add_review(session, trace_id, annotator, modes=(), blames=None, **fields):

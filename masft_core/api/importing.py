@@ -15,7 +15,8 @@ from masft_core.masking.options import Mask, masking_of
 if TYPE_CHECKING:
     import pandas as pd
 
-    from masft_core.importing.traces.files import ImportOptions, ImportReport
+    from masft_core.importing.traces.files import ImportReport
+    from masft_core.importing.traces.options import ImportOptions
     from masft_core.reports.comparison.before_after import BeforeAfter
 
 
@@ -279,7 +280,7 @@ def _import_options(
 ) -> "ImportOptions":
     from masft_core.formats.readers.generic.mapped import mapping_from
     from masft_core.formats.registry import format_named
-    from masft_core.importing.traces.files import ImportOptions
+    from masft_core.importing.traces.options import ImportOptions
 
     if others.get("format"):
         try:

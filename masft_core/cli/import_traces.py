@@ -81,7 +81,7 @@ def import_and_summarise(args: argparse.Namespace, project: CommandProject, dry_
     elif not counts["refused"]:
         say(f"masft: no trace was found in {', '.join(map(str, args.paths))}. `masft formats` lists what can be read.")
     read = [row.file for row in report.rows if row.trace_id]
-    if len(formats) == 1 and not args.path_pattern and (pattern := suggested_pattern(read)):
+    if len(formats) == 1 and not (args.path_pattern or report.has_study) and (pattern := suggested_pattern(read)):
         say(
             f"Hint: the folder names hold metadata, such as {pattern_offer(pattern, read)}. "
             f'To add it, import again with --path-pattern "{pattern}"'

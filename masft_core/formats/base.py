@@ -49,6 +49,8 @@ class Run:
     """The payloads of those pieces of the run that, read apart or by earlier readers, are traces of their own."""
     ties: Collection[str] = ()
     """For a run from `MultiFile.read`: it came from the files with one of these ties. If empty, from all of them."""
+    record: int = 0
+    """In a list of records that are each whole runs, the number of its own, from 1."""
 
 
 ReadEmbedded = Callable[[Document, Any], list[Run]]

@@ -18,12 +18,10 @@ def file_stem(path: str) -> str:
     return _EXTENSIONS.sub("", name, count=1) or name
 
 
-def normalised(
-    runs: list[Run], path: str, found_as: Format, run_key: str, first_number: int | None = None
-) -> list[ParsedTrace]:
-    """Readings with ids, names, structure and storable text. `first_number` is given for a part of a larger file."""
+def normalised(runs: list[Run], path: str, found_as: Format, run_key: str) -> list[ParsedTrace]:
+    """Readings with ids, names, structure and storable text."""
     readings = []
-    for number, run in enumerate((run for run in runs if run.reading.trace.turns), first_number or 1):
+    for number, run in enumerate((run for run in runs if run.reading.trace.turns), 1):
         trace = run.reading.trace
         limits.check_turns(len(trace.turns))
         keeps_id = run.known_id and not run_key
@@ -32,7 +30,7 @@ def normalised(
         former = dict.fromkeys(trace_id(piece, run_key) for piece in run.pieces)
         run.reading.former_ids = [former_id for former_id in former if former_id != trace.trace_id]
         if not trace.name:
-            trace.name = file_stem(path) if len(runs) == 1 and not first_number else f"{file_stem(path)} #{number}"
+            trace.name = file_stem(path) if len(runs) == 1 else f"{file_stem(path)} #{number}"
         trace.system = trace.system or found_as.title
         _clean(run.reading)
         readings.append(run.reading)

@@ -4,7 +4,6 @@
 holds back those that belong together, `registry.py` finds their runs, and `normalise.py` makes traces of them.
 """
 
-import io
 import json
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -18,14 +17,14 @@ from masft_core.errors import MasftError
 from masft_core.formats import documents, plugin_readers, registry
 from masft_core.formats.base import Document, Format, NotATraceError, Run
 from masft_core.formats.files import containers, limits
-from masft_core.formats.files.containers import Entry
+from masft_core.formats.files.containers import Entry, JsonlPart
 from masft_core.formats.files.decoding import Decoder, clean_text, encoding_named
 from masft_core.formats.files.json_text import BrokenJsonError
 from masft_core.formats.files.unpacking import File, unpacked
 from masft_core.formats.labels.misplaced import TRACES_TABLE, TracesTableError
 from masft_core.formats.labels.repeated import RepeatedLabels
-from masft_core.formats.large_files import jsonl_chunks
-from masft_core.formats.multi_file import Group, MultiFileRuns
+from masft_core.formats.large_files import format_of_lines, jsonl_parts, read_part
+from masft_core.formats.multi_file import Group, MultiFileRuns, TiedFile, tied_file
 from masft_core.formats.normalise import normalised
 from masft_core.formats.readers.generic import text_log
 from masft_core.formats.readers.generic.mapped import JsonMapping, mapping_from, with_mapping
@@ -91,7 +90,9 @@ class FileResult:
     is_unreachable: bool = False
 
 
-ShareOut = Callable[[Iterator[Group]], Iterator[Group | FileResult]]
+FileOrGroup = File | Group
+ResultOrTie = FileResult | TiedFile
+ReadAll = Callable[[Iterator[FileOrGroup]], Iterator[ResultOrTie]]
 
 
 def read_paths(paths: Sequence[Path], options: ReadOptions, relative_to: Path | None = None) -> Iterator[FileResult]:
@@ -120,48 +121,74 @@ class Pipeline:
         is_told_how = options.format or options.turn_pattern or options.mapping
         self._plugins = {} if is_told_how else plugin_readers.formats_of(options.plugins)
 
-    def results(self, files: Iterable[File | FileResult], share_out: ShareOut = iter) -> Iterator[FileResult]:
-        """A result among the files is one that `read_alone` gave for a file in that place.
-
-        In the same way, `share_out` may put what `read_group` gives in the place of a group.
-        """
+    def results(self, files: Iterable[File], read_all: ReadAll | None = None) -> Iterator[FileResult]:
+        """`read_all` gives what `read` does for each item, in order. It may have other processes do that."""
         with SpooledTemporaryFile(limits.PART_BYTES) as scratch:
-            multi_file_runs = MultiFileRuns(self._formats, scratch)
-            for result in self._in_order(files, multi_file_runs, share_out):
+            multi_file_runs = MultiFileRuns(scratch)
+            for result in self._in_order(files, multi_file_runs, read_all or self._read_here):
                 result.warnings += map(clean_text, self._labels.warnings(result.readings))
                 result.progress = max(0, result.progress - multi_file_runs.share)
                 yield result
 
-    def read_alone(self, file: File) -> FileResult | None:
-        """For a whole file, in any process. None if it may belong with others."""
-        return next(self._or_failure(file, self._file(file, MultiFileRuns(self._formats, io.BytesIO()))), None)
+    def _read_here(self, items: Iterator[FileOrGroup]) -> Iterator[ResultOrTie]:
+        for item in items:
+            yield from self.read(item)
 
     def _in_order(
-        self, files: Iterable[File | FileResult], multi_file_runs: MultiFileRuns, share_out: ShareOut
+        self, files: Iterable[File], multi_file_runs: MultiFileRuns, read_all: ReadAll
     ) -> Iterator[FileResult]:
-        for file in files:
-            yield from self._or_failure(file, self._file(file, multi_file_runs)) if isinstance(file, File) else [file]
-        self.ties |= multi_file_runs.ties()
-        for group in share_out(multi_file_runs.groups()):
-            for result in self.read_group(group) if isinstance(group, Group) else [group]:
-                result.progress = 1
+        for result in read_all(item for file in files for item in self._whole_or_in_parts(file)):
+            if isinstance(result, TiedFile):
+                multi_file_runs.add(result)
+            else:
                 yield result
+        self.ties |= multi_file_runs.ties()
+        for result in read_all(multi_file_runs.groups()):
+            assert isinstance(result, FileResult)
+            result.progress = 1
+            yield result
 
-    def _file(self, file: File, multi_file_runs: MultiFileRuns | None) -> Iterator[FileResult]:
+    def parts_of(self, file: File) -> Iterator[File] | None:
+        """None unless it is a large file with a run on each line."""
+        if not file.rest or self._by_plugin(file, []):
+            return None
+        found_as = format_of_lines(file, self._mapping or self._format, self._decoder)
+        return jsonl_parts(file, file.rest, found_as) if found_as else None
+
+    def _whole_or_in_parts(self, file: File) -> Iterator[File]:
+        if not file.rest:
+            yield file
+            return
+        try:
+            with containers.clear_failures():
+                if parts := self.parts_of(file):
+                    yield from parts
+                    return
+                limits.check_file_size(file.entry.size)
+                file.raw, file.rest = containers.read_whole(file.rest, file.raw), None
+        except Exception as error:
+            file.raw, file.error = b"", error
+        yield file
+
+    def read(self, item: FileOrGroup) -> list[ResultOrTie]:
+        """One file, one part of a file, or one group of files. It needs nothing from the items before it."""
+        return list(self._group(item)) if isinstance(item, Group) else self._or_failure(item, may_wait=True)
+
+    def _file(self, file: File, may_wait: bool) -> ResultOrTie:
         if file.error:
             raise file.error
         faults: list[str] = []
-        own = self._by_plugin(file, faults)
-        if own and file.rest:
-            limits.check_file_size(file.entry.size)
-            file.raw, file.rest = containers.read_whole(file.rest, file.raw), None
-            own = self._by_plugin(file, faults)
+        is_later_part = file.entry.part and file.entry.part.offset
+        if not is_later_part and (own := self._by_plugin(file, faults)):
+            own.warnings += faults
+            return own
         try:
-            for result in [own] if own else self._by_our_readers(file, multi_file_runs):
+            result = self._part(file, file.entry.part) if file.entry.part else self._whole(file, may_wait)
+            if isinstance(result, FileResult):
                 if faults and result.format == text_log.FORMAT.name:
                     raise MasftError("Nothing was guessed in its place.")
                 result.warnings += faults
-                yield result
+            return result
         except MasftError as error:
             if faults:
                 raise MasftError(" ".join([*faults, str(error)])) from error
@@ -184,29 +211,18 @@ class Pipeline:
                 faults.append(clean_text(plugin.failure(error)))
         return None
 
-    def _by_our_readers(self, file: File, multi_file_runs: MultiFileRuns | None) -> Iterator[FileResult]:
-        if file.rest:
-            if parts := jsonl_chunks(
-                file.entry.path, file.raw, file.rest, self._mapping or self._format, self._decoder
-            ):
-                done, count, entry = 0, 0, file.entry
-                for part in parts:
-                    result = self._traces(File(entry, part.raw), part.format, part.runs, part.warnings, count + 1)
-                    done, count = done + len(part.raw), count + len(result.readings)
-                    result.progress = entry.start + (entry.end - entry.start) * min(1, done / max(entry.size, 1))
-                    yield result
-                return
-            limits.check_file_size(file.entry.size)
-            file.raw = containers.read_whole(file.rest, file.raw)
-        if whole := self._whole(file, multi_file_runs):
-            yield whole
+    def _part(self, file: File, part: JsonlPart) -> FileResult:
+        chosen = self._mapping or self._format
+        runs, warnings = read_part(file, part, chosen, self._decoder)
+        return self._traces(file, chosen or registry.format_named(part.format), runs, warnings)
 
-    def _whole(self, file: File, multi_file_runs: MultiFileRuns | None) -> FileResult | None:
+    def _whole(self, file: File, may_wait: bool) -> ResultOrTie:
         try:
             document = documents.document_of(file, self._decoder)
             if self._mapping and self._mapping.detect(document):
                 return self._read(file, document, self._mapping)
-            return None if multi_file_runs and multi_file_runs.takes(file, document) else self._alone(file, document)
+            tied = tied_file(file, document, self._formats) if may_wait else None
+            return tied or self._alone(file, document)
         except TracesTableError:
             return FileResult(clean_text(file.entry.path), "read", "", TRACES_TABLE, file.raw, progress=file.entry.end)
         except (NotATraceError, BrokenJsonError):
@@ -232,7 +248,7 @@ class Pipeline:
             raise NotATraceError("It is text in no known format, and does not look like a dialogue.")
         return self._traces(file, found_as, runs, document.warnings)
 
-    def read_group(self, group: Group) -> Iterator[FileResult]:
+    def _group(self, group: Group) -> Iterator[ResultOrTie]:
         fault = ""
         if len(group.files) > 1:
             try:
@@ -241,7 +257,8 @@ class Pipeline:
             except Exception as error:  # one odd file must not cost the others
                 fault = f"It could not be read together with the other files of its run. {_reason(error)}"
         for file in group.files:
-            for result in self._or_failure(file, self._file(file, None)):
+            for result in self._or_failure(file, may_wait=False):
+                assert isinstance(result, FileResult)
                 result.warnings += filter(None, [clean_text(fault)])
                 yield result
 
@@ -262,30 +279,33 @@ class Pipeline:
             result.companions, unused = [(clean_text(other.entry.path), other.raw) for other in others], []
         return results
 
-    def _traces(
-        self, file: File, found_as: Format, runs: list[Run], warnings: list[str], first_number: int | None = None
-    ) -> FileResult:
-        readings = normalised(runs, file.entry.path, found_as, self._run_key, first_number)
+    def _traces(self, file: File, found_as: Format, runs: list[Run], warnings: list[str]) -> FileResult:
+        readings = normalised(runs, file.entry.path, found_as, self._run_key)
         doubted = doubts(file.raw, found_as, [reading.trace for reading in readings])
         notes = [clean_text(note) for note in dict.fromkeys([*warnings, *doubted])]
         path = clean_text(file.entry.path)
         return FileResult(path, "read", "", found_as.name, file.raw, readings, notes, file.entry.end)
 
-    def _or_failure(self, file: File, results: Iterator[FileResult]) -> Iterator[FileResult]:
-        entry = file.entry
+    def _or_failure(self, file: File, may_wait: bool) -> list[ResultOrTie]:
         try:
             with containers.clear_failures():
-                yield from results
+                results = [self._file(file, may_wait)]
         except Exception as error:  # one odd file must not end the import of thousands
-            reason, skipped = _reason(error), isinstance(error, NotATraceError) and not entry.named
-            if skipped and not file.error and documents.is_false_json(file, self._decoder):
-                reason, skipped = f"It is named as JSON, but is not valid JSON. {reason}", False
-            if not (entry.depth and entry.allowance.exhausted):  # else the outermost file is refused
-                status: Literal["skipped", "refused"] = "skipped" if skipped else "refused"
-                result = FileResult(clean_text(entry.path), status, clean_text(reason), progress=entry.end)
-                result.is_unreachable = isinstance(error, containers.UnreachableError)
-                yield result
-        file.raw = b""  # let go of it before the next file is read
+            results = list(self._failure(file, error))
+        if not any(isinstance(result, TiedFile) for result in results):
+            file.raw = b""  # let go of it before the next file is read
+        return results
+
+    def _failure(self, file: File, error: Exception) -> Iterator[FileResult]:
+        entry = file.entry
+        reason, skipped = _reason(error), isinstance(error, NotATraceError) and not entry.named
+        if skipped and not file.error and documents.is_false_json(file, self._decoder):
+            reason, skipped = f"It is named as JSON, but is not valid JSON. {reason}", False
+        if not (entry.depth and entry.allowance.exhausted):  # else the outermost file is refused
+            status: Literal["skipped", "refused"] = "skipped" if skipped else "refused"
+            result = FileResult(clean_text(entry.path), status, clean_text(reason), progress=entry.end)
+            result.is_unreachable = isinstance(error, containers.UnreachableError)
+            yield result
 
 
 def _reason(error: Exception) -> str:

@@ -27,6 +27,9 @@ _ENVELOPE_KEYS = ("traces", "runs", "trajectories", "records", "results", "rows"
 _SAMPLE = 20
 _LISTED = 5
 
+LEFT_OUT = object()
+"""Stands for a record that is already reported as broken, so that the later ones keep their numbers."""
+
 FormatAndRuns = tuple[Format, list[Run]]
 
 
@@ -175,6 +178,8 @@ def read_records(
     runs: list[Run] = []
     faults: list[str] = []
     for number, record in enumerate(document.data, first_number):
+        if record is LEFT_OUT:
+            continue
         part = Document(document.path, data=record, warnings=document.warnings)
         try:
             known = _detected(part, formats) if isinstance(record, dict | list) else None
@@ -185,6 +190,8 @@ def read_records(
             faults.append(f"Record {number}: {error}")
         else:
             used = used or known
+            for run in found:
+                run.record = number
             runs += found
     if faults and not runs:
         raise MasftError(faults[0])

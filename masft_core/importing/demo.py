@@ -13,7 +13,8 @@ from masft_core.assist.run_attribution import failed_only, run_prior, run_ranker
 from masft_core.assist.run_detectors import run_detectors
 from masft_core.codebook import Codebook, default_codebook
 from masft_core.errors import MasftError
-from masft_core.importing.traces.files import ImportOptions, import_traces
+from masft_core.importing.traces.files import import_traces
+from masft_core.importing.traces.options import ImportOptions
 from masft_core.model import Attribution, Label, Review, Span, Trace, now, stable_id
 from masft_core.review.storage import basis, write_reviews
 from masft_core.runtime.operations import Context, Session, operation

@@ -9,7 +9,8 @@ from masft_core.importing.reread.rereading import reread
 from masft_core.importing.reread.values import RereadReport
 from masft_core.importing.scan.scanning import scan
 from masft_core.importing.scan.values import ScanReport, ScanRequest
-from masft_core.importing.traces.files import ImportOptions, ImportReport, import_traces
+from masft_core.importing.traces.files import ImportReport, import_traces
+from masft_core.importing.traces.options import ImportOptions
 from masft_core.runtime.child_process import in_child_process
 from masft_core.runtime.jobs import JOBS_FOLDER, JobProgress, Work
 from masft_core.runtime.operations import Session

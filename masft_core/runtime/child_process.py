@@ -34,6 +34,7 @@ def in_child_process(
     command, environment = [sys.executable, "-P", "-m", __name__], {**os.environ, "PYTHONPATH": python_path()}
     with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, env=environment) as child:
         assert child.stdin and child.stdout
+        give_way(child.pid)
         try:
             _write(child.stdin, "start", rpc_codec.encode([release(), session.folder, name_of(work), arguments]))
             while True:
@@ -97,7 +98,6 @@ def _work() -> None:
     os.dup2(sys.stderr.fileno(), sys.stdout.fileno())
     their_release, folder, name, arguments = rpc_codec.decode(_read(sys.stdin.buffer)[1])
     session = _PipeSession(folder, sys.stdin.buffer, to_server)
-    give_way()
     collect_seldom()
     share_the_interpreter()
     answer: list[Any]

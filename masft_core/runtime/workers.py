@@ -7,6 +7,7 @@ import threading
 import time
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Future, wait
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -31,10 +32,11 @@ def collect_seldom() -> None:
     gc.set_threshold(100_000)
 
 
-def give_way() -> None:
-    """Lowers this process's priority, so that people who are tagging come first."""
-    if hasattr(os, "nice"):
-        os.nice(10)
+def give_way(process_id: int = 0) -> None:
+    """Lowers a process's priority, by default this one's, so that people who are tagging come first."""
+    if hasattr(os, "setpriority"):
+        with suppress(OSError):  # it has ended, or is lower already
+            os.setpriority(os.PRIO_PROCESS, process_id, 10)
 
 
 def python_path() -> str:

@@ -64,12 +64,15 @@ class ServerNote:
     """Where people reach it."""
     token: str
     release: str
+    needs_sign_in: bool
 
 
 def read_server_note(folder: Path) -> ServerNote | None:
     try:
         note = json.loads((folder / SERVER_FILE).read_text("utf-8"))
-        return ServerNote(note["url"], note["public_url"], note["token"], note["release"])
+        return ServerNote(
+            note["url"], note["public_url"], note["token"], note["release"], note.get("needs_sign_in", False)
+        )
     except (OSError, ValueError, KeyError):
         return None
 
@@ -136,13 +139,15 @@ class Workspace:
     def session(self, actor: Actor = OWNER) -> "LocalSession":
         return LocalSession(self, actor)
 
-    def announce(self, url: str, public_url: str) -> str:
+    def announce(self, url: str, public_url: str, needs_sign_in: bool = False) -> str:
         """Tell commands and notebooks where this process serves the project. Returns the token they will show."""
         self._backups.watch()
         token = secrets.token_urlsafe(32)
         descriptor = os.open(self.folder / SERVER_FILE, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600)
         with os.fdopen(descriptor, "w", encoding="utf-8") as file:
-            json.dump({**asdict(ServerNote(url, public_url, token, release())), "pid": os.getpid()}, file)
+            json.dump(
+                {**asdict(ServerNote(url, public_url, token, release(), needs_sign_in)), "pid": os.getpid()}, file
+            )
         return token
 
     def close(self) -> None:

@@ -5,6 +5,7 @@ import uuid
 from collections import Counter, deque
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, nullcontext, suppress
+from contextvars import ContextVar
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, Self, TypeVar
 
@@ -101,6 +102,19 @@ def within_trace(key: int, *columns: str) -> str:
     return f"{key_filter([key])} AND [trace_key::VARCHAR, {', '.join(columns)}] = ['{int(key)}', {marks}]"
 
 
+_before_statement: ContextVar[Callable[[], None]] = ContextVar("before a statement", default=lambda: None)
+
+
+@contextmanager
+def giving_way(to_others: Callable[[], None]) -> Iterator[None]:
+    """Calls this before each query and each bulk insert of the thread. It must hold no lock that the others need."""
+    token = _before_statement.set(to_others)
+    try:
+        yield
+    finally:
+        _before_statement.reset(token)
+
+
 class Reader:
     """Queries, either on their own or inside a transaction."""
 
@@ -109,6 +123,7 @@ class Reader:
         raise NotImplementedError
 
     def rows(self, sql: str, params: Params = ()) -> list[tuple[Any, ...]]:
+        _before_statement.get()()
         with self._cursor() as cursor:
             return cursor.execute(sql, params).fetchall()
 
@@ -189,10 +204,13 @@ class Transaction(Reader):
         elif rows:
             self.insert_columns(table, {name: [row[name] for row in rows] for name in rows[0]})
 
-    def insert_columns(self, table: str, columns: "Mapping[str, Any] | pa.RecordBatchReader") -> None:
+    def insert_columns(
+        self, table: str, columns: "Mapping[str, Any] | pa.RecordBatchReader", where: str = "true"
+    ) -> None:
+        _before_statement.get()()
         self.touched.add(table)
         with self.given(incoming=dict(columns) if hasattr(columns, "keys") else columns):
-            self._open_cursor.execute(f"INSERT INTO {table} BY NAME SELECT * FROM incoming")
+            self._open_cursor.execute(f"INSERT INTO {table} BY NAME SELECT * FROM incoming WHERE {where}")
 
     def update(self, table: str, values: Mapping[str, Any], where: str, params: Params = ()) -> None:
         self.touched.add(table)

@@ -1,30 +1,33 @@
 """Lets many operations run at once, or one of them alone."""
 
 import threading
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 
 PATIENCE_SECONDS = 1.0
 COURTESY_SECONDS = 0.05
+QUICK_SECONDS = 0.5
 
 
 class ReadWriteLock:
     def __init__(self) -> None:
         self._changed = threading.Condition()
         self._one_at_a_time = threading.Lock()
-        self._inside = 0
+        self._inside: list[tuple[int, float]] = []
+        """The thread of each operation, and when it began."""
         self._closed = False
 
     @contextmanager
     def together(self) -> Iterator[None]:
         with self._changed:
             self._changed.wait_for(lambda: not self._closed)
-            self._inside += 1
+            self._inside.append(entry := (threading.get_ident(), time.monotonic()))
         try:
             yield
         finally:
             with self._changed:
-                self._inside -= 1
+                self._inside.remove(entry)
                 self._changed.notify_all()
 
     @contextmanager
@@ -42,9 +45,12 @@ class ReadWriteLock:
                     self._changed.notify_all()
 
     def give_way(self) -> None:
-        """For a long operation, between its steps: lets the others end first, if they are quick."""
+        """For a long operation, between its steps: lets the others end first, unless they are long too."""
+        own, lately = threading.get_ident(), time.monotonic() - QUICK_SECONDS
         with self._changed:
-            self._changed.wait_for(lambda: self._inside <= 1, COURTESY_SECONDS)
+            self._changed.wait_for(
+                lambda: all(thread == own or began < lately for thread, began in self._inside), COURTESY_SECONDS
+            )
 
     def _empties(self, closed: bool) -> bool:
         self._closed = closed

@@ -14,9 +14,9 @@ NEAR = 0.9
 FEWEST_CHARACTERS = 20
 """Shorter turns, such as "OK", are alike by chance."""
 NEAR_WORDS = range(15, 20_001)
-"""Near repeats are search_query among turns of this many words. Comparing takes time in the square of their length."""
+"""Near repeats are sought among turns of this many words. Comparing takes time in the square of their length."""
 MOST_CANDIDATES = 300
-"""A near repeat is search_query among this many of the latest turns that repeat nothing exactly."""
+"""A near repeat is sought among this many of the latest turns that repeat nothing exactly."""
 CONTEXT = 120
 MOST_DIFF_TOKENS = 100_000
 

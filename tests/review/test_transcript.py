@@ -7,8 +7,8 @@ from masft_core.model import Turn
 from masft_core.review.opening import Request, review_view
 from masft_core.review.transcript_view import shown_turns
 from masft_core.review.transcript_view.folds import find_folds
-from masft_core.review.transcript_view.plain_text import plain_text
 from masft_core.runtime.session import FolderSession
+from tests.review.transcript_view.test_folds import plain_text
 from tests.support import add_trace, masft
 
 

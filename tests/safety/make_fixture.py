@@ -15,7 +15,8 @@ from masft_core.importing.labels import LabelOptions, import_files
 from masft_core.importing.live.collecting import collect
 from masft_core.importing.reread import storing
 from masft_core.importing.reread.sources import stored_traces
-from masft_core.importing.traces.files import ImportOptions, import_traces
+from masft_core.importing.traces.files import import_traces
+from masft_core.importing.traces.options import ImportOptions
 from masft_core.model import Span
 from masft_core.review.storage import read_reviews
 from masft_core.runtime.operations import Actor

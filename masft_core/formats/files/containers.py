@@ -17,7 +17,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 from itertools import islice
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, Any, NamedTuple
 
 import zstandard
 
@@ -48,6 +48,16 @@ class UnreachableError(MasftError):
     """A file's bytes could not be fetched. Unlike a fault in them, that may pass."""
 
 
+class JsonlPart(NamedTuple):
+    """Whole lines of a large file that has a run on each."""
+
+    format: str
+    offset: int
+    first_line: int
+    first_record: int
+    """Records are the lines that are not blank."""
+
+
 @dataclass(slots=True)
 class Entry:
     """A file, on disk or inside another."""
@@ -64,6 +74,8 @@ class Entry:
     start: float = 0.0
     end: float = 1.0
     """The share of all the input that is done before and after it."""
+    part: JsonlPart | None = None
+    """Set if it stands for only so much of its file. `size` is then the part's."""
 
 
 def entries_on_disk(paths: Sequence[Path], relative_to: Path | None, most: int | None = None) -> list[Entry]:

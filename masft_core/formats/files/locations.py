@@ -4,7 +4,7 @@ import glob
 import os
 import uuid
 import weakref
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
@@ -14,7 +14,7 @@ import fsspec
 
 from masft_core.errors import MasftError
 from masft_core.formats.files import containers, limits
-from masft_core.formats.files.containers import Entry
+from masft_core.formats.files.containers import Entry, JsonlPart
 
 _VERSION_KEYS = ("ETag", "etag", "Last-Modified", "LastModified", "last_modified", "mtime", "updated", "CRC")
 
@@ -29,10 +29,13 @@ class Located(NamedTuple):
     """Changes when the file does."""
     named: bool
     hidden: bool
+    part: Sequence[Any] | None = None
+    """The fields of a `JsonlPart`, if it stands for only so much of its file. `size` is then the part's."""
 
     def entry(self) -> Entry:
         opener = self._open_remote if self.url else partial(containers.open_file, Path(self.path), named=self.named)
-        return Entry(self.shown, opener, self.size, limits.Allowance(self.size), self.named, self.hidden)
+        part = JsonlPart(*self.part) if self.part else None
+        return Entry(self.shown, opener, self.size, limits.Allowance(self.size), self.named, self.hidden, part=part)
 
     def _open_remote(self) -> IO[bytes]:
         try:

@@ -3,14 +3,14 @@
 import io
 import re
 import zipfile
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Generator, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import IO
 
 from masft_core.errors import MasftError
 from masft_core.formats.base import NotATraceError
 from masft_core.formats.files import containers, limits
-from masft_core.formats.files.containers import Entry
+from masft_core.formats.files.containers import Entry, JsonlPart
 
 _NOT_TRACES = re.compile(
     r"^(readme|licen[cs]e|changelog|contributing|notice|manifest|requirements|thumbs|desktop)(\.\w+)?$"
@@ -29,15 +29,20 @@ class File:
     error: Exception | None = None
     """Why it could not be opened."""
 
+    @property
+    def done(self) -> float:
+        """The share of all the input that is in it and before it."""
+        return self.entry.end
 
-def unpacked(entry: Entry) -> Iterator[File]:
+
+def unpacked(entry: Entry) -> Generator[File, None, None]:
     try:
         if entry.hidden:
             raise NotATraceError("It is a hidden or system file.")
         if not entry.named and is_stray(entry.path):
             raise NotATraceError("By its name it is not a trace.")
         with containers.clear_failures(), entry.open() as stream:
-            yield from _opened(entry, stream)
+            yield from _part(entry, entry.part, stream) if entry.part else _opened(entry, stream)
         entry.allowance.spend(0)  # raises if whoever read the rest has used it up
     except Exception as error:
         if entry.depth and entry.allowance.exhausted and isinstance(error, MasftError):
@@ -56,6 +61,11 @@ def is_workbook(names: Sequence[str]) -> bool:
 def _is_inspect_log(names: Sequence[str]) -> bool:
     has_header = "header.json" in names or "_journal/start.json" in names
     return has_header and any(name.startswith(("samples/", "_journal/")) for name in names)
+
+
+def _part(entry: Entry, part: JsonlPart, stream: IO[bytes]) -> Iterator[File]:
+    stream.seek(part.offset)
+    yield File(entry, stream.read(entry.size))
 
 
 def _opened(entry: Entry, stream: IO[bytes]) -> Iterator[File]:

@@ -10,7 +10,7 @@ from typing import Any, Literal
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _NUMBER = re.compile(r"\d{1,20}(\.\d+)?")
 _MICROSECONDS = {"s": 1_000_000, "ms": 1000, "us": 1}
-_FIRST_YEAR = 2000
+_YEARS = range(2000, 2200)
 _LONGEST_LITERAL = 1_000_000  # Python's parser takes about a hundred times the text's size in memory
 # These are made once, since each message needs them dozens of times.
 _SIZED, _NUMBERS = (str, list, dict), (int, float)
@@ -149,8 +149,8 @@ def epoch_time(value: Any, unit: TimeUnit) -> str | None:
         found = _EPOCH + timedelta(microseconds=value // 1000 if unit == "ns" else value * _MICROSECONDS[unit])
     except (ValueError, OverflowError):
         return None
-    # No run is that old: the field was unset, or counts from the start of the run.
-    return found.isoformat() if found.year >= _FIRST_YEAR else None
+    # Otherwise the field was unset, counts from the start of the run, or is no such count.
+    return found.isoformat() if found.year in _YEARS else None
 
 
 def iso_time(value: Any) -> str | None:

@@ -37,7 +37,7 @@ def may_be_hidden(signal: str) -> bool:
     return is_signal(signal) and kind_of(signal) in (*ACTION_KINDS, "detector")
 
 
-def error_occurrences(calls: Sequence[ToolCall], texts: Mapping[int, str]) -> Iterator[Occurrence]:
+def error_occurrences(calls: Sequence[ToolCall], texts: Sequence[str] | Mapping[int, str]) -> Iterator[Occurrence]:
     for call, text in failed_calls(calls, texts):
         yield Occurrence(signal_name("error", text), call.tool, call.agent, result_turn(call))
 

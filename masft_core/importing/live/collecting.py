@@ -12,8 +12,8 @@ from masft_core.formats.readers.tracing import otel
 from masft_core.importing.live.receiving import MOST_WAITING_BYTES
 from masft_core.importing.reread import sources, storing
 from masft_core.importing.reread.rereading import reread_traces
-from masft_core.importing.traces.files import trace_to_store
-from masft_core.importing.traces.store_traces import TraceToStore, store_traces
+from masft_core.importing.traces.store_traces import store_traces
+from masft_core.importing.traces.to_store import TraceToStore, traces_to_store
 from masft_core.runtime.operations import Context, Session, operation
 from masft_core.store.content import live_batches
 from masft_core.store.content.live_batches import LiveBatch, Waiting
@@ -139,7 +139,7 @@ def collect(session: Session, now: float | None = None) -> int:
         grown += [run.known.trace_id] if read and run.known else []
         source_ids[bool(read) or is_deleted] += [batch.source_id for batch in run.batches]
     if deliveries:
-        session.call(store_traces, deliveries, "", False)
+        store_traces(session, deliveries)
     if grown:
         session.call(storing.mark, grown, True)
         reread_traces(session, session.call(sources.stored_traces, grown))
@@ -156,6 +156,5 @@ def _read(session: Session, run: ReadyRun) -> list[TraceToStore]:
         for reading in result.readings:
             # Its id hashes all of its spans, so with more of them it would pass for another run.
             reading.former_ids += [trace.trace_id for trace in stored if trace.trace_id != reading.trace.trace_id]
-        if result.readings:
-            deliveries.append(trace_to_store(result, _OPTIONS.saved(), result.readings))
+        deliveries += traces_to_store(result, _OPTIONS.saved())
     return deliveries

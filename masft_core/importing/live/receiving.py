@@ -13,7 +13,7 @@ import orjson
 from masft_core.errors import MasftError
 from masft_core.formats.messages.values import records, whole_number
 from masft_core.formats.readers.tracing.span_records import event_of, span_id_of, trace_id_of
-from masft_core.importing.traces.store_traces import source_id_of
+from masft_core.importing.traces.to_store import source_id_of
 from masft_core.runtime.operations import Context, operation
 from masft_core.store import group_commit
 from masft_core.store.content import live_batches

@@ -12,7 +12,7 @@ from masft_core.importing.reread.sources import StoredTrace
 from masft_core.importing.reread.values import RereadReport, RereadRow, RereadRun
 from masft_core.importing.traces.equal_runs import facts_of
 from masft_core.importing.traces.files import Progress
-from masft_core.importing.traces.store_traces import source_id_of
+from masft_core.importing.traces.to_store import source_id_of
 from masft_core.model import ParsedTrace
 from masft_core.plugins import PluginFile
 from masft_core.runtime import backup_and_check

@@ -19,7 +19,7 @@ from masft_core.importing.reread.values import RereadRow, RereadRun
 from masft_core.model import ParsedTrace, Turn, now
 from masft_core.review.span_mapping import UnplacedError
 from masft_core.runtime.operations import Context, operation
-from masft_core.store.content import fingerprints, leftovers, signals, structures, turns
+from masft_core.store.content import fingerprints, leftovers, packing, signals, structures, turns
 from masft_core.store.database import Transaction
 from masft_core.store.labels import history, imports, remarks, rereads, reviews, traces
 from masft_core.store.labels.rereads import FormerTurnsVersion
@@ -144,7 +144,7 @@ def _store_content(store: Store, runs: list[_Run]) -> None:
     readings = {run.row.trace_key: run.reading for run in (*changed, *renewed)}
     references = _references(store, [*changed, *renewed])
     with store.content.transaction() as tx:
-        turns.add(tx, {run.row.trace_key: replace(run.reading.trace, trace_id=run.row.trace_id) for run in changed})
+        packing.add(tx, {run.row.trace_key: replace(run.reading.trace, trace_id=run.row.trace_id) for run in changed})
         turns.renew(tx, {run.row.trace_key: run.reading.trace.structure for run in renewed})
         turns.add_references(tx, references)
         structures.add_expected(tx, {key: reading.expected for key, reading in readings.items()})

@@ -19,8 +19,8 @@ from masft_core.formats.files.unpacking import unpacked
 from masft_core.formats.pipeline import FileResult, Pipeline
 from masft_core.importing.scan.queries import hits
 from masft_core.importing.scan.values import Orders, SavedQuery
-from masft_core.importing.traces.files import FactsFromOptions, trace_to_store
-from masft_core.importing.traces.store_traces import TraceToStore
+from masft_core.importing.traces.options import FactsFromOptions
+from masft_core.importing.traces.to_store import TraceToStore, traces_to_store
 from masft_core.model import Label, ParsedTrace, Review, stable_id
 from masft_core.runtime.release import release
 from masft_core.store.labels.statements import Statement
@@ -183,17 +183,15 @@ def fetch_traces(task: Task) -> Sequence[TraceToStore]:
     options, fetched = task.orders.options.for_reading(), []
     left = {drawn.statement: drawn for drawn in task.wanted}
     for result, statements in _results(task, Pipeline(options)):
-        of_file = trace_to_store(result, options.saved(), [])
+        readings, stated = [], []
         for reading, statement in zip(result.readings, statements, strict=True):
             if drawn := left.pop(statement.json(), None):
                 trace = reading.trace
                 trace.trace_id, trace.outcome, trace.meta = drawn.trace_id, drawn.outcome, orjson.loads(drawn.meta)
-                of_file.readings.append(reading)
-                of_file.statements.append(statement)
-        if len(result.raw) > _KEPT_SOURCE_BYTES and 2 * len(of_file.readings) < len(result.readings):
-            of_file.files = [replace(file, raw=b"") for file in of_file.files]
-        if of_file.readings:
-            fetched.append(of_file)
+                readings.append(reading)
+                stated.append(statement)
+        with_sources = len(result.raw) <= _KEPT_SOURCE_BYTES or 2 * len(readings) >= len(result.readings)
+        fetched += traces_to_store(replace(result, readings=readings), options.saved(), stated, with_sources)
         if not left:
             break
     return fetched

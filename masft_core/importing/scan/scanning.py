@@ -2,15 +2,17 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from contextlib import closing
+from contextlib import closing, suppress
 from dataclasses import dataclass, replace
 
 from masft_core import plugins
 from masft_core.access.traces import get_codebook
 from masft_core.assist.detectors.own import add_codes, mode_of
 from masft_core.errors import MasftError, UsageError
+from masft_core.formats.files import limits
 from masft_core.formats.files.decoding import clean_text
-from masft_core.formats.files.locations import located
+from masft_core.formats.files.locations import Located, located
+from masft_core.formats.files.unpacking import unpacked
 from masft_core.formats.pipeline import Pipeline
 from masft_core.importing.scan.output import Batches, Output
 from masft_core.importing.scan.queries import saved_queries
@@ -20,7 +22,8 @@ from masft_core.importing.scan.values import Orders, ScanReport, ScanRequest
 from masft_core.importing.traces.equal_runs import EqualRuns, merged
 from masft_core.importing.traces.files import Progress
 from masft_core.importing.traces.path_pattern import PathPattern
-from masft_core.importing.traces.store_traces import TraceToStore, store_traces
+from masft_core.importing.traces.store_traces import store_traces
+from masft_core.importing.traces.to_store import TraceToStore
 from masft_core.random_draw import quotas, shuffled
 from masft_core.runtime.operations import Session
 from masft_core.runtime.release import release
@@ -29,7 +32,7 @@ from masft_core.store.scans import DrawnTrace, ScannedCopy, ScanRows
 from masft_core.text.plurals import count
 
 MOST_REFUSALS, MOST_STRATA, MOST_KEYS = 100, 10_000, 1_000
-_FILES_AT_ONCE = 50
+_TRACES_AT_ONCE = 50
 _READING = 0.9
 """Its share of the progress."""
 
@@ -40,7 +43,7 @@ def scan(session: Session, request: ScanRequest, progress: Progress | None = Non
     if request.equal and not request.stratify:
         raise UsageError("Equal strata need a field to stratify by.")
     # Faulty options are refused here, once, and not by every worker.
-    Pipeline(request.options.for_reading())
+    pipeline = Pipeline(request.options.for_reading())
     if request.options.path_pattern:
         PathPattern(request.options.path_pattern)
     if request.sample:
@@ -54,8 +57,21 @@ def scan(session: Session, request: ScanRequest, progress: Progress | None = Non
     with closing(Cluster(request.scheduler) if request.scheduler else Workers()) as workers:
         output = Output(request.output)
         tell(0, "Listing the files")
-        with closing(Batches((file for file in located(request.paths) if not output.holds(file)), orders)) as batches:
+        files = (file for file in located(request.paths) if not output.holds(file))
+        with closing(Batches((part for file in files for part in _parts(file, pipeline)), orders)) as batches:
             return _Scan(session, request, orders, workers, output, batches, tell, ScanReport(notes=notes)).run()
+
+
+def _parts(file: Located, pipeline: Pipeline) -> list[Located]:
+    """A large JSONL file on this machine in parts, which workers share. Any other file as it is."""
+    if file.url or file.size <= limits.PART_BYTES:
+        return [file]
+    # Whoever reads the file reports what is wrong with it.
+    with suppress(Exception), closing(unpacked(file.entry())) as inside:
+        head = next(inside)
+        if not head.entry.depth and (parts := pipeline.parts_of(head)):
+            return [file._replace(size=each.entry.size, part=each.entry.part) for each in parts]
+    return [file]
 
 
 @dataclass
@@ -123,13 +139,13 @@ class _Scan:
         in_order = {name: sizes[name] for name in shuffled(sizes, request.seed)}
         drawn = rows.draw(field, quotas(in_order, min(request.sample, report.traces), request.equal), request.seed)
         fetched = self._fetch(drawn, groups)
-        if sum(len(of_file.readings) for of_file in fetched) < len(drawn):
+        if len(fetched) < len(drawn):
             raise MasftError("Some files changed or went away during the scan, so no sample was imported. Scan again.")
         of_trace, strata = {each.trace_id: each.stratum for each in drawn}, {}
-        for start in range(0, len(fetched), _FILES_AT_ONCE):
-            some = fetched[start : start + _FILES_AT_ONCE]
-            ids = [reading.trace.trace_id for of_file in some for reading in of_file.readings]
-            for trace_id, receipt in zip(ids, self.session.call(store_traces, some, "", False), strict=True):
+        for start in range(0, len(fetched), _TRACES_AT_ONCE):
+            some = fetched[start : start + _TRACES_AT_ONCE]
+            ids = [each.arrival.reading.trace.trace_id for each in some]
+            for trace_id, receipt in zip(ids, store_traces(self.session, some), strict=True):
                 strata[receipt.trace_id] = of_trace[trace_id]
         report.round = self.session.call(start_scanned_round, request, identity, strata, sizes)
         report.sampled = len(strata)
@@ -154,7 +170,7 @@ class _Scan:
         fetched: dict[int, Sequence[TraceToStore]] = {}
         for given, of_batch in self.workers.map(fetch_traces, map(task, wanted), tell):
             fetched[given.batch] = of_batch
-        return [of_file for batch in wanted for of_file in fetched[batch]]
+        return [each for batch in wanted for each in fetched[batch]]
 
 
 def _separate_runs(copies: Sequence[ScannedCopy]) -> list[ScannedCopy]:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from masft_core.access.selection import Selection
 from masft_core.codebook import Codebook
-from masft_core.importing.traces.files import ImportOptions
+from masft_core.importing.traces.options import ImportOptions
 from masft_core.text.matching import SearchKind
 
 

@@ -1,8 +1,9 @@
 """Importing traces. Files are read here, in the caller, while the project stores the batch before."""
 
 from collections import Counter, defaultdict, deque
-from collections.abc import Callable, Container, Mapping, Sequence
+from collections.abc import Callable, Container, Sequence
 from concurrent.futures import Executor, Future, ThreadPoolExecutor
+from contextlib import closing
 from dataclasses import dataclass, field, replace
 from pathlib import Path, PurePosixPath
 from typing import Literal
@@ -12,55 +13,31 @@ from masft_core.exporting.study_archive.detect import MANIFEST, FoundStudy, mani
 from masft_core.formats.files.containers import Entry, entries_on_disk
 from masft_core.formats.files.unpacking import File, unpacked
 from masft_core.formats.labels.misplaced import TRACES_TABLE
-from masft_core.formats.pipeline import FileResult, Pipeline, ReadOptions
-from masft_core.formats.readers.generic.mapped import JsonMapping
-from masft_core.importing.traces.equal_runs import statement_of
-from masft_core.importing.traces.parallel_parse import results_in_parallel
-from masft_core.importing.traces.path_pattern import PathPattern
-from masft_core.importing.traces.store_traces import Receipt, SourceFile, TraceToStore, source_id_of, store_traces
-from masft_core.model import ParsedTrace
-from masft_core.plugins import PluginFile
+from masft_core.formats.pipeline import FileResult, Pipeline
+from masft_core.importing.traces.options import FactsFromOptions, ImportOptions
+from masft_core.importing.traces.parallel_parse import PackedResult, ParallelReader
+from masft_core.importing.traces.store_traces import Receipt, store_traces
+from masft_core.importing.traces.to_store import TraceToStore, traces_to_store
 from masft_core.runtime.operations import Session
+from masft_core.runtime.workers import cores
 from masft_core.runtime.workspace import read_server_note
-from masft_core.store.content import turns
 from masft_core.store.labels.statements import Statement
 from masft_core.store.labels.traces import META_PREFIX
-from masft_core.text.plurals import agree, count
+from masft_core.text.plurals import agree
 
-BATCH_BYTES = 8_000_000
+BATCH_BYTES = 24_000_000
 BATCH_TRACES = 1_000
 BATCHES_AHEAD = 3
 IDLE_BATCH = 0.25
 """The share of a batch that is worth storing if the writer has nothing to do."""
-SERVED_BATCH = 0.125
-"""The share of a batch that a running server is given at once, since people's saves wait for it."""
+SERVED_BATCH = 0.2
+"""The share of a batch that a running server is given at once, since people's saves wait for each step of it."""
 STUDY_FORMAT = "masft"
-LARGE_FILE_BYTES = 50_000_000
+_NO_OPTIONS = ImportOptions()
 _KEPT_APART = "{n} {run was|runs were} added beside another with the same transcript, since the two differ in"
 
 Progress = Callable[[float, str], None]
 """Told the share that is done, from 0 to 1, and what is being worked on."""
-
-
-@dataclass(frozen=True)
-class ImportOptions:
-    format: str | None = None
-    system: str | None = None
-    meta: Mapping[str, str] = field(default_factory=dict)
-    path_pattern: str | None = None
-    turn_pattern: str | None = None
-    run_key: str = ""
-    labels: bool = True
-    """Whether labels inside the files become reviews."""
-    dry_run: bool = False
-    encoding: str | None = None
-    mapping: JsonMapping | None = None
-    plugins: tuple[PluginFile, ...] = ()
-
-    def for_reading(self) -> ReadOptions:
-        return ReadOptions(
-            self.format, self.turn_pattern, self.run_key, self.encoding, self.mapping, plugins=self.plugins
-        )
 
 
 @dataclass(slots=True)
@@ -83,6 +60,8 @@ class ImportReport:
     warnings: list[str] = field(default_factory=list)
     reviews_apart: int = 0
     """Those that came in tables of their own."""
+    has_study: bool = False
+    """A packed study was among the files. Its traces have their metadata, and the paths that they had at first."""
 
     @property
     def counts(self) -> Counter[str]:
@@ -97,13 +76,8 @@ class ImportReport:
         return self.reviews_apart + sum(row.reviews_added for row in self.rows)
 
 
-def trace_to_store(result: FileResult, read_with: str, readings: list[ParsedTrace]) -> TraceToStore:
-    files = [SourceFile(path, source_id_of(raw), raw) for path, raw in ((result.path, result.raw), *result.companions)]
-    return TraceToStore(files, result.format, readings, read_with)
-
-
 class _Batches:
-    """Gathers traces, and has other threads pack them and, in order, store them."""
+    """Gathers traces, and has another thread store them."""
 
     def __init__(self, session: Session, options: ImportOptions, report: ImportReport, writer: Executor) -> None:
         self._session, self._options, self._report, self._writer = session, options, report, writer
@@ -117,29 +91,20 @@ class _Batches:
         """By transcript id. A dry run stores nothing, so it must remember its earlier batches itself."""
         self.kept_apart: Counter[str] = Counter()
         """Runs that were added beside one with the same transcript, by the facts that differ."""
-        self._read_with = options.for_reading().saved()
 
-    def add(self, result: FileResult, statements: Sequence[Statement] = ()) -> None:
-        of_file = trace_to_store(result, self._read_with, [])
-        files, size = of_file.files, sum(len(file.raw) for file in of_file.files)
-        self._to_store.append(of_file)
-        for number, reading in enumerate(result.readings):
-            if of_file.readings and self._fullness() >= self._full:
+    def add(self, path: str, to_store: Sequence[TraceToStore]) -> None:
+        for each in to_store:
+            if self._fullness() >= self._full:
                 self._hand_over()
-                of_file = replace(of_file, files=[replace(file, raw=b"") for file in files], readings=[], statements=[])
-                self._to_store.append(of_file)
-            trace = reading.trace
-            row = ImportRow(result.path, "added", result.format, trace.trace_id, trace.name, len(trace.turns))
-            of_file.readings.append(reading)
-            of_file.statements += statements[number : number + 1]
+            arrival, trace = each.arrival, each.arrival.reading.trace
+            row = ImportRow(path, "added", arrival.format, trace.trace_id, trace.name, arrival.n_turns)
+            self._to_store.append(each)
             self._rows.append(row)
             self._report.rows.append(row)
-            self._size += size // len(result.readings) or sum(len(turn.text) for turn in trace.turns)
+            self._size += each.size
         is_idle = not self._writing or self._writing[-1].done()
         if self._fullness() >= (min(self._full, IDLE_BATCH) if is_idle else self._full):
             self._hand_over()
-        if size > LARGE_FILE_BYTES:
-            self.finish()  # or two such files would be in memory at once
 
     def finish(self) -> None:
         if self._rows:
@@ -160,17 +125,15 @@ class _Batches:
         self._to_store, self._rows, self._size = [], [], 0
 
     def _store(self, to_store: list[TraceToStore], rows: list[ImportRow], before: Future[None] | None) -> None:
-        traces = (reading.trace for of_file in to_store for reading in of_file.readings)
-        packed = None if self._options.dry_run else turns.pack(traces)
         if before:
             before.result()  # after a failure nothing more is stored, since this batch may rest on that one's files
-        stated = [statement for of_file in to_store for statement in of_file.statements]
+        stated = [each.arrival.statement for each in to_store if each.arrival.statement]
         unstored: dict[str, list[Statement]] = defaultdict(list)
         for transcript_id in self._unstored.keys() & {statement.transcript_id for statement in stated}:
             for trace_id, statement in self._unstored[transcript_id]:
                 unstored[trace_id].append(statement)
         options = self._options
-        receipts = self._session.call(store_traces, to_store, options.run_key, options.dry_run, packed, unstored)
+        receipts = store_traces(self._session, to_store, options.run_key, options.dry_run, unstored)
         for row, receipt in zip(rows, receipts, strict=True):
             self._take(row, receipt)
         if options.dry_run:
@@ -191,60 +154,27 @@ class _Batches:
             self.kept_apart[facts] += 1
 
 
-class FactsFromOptions:
-    """Gives traces the system and the metadata that the user typed, or that the path pattern finds."""
-
-    def __init__(self, options: ImportOptions) -> None:
-        self.options = options
-        self._pattern = PathPattern(options.path_pattern) if options.path_pattern else None
-        self._unmatched: dict[str, None] = {}
-
-    def apply(self, result: FileResult) -> list[Statement]:
-        """Returns what the file and the options together state about each reading."""
-        options, from_path = self.options, self._pattern.match(result.path) if self._pattern else {}
-        if from_path is None:
-            self._unmatched[result.path], from_path = None, {}
-        meta, system = {**from_path, **options.meta}, options.system or from_path.get("system")
-        given = [META_PREFIX + key for key, value in meta.items() if value]
-        if system:
-            given.append("system")
-        statements = []
-        for reading in result.readings:
-            trace = reading.trace
-            trace.meta, trace.system = {**trace.meta, **meta}, system or trace.system
-            statements.append(statement_of(reading, given, result.format))
-            if not options.labels:
-                reading.annotations = []
-        return statements
-
-    def warnings(self) -> list[str]:
-        if not self._unmatched:
-            return []
-        files = f"{count(len(self._unmatched), 'file')}, such as {next(iter(self._unmatched))}"
-        return [f"The path pattern does not match {files}. They were imported without its metadata."]
-
-
 def import_traces(
     session: Session,
     paths: Sequence[Path],
-    options: ImportOptions = ImportOptions(),
+    options: ImportOptions = _NO_OPTIONS,
     progress: Progress | None = None,
     relative_to: Path | None = None,
     with_workers: bool = True,
 ) -> ImportReport:
     pipeline, report, facts = Pipeline(options.for_reading()), ImportReport(), FactsFromOptions(options)
     studies, entries = _studies_apart(entries_on_disk(paths, relative_to), relative_to)
+    report.has_study = bool(studies)
     for shown, study in studies.items():
         _import_study(session, shown, study, facts, report, progress)
     files = (_unless_manifest(file) for entry in entries for file in unpacked(entry))
     spare = 1 if read_server_note(session.folder) else 0
-    results = (
-        results_in_parallel(pipeline, files, options.for_reading(), spare) if with_workers else pipeline.results(files)
-    )
+    reader = ParallelReader(options, cores() - spare if with_workers else 1)
     tables: dict[str, bytes] = {}
-    with ThreadPoolExecutor(2) as writer:
+    with closing(reader), ThreadPoolExecutor(1) as writer:
         batches = _Batches(session, options, report, writer)
-        for result in results:
+        for result in pipeline.results(files, reader):
+            assert isinstance(result, PackedResult)
             if progress:
                 progress(result.progress, result.path)
             report.warnings += [f"{result.path}: {warning}" for warning in result.warnings]
@@ -252,14 +182,14 @@ def import_traces(
                 report.rows.append(ImportRow(result.path, result.status, result.format, detail=result.reason))
             elif result.format == TRACES_TABLE:
                 tables[result.path] = result.raw
-            elif result.readings:
-                batches.add(result, facts.apply(result))
-            result.raw, result.readings, result.companions = b"", [], []  # let go of it before the next file is read
+            elif result.to_store:
+                batches.add(result.path, result.to_store)
         batches.finish()
     report.warnings += [f"{agree(_KEPT_APART, n)} {names}." for names, n in batches.kept_apart.items()]
+    unmatched = facts.warnings([row.file for row in report.rows if row.trace_id])
     for path, raw in tables.items():
         _fill_in(session, path, raw, options, report)
-    report.warnings += facts.warnings()
+    report.warnings += unmatched
     return report
 
 
@@ -304,8 +234,9 @@ def _import_study(
     from masft_core.importing.study_archive.read import StudyArchive, damage_named
 
     study, options = StudyArchive(*found), facts.options
+    read_with = options.for_reading().saved()
     try:
-        with damage_named(), ThreadPoolExecutor(2) as writer:
+        with damage_named(), ThreadPoolExecutor(1) as writer:
             total = study.begin(session, options.dry_run)
             batches = _Batches(session, replace(options, run_key=""), report, writer)
             for done, (source_file, reading) in enumerate(study.readings()):
@@ -313,7 +244,8 @@ def _import_study(
                     progress(done / total, shown)
                 result = FileResult(source_file, "read", format=STUDY_FORMAT, readings=[reading])
                 facts.apply(result)
-                batches.add(result)  # without statements, since its labels point at these very ids
+                # Without statements, since its labels point at these very ids.
+                batches.add(source_file, traces_to_store(result, read_with))
             batches.finish()
             merged = [] if options.dry_run else study.finish(session, options.labels)
     except MasftError as error:

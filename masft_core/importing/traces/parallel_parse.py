@@ -1,112 +1,171 @@
-"""Parsing the files of a long import on all cores, while their order stays."""
+"""Reading and packing the files of a long import on all cores, while their order stays."""
 
 import io
-import time
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterator, Sequence
 from concurrent.futures import BrokenExecutor, Future
-from contextlib import closing, suppress
-from dataclasses import replace
-from typing import TypeVar
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple
 
+from masft_core.formats.files import limits
 from masft_core.formats.files.unpacking import File
-from masft_core.formats.multi_file import Group
-from masft_core.formats.pipeline import FileResult, Pipeline, ReadOptions
-from masft_core.runtime.workers import Workers, cores
+from masft_core.formats.labels.misplaced import TRACES_TABLE
+from masft_core.formats.multi_file import Group, TiedFile
+from masft_core.formats.pipeline import FileOrGroup, FileResult, Pipeline, ResultOrTie
+from masft_core.importing.traces.options import FactsFromOptions, ImportOptions
+from masft_core.importing.traces.to_store import TraceToStore, traces_to_store
+from masft_core.runtime.workers import Workers
 
-WORTH_SECONDS = 2.0
-"""Workers take about half a second to start, so they come in only if this much work seems to be left."""
-_TRIAL_SECONDS = 0.2
-_BYTES_AT_ONCE, _FILES_AT_ONCE, _MOST_WORKERS = 1_000_000, 100, 4
-_LARGEST_GROUP = 16_000_000
-
-Job = TypeVar("Job", File, Group)
-Read = list[list[FileResult]]
-"""For each job. A file that may belong with others has no result."""
-
-
-def results_in_parallel(
-    pipeline: Pipeline, files: Iterable[File], options: ReadOptions, spare: int = 0
-) -> Iterator[FileResult]:
-    """As `pipeline.results`. `spare` cores are left to others."""
-
-    def share_out(jobs: Iterator[Job], share_done: Callable[[Job], float]) -> Iterator[Job | FileResult]:
-        started = time.monotonic()
-        for number, job in enumerate(jobs):
-            done = share_done(job)
-            yield job
-            spent = time.monotonic() - started
-            is_long = spent > _TRIAL_SECONDS and spent * (1 - done) >= WORTH_SECONDS * done
-            if number and is_long and cores() - spare > 1:
-                with closing(Workers(min(cores() - spare, _MOST_WORKERS))) as workers:
-                    yield from _in_workers(jobs, options, workers)
-
-    return pipeline.results(
-        share_out(iter(files), lambda file: file.entry.end), lambda groups: share_out(groups, lambda group: group.done)
-    )
+WORTH_BYTES = 20_000_000
+"""Workers take about half a second to start, so they come in only if this much seems to be left."""
+MOST_WORKERS = 4
+_FILE_BYTES = 5_000
+"""A file costs as much to read as this many bytes more."""
+_TRIAL_ITEMS = 3
+_QUEUED = 3
+"""Batches for each worker. With fewer it would run out while this process reads one."""
+_BYTES_AT_ONCE = 1_000_000
+_LARGEST_ITEM = 2 * limits.PART_BYTES
 
 
-def _in_workers(jobs: Iterator[Job], options: ReadOptions, workers: Workers) -> Iterator[Job | FileResult]:
-    """Each job's results or, where the caller's pipeline must read it, the job."""
-    waiting: deque[tuple[list[Job], Future[Read]]] = deque()
-    batch: list[Job] = []
+@dataclass(slots=True)
+class PackedResult(FileResult):
+    """Its readings have no turns, and it has its bytes only if it is an exported table."""
+
+    to_store: list[TraceToStore] = field(default_factory=list)
+
+
+class _PackingReader:
+    def __init__(self, options: ImportOptions) -> None:
+        self._pipeline, self._facts = Pipeline(options.for_reading()), FactsFromOptions(options)
+        self._read_with = options.for_reading().saved()
+
+    def read(self, item: FileOrGroup) -> list[ResultOrTie]:
+        return [self._packed(each) if isinstance(each, FileResult) else each for each in self._pipeline.read(item)]
+
+    def _packed(self, result: FileResult) -> PackedResult:
+        packed = PackedResult(result.path, result.status, result.reason, result.format)
+        packed.warnings, packed.progress = result.warnings, result.progress
+        packed.raw = result.raw if result.format == TRACES_TABLE else b""
+        packed.to_store = traces_to_store(result, self._read_with, self._facts.apply(result))
+        packed.readings = [each.arrival.reading for each in packed.to_store]
+        return packed
+
+
+_BatchResults = Sequence[list[ResultOrTie] | None]
+"""For each item. None where it was not read: its file could not be opened, or its worker was lost."""
+
+
+class _ItemBatch(NamedTuple):
+    items: list[FileOrGroup]
+    results: Future[_BatchResults]
+
+
+class ParallelReader:
+    """For `Pipeline.results`. Each `FileResult` that it gives is a `PackedResult`."""
+
+    def __init__(self, options: ImportOptions, cores: int) -> None:
+        self._options, self._here = options, _PackingReader(options)
+        self._workers = Workers(min(cores - 1, MOST_WORKERS)) if cores > 1 else None
+        self._started: Future[_BatchResults] | None = None
+
+    def close(self) -> None:
+        if self._workers:
+            self._workers.close()
+
+    def __call__(self, items: Iterator[FileOrGroup]) -> Iterator[ResultOrTie]:
+        seen = 0
+        for number, item in enumerate(items, 1):
+            seen += _size(item)
+            if self._workers and not self._started and _is_much_left(item, number, seen):
+                self._started = self._workers.submit(_read, (self._options, []))
+            yield from self._here.read(item)
+            if self._workers and self._started and self._started.done():
+                yield from self._in_workers(items, self._workers)
+
+    def _in_workers(self, items: Iterator[FileOrGroup], workers: Workers) -> Iterator[ResultOrTie]:
+        """This process reads too, whenever the workers have enough to do."""
+        waiting: deque[_ItemBatch] = deque()
+        for batch in _batches(items):
+            if not _can_be_sent(batch[0]):
+                while waiting:
+                    yield from self._taken(waiting.popleft())
+            under_way = sum(not each.results.done() for each in waiting)
+            if _can_be_sent(batch[0]) and under_way < _QUEUED * workers.slots:
+                waiting.append(_ItemBatch(batch, workers.submit(_read, (self._options, list(map(_to_send, batch))))))
+            else:
+                waiting.append(_ItemBatch(batch, Future()))
+                waiting[-1].results.set_result([self._here.read(item) for item in batch])
+            while waiting and (waiting[0].results.done() or len(waiting) > 2 * _QUEUED * workers.slots):
+                yield from self._taken(waiting.popleft())
+        while waiting:
+            yield from self._taken(waiting.popleft())
+
+    def _taken(self, batch: _ItemBatch) -> Iterator[ResultOrTie]:
+        by_item: _BatchResults
+        try:
+            by_item = batch.results.result()
+        except BrokenExecutor:
+            by_item = [None] * len(batch.items)
+        for item, results in zip(batch.items, by_item, strict=True):
+            for result in self._here.read(item) if results is None else results:
+                if isinstance(result, TiedFile) and isinstance(item, File):
+                    result.file = item
+                yield result
+
+
+def _is_much_left(item: FileOrGroup, number: int, seen: int) -> bool:
+    """`seen` is the size of the items so far, of which this is the last."""
+    if isinstance(item, File) and item.entry.part:
+        return True
+    if not item.done:  # as in a tar archive, whose length is not known
+        return seen >= WORTH_BYTES
+    is_telling = number >= _TRIAL_ITEMS or seen > _BYTES_AT_ONCE
+    return is_telling and seen * (1 - item.done) >= WORTH_BYTES * item.done
+
+
+def _batches(items: Iterator[FileOrGroup]) -> Iterator[list[FileOrGroup]]:
+    """An item that cannot be sent is a batch of its own."""
+    batch: list[FileOrGroup] = []
     size = 0
-
-    def hand_over() -> None:
-        nonlocal batch, size
-        if batch:
-            waiting.append((batch, workers.submit(_read, (options, list(map(_to_send, batch))))))
-        batch, size = [], 0
-
-    def take(left: int) -> Iterator[Job | FileResult]:
-        while len(waiting) > left:
-            (sent, future), read = waiting.popleft(), iter(Read())
-            with suppress(BrokenExecutor):  # the files of a lost worker are read here
-                read = iter(future.result())
-            for job in sent:
-                if not (results := next(read, [])):
-                    yield job
-                for result in results:
-                    yield replace(result, raw=job.raw) if isinstance(job, File) else result
-
-    for job in jobs:
-        # The rest of a file can be read only until the next is asked for.
-        if job.rest if isinstance(job, File) else _size(job) > _LARGEST_GROUP:
-            hand_over()
-            yield from take(0)
-            yield job
-            continue
-        batch.append(job)
-        size += _size(job)
-        if size >= _BYTES_AT_ONCE or len(batch) == _FILES_AT_ONCE:
-            hand_over()
-            yield from take(3 * workers.slots)
-    hand_over()
-    yield from take(0)
+    for item in items:
+        if batch and not _can_be_sent(item):
+            yield batch
+            batch, size = [], 0
+        batch.append(item)
+        size += _size(item)
+        if size >= _BYTES_AT_ONCE:
+            yield batch
+            batch, size = [], 0
+    if batch:
+        yield batch
 
 
-def _size(job: File | Group) -> int:
-    return len(job.raw) if isinstance(job, File) else sum(map(_size, job.files))
+def _size(item: FileOrGroup) -> int:
+    return len(item.raw) + _FILE_BYTES if isinstance(item, File) else sum(map(_size, item.files))
 
 
-def _to_send(job: File | Group) -> File | Group | None:
-    if isinstance(job, Group):
-        return replace(job, files=list(map(_bare, job.files)))
-    return None if job.error else _bare(job)
+def _can_be_sent(item: FileOrGroup) -> bool:
+    """Several very large ones must not be in memory at once."""
+    return _size(item) <= _LARGEST_ITEM
+
+
+def _to_send(item: FileOrGroup) -> FileOrGroup | None:
+    if isinstance(item, Group):
+        return replace(item, files=list(map(_bare, item.files)))
+    return None if item.error else _bare(item)
 
 
 def _bare(file: File) -> File:
     return File(replace(file.entry, open=io.BytesIO), file.raw)
 
 
-def _read(task: tuple[ReadOptions, list[File | Group | None]]) -> Read:
-    options, jobs = task
-    pipeline = Pipeline(options)
-
-    def results(job: File | Group | None) -> list[FileResult]:
-        if isinstance(job, Group):
-            return list(pipeline.read_group(job))
-        result = pipeline.read_alone(job) if job else None
-        return [replace(result, raw=b"")] if result else []
-
-    return list(map(results, jobs))
+def _read(task: tuple[ImportOptions, list[FileOrGroup | None]]) -> _BatchResults:
+    """The caller still has the bytes of a file that is tied to others."""
+    options, items = task
+    reader = _PackingReader(options)
+    by_item = [reader.read(item) if item else None for item in items]
+    for result in (result for results in by_item for result in results or ()):
+        if isinstance(result, TiedFile):
+            result.file.raw = b""
+    return by_item

@@ -2,37 +2,21 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
+from itertools import islice
 
 import orjson
 
-from masft_core.importing.traces.equal_runs import EqualRuns, FileKey, KnownRun, Placement, facts_of
-from masft_core.model import ParsedTrace
+from masft_core.importing.traces.equal_runs import EqualRuns, KnownRun, Placement, facts_of
+from masft_core.importing.traces.to_store import Arrival, file_key
 from masft_core.store.labels import history, rereads, statements, traces
 from masft_core.store.labels.statements import Statement
 from masft_core.store.store import Store
 
 
-@dataclass(slots=True)
-class Arrival:
-    """One reading. Placing it may change its trace's id."""
-
-    reading: ParsedTrace
-    files: list[FileKey]
-    statement: Statement | None
-    """None where the id alone decides, as in a packed study."""
-    read_with: str
-    is_decoded_otherwise: bool = False
-    placement: Placement = field(default_factory=lambda: Placement(""))
-
-
-def file_key(path: str, source_id: str) -> FileKey:
-    return path.rpartition("/")[2], source_id
-
-
 def meet_earlier_decodings(store: Store, arrivals: Sequence[Arrival], run_key: str) -> None:
     """Releases up to 1.2 made other text of damaged bytes, and so another id. The same file is still the same run."""
-    sources = {source_id for arrival in arrivals for _, source_id in arrival.files[:1]}
+    sources = {source_id for arrival in arrivals for source_id in islice(arrival.files.values(), 1)}
     earlier = {
         (source_id, name, n_turns, _cutting_options(options)): trace_id
         for source_id, name, n_turns, key, options, trace_id in traces.from_earlier_decoding(store.labels, sources)
@@ -43,7 +27,7 @@ def meet_earlier_decodings(store: Store, arrivals: Sequence[Arrival], run_key: s
     stored = traces.find_keys(store, [arrival.reading.trace.trace_id for arrival in arrivals])
     for arrival in arrivals:
         trace = arrival.reading.trace
-        same = earlier.get((arrival.files[0][1], trace.name, len(trace.turns), _cutting_options(arrival.read_with)))
+        same = earlier.get((arrival.file_keys[0][1], trace.name, arrival.n_turns, _cutting_options(arrival.read_with)))
         if same and trace.trace_id not in stored and same not in arrival.reading.former_ids:
             arrival.reading.former_ids.append(same)
             arrival.is_decoded_otherwise = True
@@ -71,7 +55,7 @@ def meet_stored_pieces(store: Store, arrivals: Sequence[Arrival]) -> dict[str, s
         reading.trace.trace_id = redirects.get(own_id, own_id)
         if reading.former_ids and reading.trace.trace_id not in stored:
             # Separate runs can begin with the same piece, so it must also have come from one of these files.
-            files = {source_id for _, source_id in arrival.files}
+            files = set(arrival.files.values())
             pieces = (redirects.get(piece, piece) for piece in reading.former_ids)
             reading.trace.trace_id = next((piece for piece in pieces if first_files.get(piece) in files), own_id)
         # An id that earlier readers gave to several runs cannot lead to one of them.
@@ -100,7 +84,7 @@ def separate_equal_runs(
     for arrival, statement in stated:
         trace = arrival.reading.trace
         if statement.transcript_id in equal:
-            arrival.placement = equal[statement.transcript_id].place(statement, trace.trace_id, arrival.files)
+            arrival.placement = equal[statement.transcript_id].place(statement, trace.trace_id, arrival.file_keys)
         else:
             arrival.placement = Placement(trace.trace_id, is_new_statement=True)
         trace.trace_id = arrival.placement.trace_id

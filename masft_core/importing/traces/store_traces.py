@@ -1,61 +1,28 @@
 """Storing what the readers found: new traces, and what a re-import adds to known ones."""
 
-import hashlib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from itertools import zip_longest
 
 from masft_core.codebook import Codebook, Mode, default_codebook
 from masft_core.codebook.taxonomy import OPEN_ID_PREFIX, OPEN_PREFIX
+from masft_core.formats.structure import expected
 from masft_core.importing.traces.equal_runs import facts_of, merged
 from masft_core.importing.traces.placing import (
-    Arrival,
-    file_key,
     meet_earlier_decodings,
     meet_stored_pieces,
     separate_equal_runs,
 )
-from masft_core.model import Annotation, Label, ParsedTrace, Review, Trace, now, stable_id
+from masft_core.importing.traces.to_store import Arrival, TraceToStore
+from masft_core.model import Annotation, Label, Review, now, stable_id
 from masft_core.review.storage import REFITTED, refit_reviews, write_reviews
-from masft_core.runtime.operations import Context, operation
-from masft_core.store.content import leftovers, signals, structures, turns
-from masft_core.store.content.blocks import Packed
-from masft_core.store.database import Reader, Transaction
+from masft_core.runtime.operations import Context, Session, operation
+from masft_core.store.content import leftovers, packing, signals, structures, turns
+from masft_core.store.content.packing import PackedTable
+from masft_core.store.database import Reader, Transaction, giving_way
 from masft_core.store.labels import codebooks, history, rereads, reviews, statements, traces
 from masft_core.store.labels.statements import Statement
 from masft_core.store.labels.traces import TraceRow
-
-
-@dataclass(slots=True)
-class SourceFile:
-    path: str
-    source_id: str
-    raw: bytes
-    """Empty if it came with an earlier batch."""
-
-
-def source_id_of(raw: bytes) -> str:
-    return hashlib.sha256(raw).hexdigest()[:32]
-
-
-@dataclass(slots=True)
-class TraceToStore:
-    """The traces of one file, or of the several files that each of them is spread over."""
-
-    files: list[SourceFile]
-    format: str
-    readings: list[ParsedTrace]
-    read_with: str = "{}"
-    """See `ReadOptions.saved`."""
-    statements: list[Statement] = field(default_factory=list)
-    """One for each reading. Without them, equal transcripts are one run."""
-
-    def arrivals(self) -> list[Arrival]:
-        files = [file_key(file.path, file.source_id) for file in self.files]
-        return [
-            Arrival(reading, files, stated, self.read_with)
-            for reading, stated in zip_longest(self.readings, self.statements)
-        ]
+from masft_core.store.store import Store
 
 
 @dataclass(slots=True)
@@ -68,6 +35,12 @@ class Receipt:
     conflicts: list[str] = field(default_factory=list)
     apart_by: tuple[str, ...] = ()
     """The facts by which it was added beside a run with the same transcript."""
+
+
+@dataclass(frozen=True)
+class PackedContent:
+    tables: dict[str, PackedTable]
+    sources: dict[str, bytes]
 
 
 @dataclass
@@ -85,48 +58,70 @@ class _Plan:
     receipts: list[Receipt] = field(default_factory=list)
 
 
-@operation(lead=True)
 def store_traces(
-    ctx: Context,
+    session: Session,
     to_store: Sequence[TraceToStore],
-    run_key: str,
-    dry_run: bool,
-    packed: Mapping[str, Packed] | None = None,
+    run_key: str = "",
+    dry_run: bool = False,
     unstored: Mapping[str, Sequence[Statement]] | None = None,
 ) -> list[Receipt]:
-    """A receipt for each reading, in order. Content is committed first, so a crash leaves nothing half visible."""
+    """A receipt for each, in order. `unstored` has, by trace id, what the earlier batches of a dry run stated."""
+    arrivals = [each.arrival for each in to_store]
+    if dry_run:
+        return session.call(take_in, arrivals, run_key, None, unstored or {})
+    sources = {source_id: source for each in to_store for source_id, source in each.sources.items()}
+    content = PackedContent(packing.tables_of([each.rows for each in to_store]), sources)
+    return session.call(take_in, arrivals, run_key, content, {})
+
+
+@operation(lead=True)
+def take_in(
+    ctx: Context,
+    arrivals: Sequence[Arrival],
+    run_key: str,
+    content: PackedContent | None,
+    unstored: Mapping[str, Sequence[Statement]],
+) -> list[Receipt]:
+    """Without `content` it is a dry run. Content is committed first, so a crash leaves nothing half visible."""
     store = ctx.store
-    readings = [(of_file, arrival) for of_file in to_store for arrival in of_file.arrivals()]
-    arrivals = [arrival for _, arrival in readings]
-    own_ids = _ids(arrivals)
     with store.import_lock:
-        store.rwlock.give_way()
-        meet_earlier_decodings(store, arrivals, run_key)
-        other_ids = meet_stored_pieces(store, arrivals)
-        stated = separate_equal_runs(store, arrivals, unstored or {})
-        keys = traces.find_keys(store, [*_ids(arrivals), *other_ids.values()])
-        known = {key: trace_id for trace_id, key in keys.items()}
-        fresh = dict.fromkeys(trace_id for trace_id in _ids(arrivals) if trace_id not in keys)
-        keys.update({trace_id: key for key, trace_id in enumerate(fresh, traces.last_key(store) + 1)})
-        if dry_run:
-            return _plan(ctx.codebook, store.labels, readings, keys, known).receipts
-        # What was packed under an id must be that reading's, so none may have changed its id.
-        packed = packed if own_ids == _ids(arrivals) else None
-        store.rwlock.give_way()
-        _store_content(ctx, to_store, keys, turns.stored_keys(store, list(known)), packed)
+        with giving_way(store.rwlock.give_way):
+            meet_earlier_decodings(store, arrivals, run_key)
+            other_ids = meet_stored_pieces(store, arrivals)
+            stated = separate_equal_runs(store, arrivals, unstored)
+            keys = traces.find_keys(store, [*_ids(arrivals), *other_ids.values()])
+            known = {key: trace_id for trace_id, key in keys.items()}
+            fresh = dict.fromkeys(trace_id for trace_id in _ids(arrivals) if trace_id not in keys)
+            keys.update({trace_id: key for key, trace_id in enumerate(fresh, traces.last_key(store) + 1)})
+            if content is None:
+                return _plan(ctx.codebook, store.labels, arrivals, keys, known).receipts
+            _store_content(store, arrivals, keys, turns.stored_keys(store, list(known)), content)
         refitted = refit_reviews(ctx, list(known)) if known else set()
-        store.rwlock.give_way()
-        with store.labels.transaction() as tx:
-            plan = _plan(ctx.codebook, tx, readings, keys, known)
+        receipts: list[Receipt] = []
+
+        def insert(tx: Transaction) -> None:
+            plan = _plan(ctx.codebook, tx, arrivals, keys, known)
             _store_plan(ctx, tx, plan, keys)
-            traces.add_provenance(tx, _origins(to_store, keys, run_key))
+            traces.add_provenance(tx, _origins(arrivals, keys, run_key))
             statements.add(tx, [(keys[trace_id], statement) for trace_id, statement in stated])
+            receipts.extend(plan.receipts)
+
+        def insert_beside_saves(tx: Transaction) -> None:
+            with giving_way(store.rwlock.give_way):
+                insert(tx)
+
+        # New traces without labels rest on nothing that a save can change, so saves wait only for their commit.
+        is_apart = not known and not any(arrival.reading.annotations for arrival in arrivals)
+        store.rwlock.give_way()
+        with store.labels.transaction(insert_beside_saves if is_apart else None) as tx:
+            if not is_apart:
+                insert(tx)
             rereads.add_redirects(tx, {other: keys[own] for other, own in other_ids.items() if own in keys})
-            history.record(tx, ctx.actor.name, "import", {"added": len(plan.new_rows), "known": len(known)})
-    for receipt in plan.receipts:
+            history.record(tx, ctx.actor.name, "import", {"added": len(fresh), "known": len(known)})
+    for receipt in receipts:
         if receipt.trace_id in refitted:
             receipt.conflicts.append(REFITTED)
-    return plan.receipts
+    return receipts
 
 
 def _ids(arrivals: Sequence[Arrival]) -> list[str]:
@@ -142,67 +137,73 @@ def _store_plan(ctx: Context, tx: Transaction, plan: _Plan, keys: dict[str, int]
     write_reviews(ctx, tx, keys, plan.new_reviews)
 
 
-def _origins(to_store: Sequence[TraceToStore], keys: dict[str, int], run_key: str) -> list[dict[str, object]]:
+def _origins(arrivals: Sequence[Arrival], keys: dict[str, int], run_key: str) -> list[dict[str, object]]:
     stamp = {"run_key": run_key, "imported_at": now()}
     return [
         {
-            "trace_key": keys[reading.trace.trace_id],
-            "source_file": file.path,
-            "source_id": file.source_id,
-            "format": of_file.format,
-            "read_with": of_file.read_with,
+            "trace_key": keys[arrival.reading.trace.trace_id],
+            "source_file": path,
+            "source_id": source_id,
+            "format": arrival.format,
+            "read_with": arrival.read_with,
             **stamp,
         }
-        for of_file in to_store
-        for reading in of_file.readings
-        for file in of_file.files
+        for arrival in arrivals
+        for path, source_id in arrival.files.items()
     ]
 
 
 def _store_content(
-    ctx: Context,
-    to_store: Sequence[TraceToStore],
-    keys: dict[str, int],
-    stored: set[int],
-    packed: Mapping[str, Packed] | None,
+    store: Store, arrivals: Sequence[Arrival], keys: dict[str, int], stored: set[int], content: PackedContent
 ) -> None:
-    new: dict[int, Trace] = {}
+    readings = [(keys[arrival.reading.trace.trace_id], arrival.reading) for arrival in arrivals]
+    new: dict[int, Arrival] = {}
     references: dict[int, dict[str, str]] = {}
-    for reading in (reading for of_file in to_store for reading in of_file.readings):
-        key = keys[reading.trace.trace_id]
-        if key not in stored and key not in new:
-            new[key] = reading.trace
+    for arrival, (key, reading) in zip(arrivals, readings, strict=True):
+        if key not in stored:
+            new.setdefault(key, arrival)
         references[key] = {**reading.reference, **references.get(key, {})}
-    with ctx.store.content.transaction() as tx:
-        turns.add(tx, new, packed)
+    new_keys = [key if new.get(key) is arrival else 0 for arrival, (key, _) in zip(arrivals, readings, strict=True)]
+    with_checklist = {
+        key for key, reading in readings if reading.expected or expected.ACTIONS_TITLE in reading.reference
+    }
+    with store.content.transaction() as tx:
+        packing.add_tables(tx, content.tables, new_keys)
+        packing.add_contents(tx, [(key, each.reading.trace.trace_id, each.n_turns) for key, each in new.items()])
         turns.add_references(tx, references)
-        structures.add_expected(tx, {keys[r.trace.trace_id]: r.expected for d in to_store for r in d.readings})
-        signals.derive(tx, list(references))
-        leftovers.add(tx, {keys[r.trace.trace_id]: r.leftovers for d in to_store for r in d.readings})
-        turns.add_sources(tx, {file.source_id: file.raw for d in to_store for file in d.files if file.raw})
+        structures.add_expected(tx, {key: reading.expected for key, reading in readings})
+        if with_checklist:
+            signals.derive(tx, sorted(with_checklist))
+        leftovers.add(tx, {key: reading.leftovers for key, reading in readings})
+        turns.add_sources(tx, content.sources)
 
 
 def _plan(
     codebook: Codebook,
     db: Reader,
-    readings: list[tuple[TraceToStore, Arrival]],
+    arrivals: Sequence[Arrival],
     keys: dict[str, int],
     known: dict[int, str],
 ) -> _Plan:
-    annotated = any(arrival.reading.annotations for _, arrival in readings)
+    annotated = any(arrival.reading.annotations for arrival in arrivals)
     plan = _Plan(traces.read(db, list(known)), reviews.read(db, known) if annotated else {})
-    for of_file, arrival in readings:
-        reading, trace = arrival.reading, arrival.reading.trace
+    for arrival in arrivals:
+        trace = arrival.reading.trace
         if trace.trace_id in plan.rows:
             receipt = _merge(plan, arrival)
         else:
             facts = (trace.name, trace.system, trace.outcome, trace.task, dict(trace.meta))
             row = TraceRow(
-                keys[trace.trace_id], trace.trace_id, *facts, len(trace.turns), _size(trace), of_file.files[0].path
+                keys[trace.trace_id],
+                trace.trace_id,
+                *facts,
+                arrival.n_turns,
+                arrival.n_chars,
+                next(iter(arrival.files)),
             )
             plan.rows[trace.trace_id] = plan.new_rows[trace.trace_id] = row
             receipt = Receipt(trace.trace_id, added=True, apart_by=arrival.placement.apart_by)
-        for annotation in _placeable(plan, reading, receipt):
+        for annotation in _placeable(plan, arrival, receipt):
             _add_annotation(plan, codebook, trace.trace_id, annotation, receipt)
         plan.receipts.append(receipt)
     return plan
@@ -232,7 +233,7 @@ def _merge(plan: _Plan, arrival: Arrival) -> Receipt:
             f"the same transcript is already here as “{row.name}”: {'; '.join(differences)}. "
             "If this is a separate run, import it with a run key."
         )
-    has_other_size = (len(trace.turns), _size(trace)) != (row.n_turns, row.n_chars)
+    has_other_size = (arrival.n_turns, arrival.n_chars) != (row.n_turns, row.n_chars)
     if reading.former_ids and has_other_size and not arrival.is_decoded_otherwise:
         receipt.conflicts = [f"a part of this run is already here as “{row.name}”. `masft reread` adds the rest."]
         plan.grown.append(row.trace_key)
@@ -241,14 +242,10 @@ def _merge(plan: _Plan, arrival: Arrival) -> Receipt:
     return receipt
 
 
-def _size(trace: Trace) -> int:
-    return sum(len(turn.text) for turn in trace.turns)
-
-
-def _placeable(plan: _Plan, reading: ParsedTrace, receipt: Receipt) -> list[Annotation]:
+def _placeable(plan: _Plan, arrival: Arrival, receipt: Receipt) -> list[Annotation]:
     """A file's causes count the turns that were just read, which need not be the stored ones."""
-    trace_id = reading.trace.trace_id
-    if len(reading.trace.turns) == plan.rows[trace_id].n_turns:
+    reading, trace_id = arrival.reading, arrival.reading.trace.trace_id
+    if arrival.n_turns == plan.rows[trace_id].n_turns:
         return reading.annotations
     with_turns = [each for each in reading.annotations if any(cause.turn is not None for cause in each.attributions)]
     if any(

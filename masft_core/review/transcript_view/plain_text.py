@@ -20,10 +20,6 @@ class TextBlock(NamedTuple):
     text: str
 
 
-def plain_text(turns: Sequence[Turn], folds: Sequence[Folds]) -> str:
-    return "".join(block.text for block in text_blocks(turns, folds, range(len(turns)), {}))
-
-
 def text_blocks(
     turns: Sequence[Turn], folds: Sequence[Folds], wanted: range, marks: Mapping[int, str]
 ) -> list[TextBlock]:

@@ -4,13 +4,14 @@ A block holds neighbouring turns of one trace, each whole. A turn that repeats a
 """
 
 import io
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+import threading
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 
 import zstandard
 
 from masft_core.store.content import bloom
-from masft_core.store.database import Reader, Transaction
+from masft_core.store.database import Reader
 from masft_core.text.lettercase import fold_utf8
 from masft_core.text.slices import SLICE, slices
 
@@ -20,6 +21,8 @@ SCAN_BLOCKS = 256
 
 SEPARATOR = b"\xff"
 """No UTF-8 text has this byte."""
+
+_of_thread = threading.local()
 
 
 @dataclass(frozen=True)
@@ -34,27 +37,26 @@ class Packed:
     """First turn, signature and body."""
 
 
-def pack(traces: Iterable[Sequence[str]]) -> list[Packed]:
-    packed, owners, groups = [], [], []
-    for texts in traces:
-        seen: dict[str, int] = {}
-        packed.append(own := Packed([seen.setdefault(text, number) for number, text in enumerate(texts)], [], []))
-        for pieces in _grouped([text if own.originals[number] == number else "" for number, text in enumerate(texts)]):
-            first = len(own.places)
-            if isinstance(pieces, str):
-                own.blocks.append((first, bloom.signature_of_long(pieces), _compressed_long(pieces)))
-                own.places.append(first)
-            else:
-                owners.append((own, first))
-                groups.append(pieces)
-                own.places.extend([first] * len(pieces))
-    signed = bloom.signatures_of(SEPARATOR.join(map(fold_utf8, pieces)) for pieces in groups)
-    bodies = map(zstandard.ZstdCompressor(level=1).compress, map(SEPARATOR.join, groups))
-    for (own, first), signature, body in zip(owners, signed, bodies, strict=True):
-        own.blocks.append((first, signature, body))
-    for own in packed:
-        own.blocks.sort()
+def pack(texts: Sequence[str]) -> Packed:
+    seen: dict[str, int] = {}
+    packed = Packed([seen.setdefault(text, number) for number, text in enumerate(texts)], [], [])
+    for pieces in _grouped([text if packed.originals[number] == number else "" for number, text in enumerate(texts)]):
+        first = len(packed.places)
+        if isinstance(pieces, str):
+            packed.blocks.append((first, bloom.signature_of_long(pieces), _compressed_long(pieces)))
+            packed.places.append(first)
+        else:
+            signature = bloom.signature_of(SEPARATOR.join(map(fold_utf8, pieces)))
+            packed.blocks.append((first, signature, compressed(SEPARATOR.join(pieces))))
+            packed.places.extend([first] * len(pieces))
     return packed
+
+
+def compressed(data: bytes) -> bytes:
+    """A compressor takes longer to make than a small file to compress, and serves one thread."""
+    if not hasattr(_of_thread, "compressor"):
+        _of_thread.compressor = zstandard.ZstdCompressor(level=1)
+    return _of_thread.compressor.compress(data)
 
 
 def _compressed_long(text: str) -> bytes:
@@ -64,13 +66,6 @@ def _compressed_long(text: str) -> bytes:
         for piece in slices(text):
             stream.write(piece.encode())
     return body.getvalue()
-
-
-def add(tx: Transaction, packed: Mapping[int, Packed]) -> None:
-    names = "trace_key", "first_turn", "signature", "body"
-    tx.insert(
-        "blocks", [dict(zip(names, (key, *block), strict=True)) for key in packed for block in packed[key].blocks]
-    )
 
 
 def _grouped(texts: Sequence[str]) -> Iterator[list[bytes] | str]:

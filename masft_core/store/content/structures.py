@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import fields
+from functools import cache
 from operator import attrgetter
 from typing import Any
 
@@ -22,12 +23,22 @@ def add(tx: Transaction, structures: Mapping[int, Structure]) -> None:
         _insert(tx, table, kind, {key: getattr(structure, table) for key, structure in structures.items()})
 
 
+@cache
+def columns_of(kind: type) -> tuple[str, ...]:
+    return "position", *(field.name for field in fields(kind))
+
+
+def rows_of(kind: type, values: Sequence[Any]) -> list[tuple[Any, ...]]:
+    """One trace's, as `columns_of` names them."""
+    if not values:
+        return []
+    of_value = attrgetter(*columns_of(kind)[1:])
+    return [(position, *of_value(value)) for position, value in enumerate(values)]
+
+
 def _insert(tx: Transaction, table: str, kind: type, by_key: Mapping[int, Sequence[Any]]) -> None:
-    if values := [value for of_trace in by_key.values() for value in of_trace]:
-        columns = {field.name: list(map(attrgetter(field.name), values)) for field in fields(kind)}
-        columns["trace_key"] = [key for key, of_trace in by_key.items() for _ in of_trace]
-        columns["position"] = [position for of_trace in by_key.values() for position in range(len(of_trace))]
-        tx.insert_columns(table, columns)
+    if rows := [(key, *row) for key, values in by_key.items() for row in rows_of(kind, values)]:
+        tx.insert_columns(table, dict(zip(("trace_key", *columns_of(kind)), zip(*rows, strict=True), strict=True)))
 
 
 def _select(content: Reader, table: str, kind: type, keys: Sequence[int]) -> dict[int, list[Any]]:

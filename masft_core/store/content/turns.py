@@ -2,17 +2,15 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import islice
-from operator import attrgetter, itemgetter
-from typing import Any
+from operator import itemgetter
 
 import orjson
 import zstandard
 
 from masft_core.errors import StorageError
 from masft_core.formats.structure import READERS
-from masft_core.model import Structure, Trace, Turn
+from masft_core.model import Structure, Turn
 from masft_core.store.content import blocks, structures
-from masft_core.store.content.blocks import Packed
 from masft_core.store.database import Transaction, key_filter
 from masft_core.store.store import Store
 
@@ -20,48 +18,6 @@ SOURCE_PART_BYTES = 32_000
 """DuckDB holds 2,048 rows in memory at once, however large they are."""
 
 _PARTS_AT_ONCE = 200
-_TURN_FIELDS = ("source_step", "speaker", "recipient", "kind", "time", "end_time")
-
-
-def pack(traces: Iterable[Trace]) -> dict[str, Packed]:
-    """By id. It is half the work of storing them, and needs no database, so an import does it ahead."""
-    firsts: dict[str, Trace] = {}
-    for trace in traces:
-        firsts.setdefault(trace.trace_id, trace)
-    return dict(zip(firsts, blocks.pack([turn.text for turn in each.turns] for each in firsts.values()), strict=True))
-
-
-def add(tx: Transaction, traces: Mapping[int, Trace], ready: Mapping[str, Packed] | None = None) -> None:
-    """Store the turns and the structure of new traces, by key."""
-    ready = ready or {}
-    made = iter(
-        blocks.pack([turn.text for turn in each.turns] for each in traces.values() if each.trace_id not in ready)
-    )
-    packed = {key: ready.get(trace.trace_id) or next(made) for key, trace in traces.items()}
-    blocks.add(tx, packed)
-    _add_turns(tx, traces, packed)
-    structures.add(tx, {key: trace.structure for key, trace in traces.items()})
-    tx.insert(
-        "contents",
-        [
-            {"trace_key": key, "trace_id": trace.trace_id, "n_turns": len(trace.turns), "readers": READERS}
-            for key, trace in traces.items()
-        ],
-    )
-
-
-def _add_turns(tx: Transaction, traces: Mapping[int, Trace], packed: Mapping[int, Packed]) -> None:
-    originals = {key: each.originals for key, each in packed.items()}
-    if all_turns := [turn for trace in traces.values() for turn in trace.turns]:
-        columns: dict[str, list[Any]] = {name: list(map(attrgetter(name), all_turns)) for name in _TURN_FIELDS}
-        columns["n_chars"] = [len(turn.text) for turn in all_turns]
-        columns["trace_key"] = [key for key, firsts in originals.items() for _ in firsts]
-        columns["turn"] = [number for firsts in originals.values() for number in range(len(firsts))]
-        columns["same_as"] = [
-            None if first == number else first for firsts in originals.values() for number, first in enumerate(firsts)
-        ]
-        columns["block"] = [packed[key].places[first] for key, firsts in originals.items() for first in firsts]
-        tx.insert_columns("turns", columns)
 
 
 def renew(tx: Transaction, built: Mapping[int, Structure]) -> None:
@@ -82,14 +38,13 @@ def stored_keys(store: Store, keys: Sequence[int]) -> set[int]:
 
 
 def add_sources(tx: Transaction, sources: Mapping[str, bytes]) -> None:
-    """Keep the original bytes of imported files, by their hash."""
+    """Keep imported files by their hash, each as `blocks.compressed` made it."""
     sql = "SELECT source_id FROM sources WHERE source_id IN (SELECT unnest(from_json(?, '[\"VARCHAR\"]')))"
     known = {source_id for (source_id,) in tx.rows(sql, [orjson.dumps(list(sources)).decode()])}
-    compress = zstandard.ZstdCompressor(level=1).compress
-    packed = ((source_id, compress(raw)) for source_id, raw in sources.items() if source_id not in known)
     rows = (
         {"source_id": source_id, "part": part, "content": content[start : start + SOURCE_PART_BYTES]}
-        for source_id, content in packed
+        for source_id, content in sources.items()
+        if source_id not in known
         for part, start in enumerate(range(0, len(content), SOURCE_PART_BYTES))
     )
     while some := list(islice(rows, _PARTS_AT_ONCE)):

@@ -77,12 +77,12 @@ class Host:
         local = ("::1" if ":" in self.address else "127.0.0.1") if everywhere else self.address
         self._local_url = _url(local, port)
         self.url = self.public_url or _url(socket.gethostname() if everywhere else self.address, port)
-        self.token = self.workspace.announce(self._local_url, self.url)
+        self.token = self.workspace.announce(self._local_url, self.url, self.needs_sign_in)
 
     def leave_demo(self) -> None:
         if self.own_folder:
             demo, self.workspace = self.workspace, open_for_serving(self.own_folder)
-            self.own_folder, self.token = None, self.workspace.announce(self._local_url, self.url)
+            self.own_folder, self.token = None, self.workspace.announce(self._local_url, self.url, self.needs_sign_in)
             demo.close()
 
     def answers_to(self, name: str) -> bool:

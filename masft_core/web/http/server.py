@@ -43,6 +43,7 @@ async def lifespan(_: object) -> AsyncIterator[None]:
     share_the_interpreter()
     # A full collection stops every request. It need not look through the modules and all else that is here to stay.
     gc.freeze()
+    gc.set_threshold(10_000)  # or each batch of an import sets off several collections
     try:
         with live_routes.collector(server):
             yield

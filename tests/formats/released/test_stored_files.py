@@ -8,8 +8,10 @@ from masft_core.access.traces import get_trace
 from masft_core.formats.files.containers import entries_in_memory
 from masft_core.formats.pipeline import ReadOptions, read_entries
 from masft_core.importing.reread.rereading import reread
-from masft_core.importing.traces.files import ImportOptions, import_traces, trace_to_store
+from masft_core.importing.traces.files import import_traces
+from masft_core.importing.traces.options import ImportOptions
 from masft_core.importing.traces.store_traces import store_traces
+from masft_core.importing.traces.to_store import traces_to_store
 
 
 def log(number, text):
@@ -21,7 +23,7 @@ def store_as_released(lead, raw, text, read_with="{}", time=None, name="run.log"
     [result] = read_entries(entries_in_memory([(name, text.encode())]), ReadOptions())
     result.raw, trace = raw, result.readings[0].trace
     trace.turns[-1].time = time
-    lead.call(store_traces, [trace_to_store(result, read_with, result.readings)], "", False)
+    store_traces(lead, traces_to_store(result, read_with))
     with lead.workspace.store.content.transaction() as tx:
         tx.update("contents", {"readers": 1}, "trace_id = ?", [trace.trace_id])
     return trace

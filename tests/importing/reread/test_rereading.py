@@ -80,7 +80,7 @@ def test_all_work_follows_its_text_and_nothing_else_changes(lead, ann, trace_id)
     assert (blind.labels[0].span, blind.attributions[0].turn) == (Span(*MOVED), 4)
     assert list(ann.call(review_view, Request(trace_id=trace_id))["decisions"]) == [f"{model.review_id}:4:A"]
     for table in ("traces", "reviews", "assignments"):
-        moved = dict.fromkeys(("n_turns", "n_chars", "trace_turns", "before_reveal", "task"))
+        moved = dict.fromkeys(("n_turns", "n_chars", "trace_turns", "turns_fingerprint", "before_reveal", "task"))
         assert [row | moved for row in rows(lead, table)] == [row | moved for row in before[table]]
     assert not lead.call(review_view, Request(trace_id=trace_id, adjudicate=True))["stale"]
     assert reread(lead).counts["cut anew"] == 0

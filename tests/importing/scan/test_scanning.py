@@ -1,3 +1,4 @@
+import gzip
 import json
 import os
 import shutil
@@ -13,17 +14,19 @@ import pytest
 
 from masft_core import MasftError, Project
 from masft_core.codebook import default_codebook
+from masft_core.formats.files import limits
 from masft_core.formats.files.locations import located
 from masft_core.importing.scan import output
 from masft_core.importing.scan.reading import Task, scan_files
 from masft_core.importing.scan.scanning import scan
 from masft_core.importing.scan.values import Orders, ScanRequest
-from masft_core.importing.traces.files import ImportOptions
+from masft_core.importing.traces.options import ImportOptions
 from masft_core.runtime import workers
 from masft_core.runtime.operations import Actor
 from masft_core.runtime.release import release
 from masft_core.runtime.session import FolderSession
 from masft_core.search import triage
+from masft_core.store.labels import traces
 from tests.support import ROOT, add_review, free_port, masft, mode_id
 
 RUNS = 600
@@ -148,6 +151,22 @@ def test_a_run_whose_files_fall_into_two_batches_is_one_trace(workspace, tmp_pat
         (tmp_path / f"{number}.json").write_text(json.dumps({"resourceSpans": [{"scopeSpans": [{"spans": [span]}]}]}))
     report = scan(workspace.session(), ScanRequest([str(tmp_path / "*.json")], str(tmp_path / "out"), sample=5))
     assert (report.traces, report.sampled, tables(tmp_path / "out")[0]["n_turns"].tolist()) == (1, 1, [4])
+
+
+@pytest.mark.parametrize("pack", [bytes, gzip.compress])
+def test_one_large_file_is_shared_out_and_gives_the_rows_of_the_whole(lead, tmp_path, monkeypatch, pack):
+    runs = [json.dumps({"turns": [{"speaker": "A", "text": f"Fix bug {number}."}]}) for number in range(200)]
+    path = tmp_path / "runs.jsonl"
+    path.write_bytes(pack("\r\n\r\n".join(runs).encode()))
+    scan(lead, ScanRequest([str(path)], str(tmp_path / "whole")))
+    monkeypatch.setattr(limits, "PART_BYTES", 500)
+    monkeypatch.setattr(output, "BATCH_BYTES", 2000)
+    report = scan(lead, ScanRequest([str(path)], str(tmp_path / "parts"), sample=20))
+    assert (len(list((tmp_path / "parts" / "batches").glob("*.done"))) > 3) == (pack is bytes)
+    whole, parts = (tables(tmp_path / name)[0] for name in ("whole", "parts"))
+    assert parts.equals(whole) and (report.traces, report.sampled) == (200, 20)
+    sampled = {trace_id: name for trace_id, name, *_ in traces.listed(lead.workspace.store.labels)}
+    assert sampled.items() <= dict(zip(whole["trace_id"], whole["name"], strict=True)).items()
 
 
 def started(stack, *arguments, **options):

@@ -13,9 +13,11 @@ from masft_core.access.traces import edit_traces, set_deleted
 from masft_core.formats.pipeline import ReadOptions, read_paths
 from masft_core.importing.reread.rereading import reread
 from masft_core.importing.traces import files
-from masft_core.importing.traces.files import ImportOptions, import_traces
+from masft_core.importing.traces.files import import_traces
+from masft_core.importing.traces.options import ImportOptions
 from masft_core.importing.traces.path_pattern import suggested_pattern
 from masft_core.importing.traces.store_traces import store_traces
+from masft_core.importing.traces.to_store import traces_to_store
 from masft_core.reports.registry import report_cautions, run_report
 from masft_core.store.labels import traces
 
@@ -163,7 +165,7 @@ def test_a_damaged_file_that_an_earlier_release_decoded_is_not_added_again(works
     path = tmp_path / "cut.log"
     path.write_bytes("Planner: plan it\nCoder: écrit\nPlanner: déjà".encode()[:-1])
     [result] = read_paths([path], ReadOptions.from_saved("{}", ""))
-    [receipt] = lead.call(store_traces, [files.trace_to_store(result, "{}", result.readings)], "", False)
+    [receipt] = store_traces(lead, traces_to_store(result))
     [today] = read_paths([path], ReadOptions())
     assert today.readings[0].trace.trace_id != receipt.trace_id
     report = import_traces(lead, [path])

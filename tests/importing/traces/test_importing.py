@@ -1,18 +1,22 @@
 import json
 import shutil
+from concurrent.futures import wait
 from pathlib import Path
 
 import pytest
 
 from masft_core import MasftError, Project
-from masft_core.access.traces import get_parsed_traces
+from masft_core.access.traces import get_parsed_traces, get_trace
+from masft_core.formats.files import limits
 from masft_core.importing.traces import parallel_parse
-from masft_core.importing.traces.files import ImportOptions, import_traces
+from masft_core.importing.traces.files import import_traces
+from masft_core.importing.traces.options import ImportOptions
 from masft_core.importing.traces.path_pattern import PathPattern, suggested_pattern
 from masft_core.review.reference import leftovers_of
 from masft_core.runtime.child_process import in_child_process
 from masft_core.runtime.operations import Actor
 from masft_core.runtime.session import FolderSession
+from masft_core.runtime.workers import Workers
 from masft_core.store.labels import traces
 from tests.support import ROOT, Server, add_review, finish, masft
 
@@ -137,13 +141,45 @@ def test_leftovers_are_hidden_from_a_blind_reviewer_and_from_judges(workspace, l
     assert workspace.store.labels.rows("SELECT annotator FROM reveals") == [("annotator-1",)]
 
 
+def use_workers(monkeypatch):
+    """From the second file on. Returns the list of the files that they are sent."""
+    sent, submit = [], Workers.submit
+
+    def submit_once_started(workers, function, task):
+        future = submit(workers, function, task)
+        sent.extend(task[1])
+        wait([future], None if not task[1] else 0)
+        return future
+
+    monkeypatch.setattr(Workers, "submit", submit_once_started)
+    monkeypatch.setattr("masft_core.importing.traces.files.cores", lambda: 2)
+    for name, value in {"WORTH_BYTES": 0, "_TRIAL_ITEMS": 0, "_BYTES_AT_ONCE": 30_000}.items():
+        monkeypatch.setattr(parallel_parse, name, value)
+    return sent
+
+
+def test_workers_share_one_large_file_and_name_its_runs_by_their_lines(lead, tmp_path, monkeypatch):
+    lines = [json.dumps({"turns": [{"speaker": "A", "text": f"Step {number}"}]}) for number in range(1, 301)]
+    lines[249] = '{"turns": [{"spe'
+    path = tmp_path / "runs.jsonl"
+    path.write_text("\n".join(lines))
+    monkeypatch.setattr(limits, "PART_BYTES", 1000)
+    sent = use_workers(monkeypatch)
+    report = import_traces(lead, [path])
+    assert len(sent) > 10 and len(report.warnings) == 1 and "Line 250 was left out" in report.warnings[0]
+    stored = [lead.call(get_trace, row.trace_id) for row in report.rows]
+    assert [(trace.name, trace.turns[0].text) for trace in stored] == [
+        (f"runs #{number}", f"Step {number}") for number in range(1, 301) if number != 250
+    ]
+
+
 def test_workers_change_nothing_about_an_import(workspace, monkeypatch):
     samples, options = [ROOT / "sample_traces", ROOT / "tests" / "formats"], ImportOptions(dry_run=True)
-    monkeypatch.setattr(parallel_parse, "WORTH_SECONDS", 1e9)
+    monkeypatch.setattr(parallel_parse, "WORTH_BYTES", 10**15)
     alone = import_traces(workspace.session(), samples, options)
-    for name, value in {"WORTH_SECONDS": 0, "_TRIAL_SECONDS": 0, "_FILES_AT_ONCE": 5, "cores": lambda: 2}.items():
-        monkeypatch.setattr(parallel_parse, name, value)
+    sent = use_workers(monkeypatch)
     assert import_traces(workspace.session(), samples, options) == alone and len(alone.counts) > 2
+    assert len(sent) > 20
 
 
 def test_the_command_takes_an_exported_traces_table_with_its_turns(tmp_path):
@@ -179,6 +215,13 @@ def test_a_study_inside_a_folder_brings_its_reviews(lead, packed, form):
     report = import_traces(lead, [packed.parent], ImportOptions(path_pattern="runs_{config}/*"))
     assert (report.counts, report.reviews_added) == ({"added": 3}, 1)
     assert traces.frame(lead.workspace.store)["meta.config"].dropna().tolist() == ["a", "b"]
+
+
+def test_the_import_of_a_study_proposes_no_pattern_for_the_folders_that_it_once_had(tmp_path):
+    paths = [write_trace(tmp_path / f"runs_{config}/{name}.json", config + name) for config in "ab" for name in "xy"]
+    assert "--path-pattern" in masft("import", *paths, project=tmp_path / "source").stderr
+    Project(tmp_path / "source").export_study(tmp_path / "study.zip")
+    assert "--path-pattern" not in masft("import", tmp_path / "study.zip", project=tmp_path / "copy").stderr
 
 
 def test_a_study_inside_another_archive_says_that_its_reviews_were_left_out(lead, packed, tmp_path):

@@ -5,7 +5,7 @@ from masft_core.access.traces import get_trace
 from masft_core.formats.identity import trace_id
 from masft_core.importing.traces.files import import_traces
 from masft_core.search.exact import search
-from masft_core.store.content import turns
+from masft_core.store.content import blocks, turns
 from masft_core.text.slices import SLICE
 
 LONG = ("jar " * SLICE)[: SLICE - 3] + 'ÉCLAIR "🙂"\n' + "lid " * 100
@@ -29,5 +29,5 @@ def test_a_very_long_turn_is_stored_whole_and_found_across_its_slices(lead, tmp_
 def test_a_source_of_many_parts_comes_back_whole(workspace):
     raw = random.Random(0).randbytes(8_000_000)
     with workspace.store.content.transaction() as tx:
-        turns.add_sources(tx, {"large": raw})
+        turns.add_sources(tx, {"large": blocks.compressed(raw)})
     assert turns.read_sources(workspace.store, ["large"]) == [raw]

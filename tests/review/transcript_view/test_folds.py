@@ -2,7 +2,11 @@ import random
 
 from masft_core.model import RunPart, Turn
 from masft_core.review.transcript_view.folds import find_folds
-from masft_core.review.transcript_view.plain_text import plain_text
+from masft_core.review.transcript_view.plain_text import text_blocks
+
+
+def plain_text(turns, folds):
+    return "".join(block.text for block in text_blocks(turns, folds, range(len(turns)), {}))
 
 
 def lines(stem, count=6):

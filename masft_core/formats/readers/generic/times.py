@@ -6,7 +6,7 @@ from typing import Any
 
 from masft_core.formats.messages.values import epoch_time, word
 
-_DATE_IN_DIGITS = re.compile(r"20\d\d[01]\d[0-3]\d(\d{6})?")
+_DATE_IN_DIGITS = re.compile(r"20\d\d[01]\d[0-3]\d(\d{4}|\d{6})?")
 _NUMBER = re.compile(r"[+-]?\d+([.,]\d*)?")
 _DAY_OR_MONTH_FIRST = re.compile(r"(?<![\d/-])\d\d?[/-]\d\d?[/-]")
 _MONTH_ONLY = re.compile(r"\w+\W+\w+")

@@ -9,7 +9,8 @@ from masft_core.cli import main
 from masft_core.formats.pipeline import ReadOptions, read_paths
 from masft_core.formats.readers.generic.mapped import JsonMapping, mapping_from
 from masft_core.formats.readers.generic.path_choices import path_choices
-from masft_core.importing.traces.files import ImportOptions, import_traces
+from masft_core.importing.traces.files import import_traces
+from masft_core.importing.traces.options import ImportOptions
 
 RUN = {
     "id": "jam",
