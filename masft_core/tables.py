@@ -55,6 +55,7 @@ OF_THE_REVIEW: Columns = {
     "changed_at": "json",
     "earlier_names": "json",
     "trace_turns": "whole",
+    "turns_fingerprint": "optional text",
 }
 """What labels and attributions repeat of their review, so that each table can be imported without the others."""
 
@@ -83,7 +84,7 @@ TABLES = {
         },
         {
             "before_reveal": "text", "deleted_labels": "deletions", "n_attributions": "whole", "own_modes": "json",
-            "changed_at": "json", "earlier_names": "json", "trace_turns": "whole",
+            "changed_at": "json", "earlier_names": "json", "trace_turns": "whole", "turns_fingerprint": "optional text",
         },
     ),
     "attributions": Table(

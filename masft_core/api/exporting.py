@@ -107,7 +107,7 @@ class ExportMethods(ProjectBase):
         annotator: str | None = None,
         round: str | None = None,
     ) -> None:
-        """Writes one run with its labels as [a page that needs nothing else](annotating.md#sharing)."""
+        """Writes one run with its labels as [a page that needs nothing else](sharing.md#one-run)."""
         from masft_core.access.traces import find_trace
         from masft_core.exporting.run_page import run_page
         from masft_core.exporting.shared_run import run_with_labels, shared_run

@@ -59,6 +59,8 @@ class StudyMethods(ExportMethods):
                 return None
             path = session.call(team.invite, name, role)
         if note := read_server_note(self.path):
+            if not note.needs_sign_in:
+                self._warn(["The running server has no sign-in. For a team, start it with `masft serve --host`."])
             return note.public_url + path
         self._warn(["No server is running. Put its address in front of this path."])
         return path

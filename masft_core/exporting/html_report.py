@@ -171,7 +171,8 @@ def _cooccurrence(report: RunReport, basis: Basis, within: str | None) -> Iterat
     pairs = report("cooccurrence", within=within)
     if basis.occurrences and pairs["n"].any():
         yield _paragraph(sentences.strongest_link(pairs, basis.codebook))
-        yield _figure(cooccurrence.pair_map(pairs, basis.codebook, "Count", within=within))
+        if pairs["both"].any():
+            yield _figure(cooccurrence.pair_map(pairs, basis.codebook, "Count", within=within))
 
 
 def _groups(report: RunReport, basis: Basis, by: str, repeat: str | None, expected: int | None) -> Iterator[str]:

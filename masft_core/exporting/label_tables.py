@@ -47,7 +47,7 @@ def rows_of_table(ctx: Context, name: str, selection: Selection) -> pd.DataFrame
     labelset, columns = load_labelset(ctx, selection, None if name == "labels" else ()), list(TABLES[name].columns)
     if name == "matrix":
         return _matrix(labelset)
-    reviews = merge_columns.of_reviews(labelset, name)
+    reviews = merge_columns.of_reviews(ctx, labelset, name)
     if name == "reviews":
         return reviews[columns]
     rows = labelset.labels if name == "labels" else merge_columns.anchored_causes(ctx, labelset)

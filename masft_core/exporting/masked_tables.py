@@ -6,6 +6,7 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
+from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
@@ -35,7 +36,16 @@ _KEPT = _PEOPLE | {
     *("id", "code", "category", "aliases", "merged_into", "stages", "mode", "mode_name", "codebook", "round"),
     *("modes_covered", "unsure", "own_modes", "earlier_names", "deleted_labels", "related_turns", "pinned"),
     *("source", "status", "kind", "outcome", "outcomes", "support", "decision", "time", "end_time"),
-    *("rests_on", "fingerprint", "prompt_hash", "prompt_version", "stratify_by", "same_as", "scan"),
+    *(
+        "rests_on",
+        "fingerprint",
+        "turns_fingerprint",
+        "prompt_hash",
+        "prompt_version",
+        "stratify_by",
+        "same_as",
+        "scan",
+    ),
 }
 _NAMED_BY_OTHERS = ("rounds", "open_codes", "codebooks")
 _JSON = ("details", "before_reveal", "design", "query")
@@ -113,7 +123,7 @@ class TableMasker:
             *start, last = cell.split(":", 2)
             return ":".join([*start, self._masker.apply(last)]) if len(start) == 2 else cell
         if column == "changed_at":
-            return self._earlier_memos(cell)
+            return self._set_aside(cell)
         if column in _JSON:
             stored = orjson.loads(cell)
             return cell if (masked := self._nested(table, stored)) == stored else orjson.dumps(masked).decode()
@@ -122,14 +132,15 @@ class TableMasker:
             return cell if (masked := self._nested(table, stored)) == stored else tomli_w.dumps(masked)
         return self._masker.apply(cell)
 
-    def _earlier_memos(self, cell: str) -> str:
-        """Among its times, `changed_at` has the text of memos that gave way in a merge."""
-        stored = orjson.loads(cell)
-        if not (others := field_times.set_aside(stored.get("memo", ""))):
-            return cell
-        shown = field_times.Times(*stored["memo"].partition(" ")[0].split("/"))
-        masked = [[first, last, self._masker.apply(text)] for first, last, text in others]
-        return orjson.dumps(stored | {"memo": field_times.entry(shown, masked)}).decode()
+    def _set_aside(self, cell: str) -> str:
+        """Among its times, `changed_at` has the memos and causes that gave way in a merge."""
+        stored, mask = orjson.loads(cell), self._masker.apply
+        masked = field_times.with_causes(
+            stored, lambda cause: replace(cause, agent=cause.agent and mask(cause.agent), reason=mask(cause.reason))
+        )
+        if "memo" in stored:
+            masked = masked | {"memo": field_times.with_texts(stored["memo"], mask)}
+        return cell if masked == stored else orjson.dumps(masked).decode()
 
     def _nested(self, table: str, value: Any, field: str = "") -> Any:
         if _is_kept(table, field):

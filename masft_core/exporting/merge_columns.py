@@ -10,7 +10,7 @@ from masft_core.reports.counting.labelsets import LabelSet
 from masft_core.review import field_times
 from masft_core.review.span_mapping import opening
 from masft_core.runtime.operations import Context
-from masft_core.store.content import turns
+from masft_core.store.content import fingerprints, turns
 from masft_core.store.labels import traces
 from masft_core.store.labels.reviews import modes_in_snapshot
 
@@ -37,7 +37,7 @@ def _described(mode: Mode) -> list[str]:
     return [mode.id, mode.name, "failure"] if mode.failure and not mode.category else [mode.id, mode.name]
 
 
-def of_reviews(labelset: LabelSet, table: str) -> pd.DataFrame:
+def of_reviews(ctx: Context, labelset: LabelSet, table: str) -> pd.DataFrame:
     """The reviews, with the columns that they have in this table."""
     reviews = labelset.reviews
     snapshots = reviews["before_reveal"].tolist() if table == "reviews" else [""] * len(reviews)
@@ -57,11 +57,15 @@ def of_reviews(labelset: LabelSet, table: str) -> pd.DataFrame:
         _json({name: times[name] for name in field_times.carried(table, n_causes) if name in times})
         for times, n_causes in field_times_of
     ]
+    trace_ids = reviews["trace_id"].tolist()
     sizes = dict(zip(labelset.traces["trace_id"].tolist(), labelset.traces["n_turns"].tolist(), strict=True))
+    keys = traces.find_keys(ctx.store, set(trace_ids))
+    fingerprint_of = fingerprints.read(ctx.store.content, list(keys.values()))
     return reviews.assign(
         **{name: pd.Series(column, reviews.index, dtype="str") for name, column in texts.items()},
         review_updated_at=reviews["updated_at"],
-        trace_turns=pd.array([sizes[trace_id] for trace_id in reviews["trace_id"].tolist()], dtype="Int64"),
+        trace_turns=pd.array([sizes[trace_id] for trace_id in trace_ids], dtype="Int64"),
+        turns_fingerprint=pd.array([fingerprint_of.get(keys[trace_id]) for trace_id in trace_ids], dtype="str"),
     )
 
 

@@ -12,6 +12,8 @@ from masft_core.store.labels import codebooks, history, reviews
 
 IN_VIEW = "answer in view: "
 """With a mode's id, the key in a review's `details` that names the judge whose answer its annotator had in view."""
+SUGGESTED = "suggestion in view: "
+"""The same for an answer that stood as a suggestion on the review page."""
 
 
 @dataclass(frozen=True)
@@ -43,6 +45,11 @@ def cover(review: Review, codebook: Codebook, mode_ids: Iterable[str]) -> None:
 def only_answers(review: Review) -> bool:
     """Whether all that it says are verdicts on a judge's answers."""
     return bool(review.modes_covered) and all(IN_VIEW + mode_id in review.details for mode_id in review.modes_covered)
+
+
+def ids_of_answers(db: Reader, annotator: str) -> list[str]:
+    """Somebody's reviews that only answer questions on the Ask page. Their traces still wait to be reviewed."""
+    return [review.review_id for review in reviews.own_with_detail(db, annotator, IN_VIEW) if only_answers(review)]
 
 
 def debts(db: Reader, codebook: Codebook, annotator: str) -> list[Debt]:

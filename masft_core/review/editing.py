@@ -19,7 +19,7 @@ from masft_core.runtime.operations import Context, operation
 from masft_core.store import group_commit
 from masft_core.store.content import turns
 from masft_core.store.database import Transaction
-from masft_core.store.labels import blindness, codebooks, history, remarks, reviews, traces
+from masft_core.store.labels import blindness, codebooks, history, judge_versions, remarks, reviews, traces
 
 Quoter = Callable[[int, Span], str]
 """The text of a span in the trace with this key."""
@@ -108,6 +108,10 @@ def _apply(ctx: Context, tx: Transaction, change: Change, quote: Quoter) -> None
     else:
         before, snapshot = replace(review, details=dict(review.details)), _before_reveal(edit)
         _act(change, edit)
+        if isinstance(change, changes.SetStatus) or (is_new and isinstance(change, changes.PutLabel)):
+            _note_suggestions(edit, edit.codebook.own_codes)
+        elif isinstance(change, changes.Cover):
+            _note_suggestions(edit, [edit.mode(change.mode_id)])
         for label_id, deleted_at in review.deleted_labels.items():
             if not (isinstance(change, changes.PutLabel) and change.label.label_id == label_id):
                 reviews.delete_label(tx, key, review.review_id, label_id, deleted_at)
@@ -136,6 +140,17 @@ def _own_review(ctx: Context, tx: Transaction, key: int, change: Change) -> tupl
     if remains := withdrawn_reviews(tx, [key]).get(review.review_id):
         review.deleted_labels, review.changed_at = remains["deleted_labels"], remains["changed_at"]
     return review, True
+
+
+def _note_suggestions(edit: Edit, codes: Sequence[Mode]) -> None:
+    """A review says which questions it answered beside a judge's suggestion, since the setting may change later."""
+    review, asked = edit.review, {part for code in codes for part in edit.codebook.parts(code.id)}
+    if not asked or review.source != "human" or coverage.only_answers(review):
+        return
+    for judge, mode_ids in judge_versions.suggested(edit.tx, edit.key):
+        shown = [mode_id for mode_id in mode_ids if mode_id in asked]
+        if shown and policy.visibility_of(edit.ctx, [edit.key], edit.tx).is_free(edit.key, judge, "model"):
+            review.details |= dict.fromkeys((coverage.SUGGESTED + mode_id for mode_id in shown), judge)
 
 
 def _before_reveal(edit: Edit) -> str:
@@ -182,7 +197,9 @@ def _put_label(change: changes.PutLabel, edit: Edit) -> None:
     if review.status == "skipped":
         review.status = "in_progress"
     # An own code waits for its recheck, or its share would rest on the traces that were tagged with it.
-    if review.status == "finished" and (mode.category or review.source == "adjudicated"):
+    # For the same reason a mode waits for Finish in a review that so far only answers on the Ask page.
+    counts_at_once = bool(mode.category) and not coverage.only_answers(review)
+    if review.status == "finished" and (counts_at_once or review.source == "adjudicated"):
         _cover(edit, [mode.id])
     reviews.put_label(edit.tx, edit.key, review.review_id, label)
 

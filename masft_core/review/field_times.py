@@ -4,10 +4,12 @@
 field erases the versions between those two times. Its `last` is just after the version that was emptied, not the time
 of emptying, so it never erases what another laptop wrote meanwhile.
 
-Two laptops can fill in a field without knowing of each other. The latest text then stands, and the other versions
-follow its times as a JSON list of `[first, last, text]`. With them, copies merge to the same result in any order.
+Two laptops can fill in a field without knowing of each other. The latest then stands, and the other versions
+follow its times as a JSON list of `[first, last, text]`. One of them stands again if the latest is emptied, so copies
+merge to the same result in any order.
 """
 
+from collections.abc import Callable
 from copy import copy
 from dataclasses import replace
 from datetime import datetime, timedelta
@@ -15,15 +17,15 @@ from typing import NamedTuple
 
 import orjson
 
-from masft_core.model import AWAITED, Review
+from masft_core.model import AWAITED, Attribution, Review
 
 FIELDS = {
     "status": ("status", "finished_at", "modes_covered", "codebook", "has_spans"),
     **{name: (name,) for name in ("unsure", "outcome", "memo", "credit", "details", "attributions")},
 }
 """Each field that has times, with all that changes together with it."""
-_TEXTS = ("memo", "outcome")
-"""A version of these that gave way keeps its text, and stands again if the later one is emptied."""
+_NEVER_EMPTIED = ("credit", "details")
+"""A version of these that gave way cannot stand again, so only its times are kept."""
 
 
 class Times(NamedTuple):
@@ -44,7 +46,55 @@ def set_aside(text: str) -> list[list[str]]:
 
 
 def entry(shown: Times, others: list[list[str]]) -> str:
-    return "/".join(shown) + (f" {orjson.dumps(others).decode()}" if others else "")
+    return "/".join(shown) + (f" {_json(others)}" if others else "")
+
+
+def with_texts(text: str, change: Callable[[str], str]) -> str:
+    """An entry of `changed_at`, with this change to the text of each of its other versions."""
+    others = [[first, last, said and change(said)] for first, last, said in set_aside(text)]
+    return entry(Times(*text.partition(" ")[0].split("/")), others)
+
+
+def with_causes(changed_at: dict[str, str], change: Callable[[Attribution], Attribution]) -> dict[str, str]:
+    """With this change to each cause that gave way."""
+    if "attributions" not in changed_at:
+        return changed_at
+    changed = with_texts(changed_at["attributions"], lambda text: _json([change(cause) for cause in _causes(text)]))
+    return changed_at | {"attributions": changed}
+
+
+def _json(parts: object) -> str:
+    return orjson.dumps(parts).decode()
+
+
+def _causes(text: str) -> list[Attribution]:
+    return [Attribution(**record) for record in orjson.loads(text)]
+
+
+def _as_text(review: Review, name: str) -> str:
+    """A version of a field as it is set aside. The modes that a review covers add up, and are no part of one."""
+    if name == "status" and review.status != "in_progress":
+        return _json([review.status, review.finished_at, review.codebook, review.has_spans])
+    if is_blank(review, name) or name in _NEVER_EMPTIED:
+        return ""
+    if name == "attributions":
+        return _json(review.attributions)
+    return " ".join(sorted(review.unsure)) if name == "unsure" else getattr(review, name)
+
+
+def _from_text(review: Review, name: str, text: str) -> Review:
+    """A copy of the review with that version of a field."""
+    holder = replace(review)
+    if not text:
+        for part in ("status", "finished_at") if name == "status" else (name,):
+            setattr(holder, part, getattr(Review("", ""), part))
+    elif name == "status":
+        holder.status, holder.finished_at, holder.codebook, holder.has_spans = orjson.loads(text)
+    elif name == "attributions":
+        holder.attributions = _causes(text)
+    else:
+        setattr(holder, name, tuple(text.split()) if name == "unsure" else text)
+    return holder
 
 
 def all_times(review: Review, name: str) -> Times:
@@ -117,36 +167,28 @@ class _FieldVersion(NamedTuple):
 
 def _versions(review: Review, name: str) -> list[_FieldVersion]:
     """Those that are set aside, and then the one that stands."""
-    empty = replace(review)
-    for part in ("status", "finished_at") if name == "status" else (name,):
-        setattr(empty, part, getattr(Review("", ""), part))
-    found = []
-    for first, last, text in set_aside(review.changed_at.get(name, "")):
-        holder = replace(empty)
-        if text and name in _TEXTS:
-            setattr(holder, name, text)
-        found.append(_FieldVersion(Times(first, last), holder))
+    others = set_aside(review.changed_at.get(name, ""))
+    found = [_FieldVersion(Times(first, last), _from_text(review, name, text)) for first, last, text in others]
     return [*found, _FieldVersion(times(review, name), replace(review))]
 
 
 def merge(review: Review, other: Review, name: str, other_is_newer: bool) -> None:
     """Give `review` the latest version of a field that nobody has replaced or emptied. A tie keeps what it has."""
+
+    def order(one: _FieldVersion) -> tuple[str, bool, str]:
+        is_filled = not is_blank(one.holder, name)
+        return one.written.last, is_filled, "" if is_filled else _as_text(one.holder, name)
+
     ours, theirs = _versions(review, name), _versions(other, name)
-    both = ours + theirs if other_is_newer and is_blank(review, name) else theirs + ours
     standing: list[_FieldVersion] = []
-    for written, holder in sorted(both, key=lambda one: (one.written.last, not is_blank(one.holder, name))):
+    for written, holder in sorted(
+        ours + theirs if other_is_newer and is_blank(review, name) else theirs + ours, key=order
+    ):
         # A version replaces those that were written within its times. One that never held anything replaces none.
         while written.first and standing and written.first <= standing[-1].written.last:
             written = written.joined(standing.pop().written)
         standing.append(_FieldVersion(written, holder))
-    shown = next((one for one in reversed(standing) if not is_blank(one.holder, name)), standing[-1])
-    others = []
-    for written, holder in (one for one in standing if one is not shown and one.written.first):
-        if is_blank(holder, name):
-            others.append([*written, ""])
-        elif name in _TEXTS:
-            others.append([*written, getattr(holder, name)])
-        else:
-            others.append([written.first, _just_after(written.last), ""])
+    shown = max(reversed(standing), key=lambda one: (not is_blank(one.holder, name), bool(one.written.first)))
+    others = [[*one.written, _as_text(one.holder, name)] for one in standing if one is not shown and one.written.first]
     take(review, shown.holder, name, shown.written)
     set_times(review, name, shown.written, others)

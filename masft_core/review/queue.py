@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from masft_core.errors import NotFoundError
 from masft_core.review import trace_lists
+from masft_core.review.coverage import ids_of_answers
 from masft_core.review.trace_lists import Stop
 from masft_core.runtime.operations import Context, operation
 from masft_core.store.labels import queues, traces
@@ -39,7 +40,7 @@ def position_in_queue(ctx: Context, trace_id: str, list_name: str = "", round_na
         return found
     key = traces.key_of(ctx.store, trace_id)
     previous, following, position, total = queues.position_among_all(db, key)
-    waiting = queues.next_unfinished(db, name, key)
+    waiting = queues.next_unfinished(db, name, key, ids_of_answers(db, name))
     title = "All traces; the next is one that you have neither finished nor skipped"
     return QueuePosition(
         title, _stop(previous), _stop(waiting or following), position, total, total > 1 and not waiting
@@ -91,6 +92,6 @@ def where_to_resume(ctx: Context, last_read: str | None) -> str:
     begun = queues.last_in_progress(db, name)
     if owed:
         return begun if begun and begun in owed else owed[0]
-    if found := begun or queues.next_unfinished(db, name, 0) or queues.first(db):
+    if found := begun or queues.next_unfinished(db, name, 0, ids_of_answers(db, name)) or queues.first(db):
         return found
     raise NotFoundError("This project has no traces yet. Import some first.")

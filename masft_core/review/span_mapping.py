@@ -24,6 +24,7 @@ from rapidfuzz import fuzz, utils
 
 from masft_core.errors import MasftError
 from masft_core.model import Attribution, Label, Review, Span, Turn
+from masft_core.review import field_times
 from masft_core.store.labels.reviews import attribution_record, label_record, restored, restored_label
 from masft_core.text import lettercase
 from masft_core.text.accents import ComposedText, composed
@@ -223,6 +224,13 @@ class ReviewMover(ABC):
     @abstractmethod
     def cause(self, cause: Attribution) -> Attribution: ...
 
+    def cause_set_aside(self, cause: Attribution) -> Attribution:
+        """A cause that gave way in a merge is out of sight, so it must not hold anything up."""
+        try:
+            return self.cause(cause)
+        except UnplacedError:
+            return without_turn(cause)
+
     def snapshot(self, text: str) -> str:
         """Moves a review's `before_reveal`."""
         state = orjson.loads(text)
@@ -239,6 +247,7 @@ class ReviewMover(ABC):
             labels=list(map(self.label, review.labels)),
             attributions=list(map(self.cause, review.attributions)),
             before_reveal=review.before_reveal and self.snapshot(review.before_reveal),
+            changed_at=field_times.with_causes(review.changed_at, self.cause_set_aside),
         )
 
 
@@ -259,9 +268,13 @@ class QuoteFollower(ReviewMover):
         )
 
     def cause(self, cause: Attribution) -> Attribution:
-        if cause.turn is None:
-            return cause
-        return replace(cause, turn=None, reason=f"{cause.reason} (At turn {cause.turn} of the earlier turns.)".strip())
+        return without_turn(cause)
+
+
+def without_turn(cause: Attribution) -> Attribution:
+    if cause.turn is None:
+        return cause
+    return replace(cause, turn=None, reason=f"{cause.reason} (At turn {cause.turn} of the earlier turns.)".strip())
 
 
 class Follower(ReviewMover):

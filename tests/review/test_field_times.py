@@ -5,8 +5,9 @@ from dataclasses import replace
 
 import pytest
 
-from masft_core.model import Attribution, Review
+from masft_core.model import Attribution, Review, Turn
 from masft_core.review import field_times
+from masft_core.review.span_mapping import Follower
 
 
 def merged(review, other, name):
@@ -46,12 +47,26 @@ def faults(seed, name):
     found = {
         "revived": bool(texts & cleared - {""}),
         "lost": latest not in cleared and texts != {latest},
-        "differed": name == "memo" and len({(one.memo, one.changed_at.get(name)) for one in results}) > 1,
+        "differed": len({(said(one, name), one.changed_at.get(name)) for one in results}) > 1,
         "changed again": any(merged(results[0], other, name) != results[0] for other in exports),
     }
     return [(seed, fault) for fault, holds in found.items() if holds]
 
 
 @pytest.mark.parametrize(("name", "histories"), [("memo", 4000), ("attributions", 500)])
-def test_no_order_of_merges_revives_a_cleared_text_loses_the_latest_or_gives_another_memo(name, histories):
+def test_no_order_of_merges_revives_a_cleared_text_loses_the_latest_or_gives_another_result(name, histories):
     assert [fault for seed in range(histories) for fault in faults(seed, name)] == []
+
+
+@pytest.mark.parametrize(("turn", "moved"), [(1, 2), (0, None)])
+def test_a_cause_that_gave_way_follows_a_reread_and_does_not_hold_it_up(turn, moved):
+    def blaming(review, second, *turns):
+        causes = [Attribution("A", at) for at in turns]
+        after = replace(review, updated_at=f"2030-01-01T00:00:0{second}.000000Z", attributions=causes)
+        field_times.note_changes(review, after)
+        return after
+
+    earlier, later = blaming(Review("t", "kim"), 1, turn), blaming(Review("t", "kim"), 2, 2)
+    old, new = ([Turn("A", text) for text in texts] for texts in (["gone", "two", "3"], ["a", "b", "two", "3"]))
+    reread = Follower(old, new).review(merged(earlier, later, "attributions"), "t")
+    assert [cause.turn for cause in merged(reread, blaming(later, 3), "attributions").attributions] == [moved]

@@ -40,7 +40,8 @@ def test_a_migration_is_announced_and_its_backup_restores_in_the_earlier_version
     [backup] = (project / "backups").glob("*-before-upgrade.zip")
     assert str(backup) in notice
     command("restore", backup, project=tmp_path / "earlier")
-    assert exported(tmp_path / "earlier", ["labels"])["labels"] == expected["labels"]
+    without_transcripts = [label | {"turns_fingerprint": None} for label in expected["labels"]]
+    assert exported(tmp_path / "earlier", ["labels"])["labels"] == without_transcripts
 
 
 def test_what_a_kill_leaves_of_a_first_creation_is_started_afresh(tmp_path):

@@ -114,6 +114,8 @@ class Incoming:
     """One for each attribution."""
     trace_turns: int | None = None
     """How many turns the trace has in the exporting project."""
+    turns_fingerprint: str = ""
+    """Of those turns. The first two releases exported none."""
 
 
 @dataclass(slots=True)

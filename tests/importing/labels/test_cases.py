@@ -11,7 +11,8 @@ from masft_core.access.traces import edit_traces, get_trace
 from masft_core.cli import main
 from masft_core.exporting.tables import export_table
 from masft_core.importing.labels import LabelOptions, import_labels, undo_label_import
-from masft_core.importing.traces.files import ImportOptions, import_traces
+from masft_core.importing.traces.files import import_traces
+from masft_core.importing.traces.options import ImportOptions
 from masft_core.model import Span
 from masft_core.reports.counting.labelsets import load_labelset
 from masft_core.runtime.operations import Actor

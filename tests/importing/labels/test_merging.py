@@ -2,6 +2,7 @@
 
 import io
 import itertools
+import json
 import random
 from collections import defaultdict
 from concurrent.futures import ThreadPoolExecutor
@@ -133,14 +134,15 @@ def test_a_memo_that_gives_way_is_quoted(laptops):
     assert state(here)["memo"] == "second thoughts" and "memo “first thoughts”" in report.warnings[0]
 
 
-def test_a_memo_that_gave_way_is_masked_like_any_other(laptops):
+@pytest.mark.parametrize(("field", "table"), [("memo", "reviews"), ("cause", "attributions")])
+def test_a_text_that_gave_way_is_masked_like_any_other(laptops, field, table):
     here, there, third, trace_id = laptops
-    write(here, trace_id, "memo", f"It pastes {(key := keys()['Anthropic'])} here.")
-    write(there, trace_id, "memo", "second thoughts")
-    load(here, export(there, ["reviews"]))
-    write_table(masked_export(here.session(), "reviews", EVERYTHING, SECRETS).parts, "jsonl", out := io.BytesIO())
+    write(here, trace_id, field, f"It pastes\n{(key := keys()['Anthropic'])} here.")
+    write(there, trace_id, field, "second thoughts")
+    load(here, export(there, [table]))
+    write_table(masked_export(here.session(), table, EVERYTHING, SECRETS).parts, "jsonl", out := io.BytesIO())
     assert b"It pastes" in out.getvalue() and key[20:30].encode() not in out.getvalue()
-    assert not load(third, {"reviews": out.getvalue()})[0].refused and state(third)["memo"] == "second thoughts"
+    assert not load(third, {table: out.getvalue()})[0].refused and state(third)[field] == "second thoughts"
 
 
 def test_an_earlier_finish_gives_no_absent_until_its_labels_arrive(laptops):
@@ -229,18 +231,19 @@ def test_an_old_export_does_not_bring_back_a_first_step_that_was_undone(workspac
 
 
 @pytest.mark.parametrize("order", list(itertools.permutations(range(3)))[::2])
-def test_a_cleared_memo_stays_cleared_and_another_laptops_stands_in_any_order(laptops, order):
+@pytest.mark.parametrize("field", ["memo", "cause"])
+def test_a_cleared_text_stays_cleared_and_another_laptops_stands_in_any_order(laptops, field, order):
     here, there, lead, trace_id = laptops
-    write(here, trace_id, "memo", "an hour's work")
-    write(there, trace_id, "memo", "a slip")
-    files = [export(here, ["reviews"]), export(there, ["reviews"])]
+    write(here, trace_id, field, "an hour's work")
+    write(there, trace_id, field, "a slip")
+    files = [export(here, THREE), export(there, THREE)]
     load(here, files[1])
-    write(there, trace_id, "memo", "")
-    files.append(export(there, ["reviews"]))
+    write(there, trace_id, field, "")
+    files.append(export(there, THREE))
     for index in order:
         load(lead, files[index])
-    load(there, export(here, ["reviews"], "csv"))
-    assert state(lead)["memo"] == state(there)["memo"] == "an hour's work"
+    load(there, export(here, THREE, "csv"))
+    assert state(lead)[field] == state(there)[field] == "an hour's work"
 
 
 def test_an_undo_leaves_a_review_that_was_finished_since(laptops):
@@ -276,3 +279,13 @@ def test_a_save_during_an_import_does_not_wait_and_is_kept(workspace, annotator,
     found = owner.call(load_labelset)
     assert sorted(found.labels["mode"]) == ["FM-1.1", *codes, "FM-3.1"]
     assert (len(found.reviews), report.labels_added) == (1, 1)
+
+
+@pytest.mark.parametrize("text", ["[1]", "{cut", '[{"turn":"x"}]'])
+def test_a_damaged_cause_that_gave_way_refuses_its_row(laptops, text):
+    here, there, _, trace_id = laptops
+    write(here, trace_id, "cause", "mine")
+    row = json.loads(export(here, ["attributions"])["attributions"])
+    times = json.loads(row["changed_at"])["attributions"]
+    row["changed_at"] = json.dumps({"attributions": f"{times} {json.dumps([[*times.split('/'), text]])}"})
+    assert load(there, {"attributions": json.dumps([row]).encode()})[0].refused.startswith("Line 1: changed_at")

@@ -1,16 +1,18 @@
 """Exports from before a reader changed, imported into a project that never had the old turns."""
 
+import json
 import random
 
 import pytest
 
 from masft_core.access.traces import get_trace
+from masft_core.formats.structure import READERS
 from masft_core.importing.labels import LabelOptions, import_files
 from masft_core.importing.traces.files import import_traces
-from masft_core.model import Span
+from masft_core.model import Span, Turn
 from masft_core.runtime.workspace import Workspace
 from tests.importing.labels.laptops import export, load
-from tests.importing.reread.earlier import as_first_release_exported, store_earlier
+from tests.importing.reread.earlier import as_first_release_exported, chat_log, store_earlier
 from tests.safety.projects import rows
 from tests.support import add_review
 
@@ -72,3 +74,54 @@ def test_no_span_of_a_real_session_lands_on_another_turn(lead, fresh, corpus, n_
     }
     assert found.items() <= right.items() and len(found) == n_spans - left_out
     assert n_spans < 100 or not left_out
+
+
+OPENING, CLOSING = "Find the atlas and bring it to the counter.", "The atlas will wait at the counter until noon."
+HANDED, WORK, POST = "Handed over to the clerk.", "Work as the clerk.", "POST /messages gave 200 OK"
+CHANGED_READERS = {
+    "swapped": ([HANDED, WORK], [WORK, HANDED], (19, 25), 2),
+    "added and dropped": (['Bash("ls")', "Done."], ['Agent("count the jars")', 'Bash("ls")'], (8, 10), 2),
+    "reworded": (['{"out": "a"}', "-", "-", '{"out": 0}'], ["out: a", "-", "-", '{"out": 0}'], (0, 5), 1),
+    "dropped": (["It has started", "Is it closed?"], ["Is it closed?"], (12, 14), None),
+    "split and joined": ([POST, "Usage"], [f"Log: {POST}", "Thought", "Call", f"Log: {POST} Usage"], (0, 26), 4),
+}
+"""The earlier turns, today's, the offsets of a span in the first of the earlier ones, and that turn's number today."""
+
+
+def exported_without(lead, *columns):
+    records = [{name: row[name] for name in row.keys() - columns} for row in rows(lead, "labels")]
+    return {"labels.json": json.dumps(records).encode()}
+
+
+def read_twice(lead, fresh, earlier, today):
+    """One file, of which the exporting project has the earlier turns and the fresh one today's."""
+    content = chat_log([OPENING, *today, CLOSING])
+    store_earlier(fresh.session(), "run.json", content)
+    with fresh.store.content.transaction() as tx:
+        tx.update("contents", {"readers": READERS}, "true")
+    turns = [Turn("AB"[at % 2], text) for at, text in enumerate((OPENING, *earlier, CLOSING))]
+    return store_earlier(lead, "run.json", content, lambda _: turns)
+
+
+@pytest.mark.parametrize("change", CHANGED_READERS)
+def test_words_that_stand_in_a_neighbour_by_chance_do_not_draw_a_span_there(lead, fresh, change):
+    earlier, today, (start, end), right = CHANGED_READERS[change]
+    add_review(lead, read_twice(lead, fresh, earlier, today), "kim", [("FM-1.3", Span(1, start, 1, end))])
+    for lacking in [(), ("turns_fingerprint",), ("turns_fingerprint", "trace_turns")]:
+        [report] = load(fresh, exported_without(lead, *lacking))
+        landed = [row["start_turn"] for row in rows(fresh.session(), "labels")]
+        assert landed == ([] if "may count other turns" in report.refused else [right])
+
+
+def test_an_export_says_that_its_turns_differ_although_every_quote_is_in_its_place(lead, fresh):
+    trace_id = read_twice(lead, fresh, ["Try again.", "Try again.", "Log"], ["Wait.", "Try again.", "Try again."])
+    add_review(lead, trace_id, "kim", [("FM-1.3", Span(2, 0, 2, 10))])
+    assert "fits several" in load(fresh, export(lead.workspace, ["labels"]))[0].refused
+
+
+@pytest.mark.parametrize("lacking", [("turns_fingerprint",), ()])
+def test_a_quote_that_every_turn_has_lands_where_the_turns_are_the_same(lead, fresh, lacking):
+    trace_id = read_twice(lead, fresh, ["OK"] * 8, ["OK"] * 8)
+    add_review(lead, trace_id, "kim", [("FM-1.3", Span(turn, 0, turn, 2)) for turn in (2, 5)])
+    load(fresh, exported_without(lead, *lacking))
+    assert sorted(row["start_turn"] for row in rows(fresh.session(), "labels")) == [2, 5]

@@ -4,6 +4,8 @@ import zipfile
 
 import pytest
 
+from masft_core import Project
+from masft_core.cli import main
 from masft_core.exporting.study_archive.write import write_study
 from masft_core.model import Turn
 from masft_core.reports.counting.labelsets import load_labelset
@@ -45,3 +47,15 @@ def test_the_assignments_with_a_column_for_a_mode_are_a_sheet(study):
     header, row = export(study, ["assignments"], "csv")["assignments"].splitlines()
     [report] = load(study, {"filled.csv": header + b",FM-1.2\n" + row + b",yes\n"})
     assert (report.table, report.labels_added) == ("sheet", 1)
+
+
+def test_a_dataset_and_the_hits_of_a_search_are_not_taken_for_labels(tmp_path):
+    project, dataset = Project(tmp_path / "project"), tmp_path / "runs.jsonl"
+    project.add_traces([{"turns": [{"speaker": "A", "text": "hi there"}]}])
+    assert main(["export", "dataset", "-o", str(dataset), "--project", str(project.path)]) == 0
+    for given, refusal in [(dataset, "exported dataset"), (project.search("hi"), "hits of a search")]:
+        with pytest.warns(UserWarning, match=refusal):
+            project.import_labels(given, blank="absent")
+    assert project.table("reviews").empty
+    project.import_labels(project.search("hi").assign(mode="FM-1.1", annotator="kim"), blank="absent")
+    assert project.table("labels")[["mode", "quote"]].to_numpy().tolist() == [["FM-1.1", "hi"]]

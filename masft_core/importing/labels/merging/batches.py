@@ -21,7 +21,7 @@ from masft_core.importing.labels.values import (
 from masft_core.model import Review
 from masft_core.reports.counting import awaited
 from masft_core.runtime.operations import Context, operation
-from masft_core.store.content import turns
+from masft_core.store.content import fingerprints, turns
 from masft_core.store.labels.traces import TraceRow
 
 AWAITS_LABELS = (
@@ -34,7 +34,7 @@ AWAITS_ATTRIBUTIONS = (
 AWAITS_REVIEWS = (
     "{n} {review|reviews} came without the reviews table. Finished reviews that found nothing are in that table "
     "only, so if there were any, shares are too high until you import it. It also brings memos, outcomes and the "
-    "state before a reveal."
+    "labels as they stood before their annotator saw other people's."
 )
 ROUNDS_UNORDERED = "The file does not say which of an annotator's rounds came last, so the last by name counts."
 
@@ -99,9 +99,10 @@ def check_spans(ctx: Context, work: dict[int, list[tuple[FileMerge, Incoming]]])
     wanted = [key for key, pairs in work.items() if any(points_at_text(item.review) for _, item in pairs)]
     stored = turns.read(ctx.store, wanted)
     as_first_read = with_first_turns(ctx.store, list(stored))
+    fingerprint_of = fingerprints.read(ctx.store.content, list(stored))
     for key, found in stored.items():
         items = [item for _, item in work[key]]
-        versions = TurnsVersions(ctx.store, found, items, key in as_first_read)
+        versions = TurnsVersions(ctx.store, found, items, key in as_first_read, fingerprint_of.get(key, ""))
         # A check moves its item's spans, so all are chosen first.
         for (file_merge, item), span_check in zip(work[key], list(map(versions.check_for, items)), strict=True):
             span_check.check(item, file_merge.remarks)

@@ -146,6 +146,9 @@ def _merge_field(review: Review, item: Incoming, name: str, is_newer: bool, code
         return []
     old = replace(review)
     field_times.merge(review, new, name, is_newer)
+    if name == "status" and new.source not in MACHINE_SOURCES and not (is_from_a_file(old) or is_from_a_file(new)):
+        # In the app a mode that was looked for stays so, also when the review is opened again.
+        review.modes_covered = tuple(dict.fromkeys((*old.modes_covered, *new.modes_covered)))
     if is_blank(old, name) != is_blank(new, name):
         return [(EDITED, "")] if name == "status" and ours.last == theirs.last and is_blank(new, name) else []
     if name in ("status", "unsure"):

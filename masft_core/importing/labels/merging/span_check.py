@@ -6,7 +6,8 @@ from typing import TypeVar
 from masft_core.importing.labels.merging.turn_inference import TurnInference, openings_of, quotes_of
 from masft_core.importing.labels.values import NOT_GIVEN, Anchor, Incoming, Remarks, RowError, quoted
 from masft_core.model import Attribution, Label, Span, Turn
-from masft_core.review.span_mapping import Follower, QuoteFollower, TextFinder, UnplacedError, opening
+from masft_core.review import field_times
+from masft_core.review.span_mapping import Follower, QuoteFollower, TextFinder, UnplacedError, opening, without_turn
 from masft_core.text.names import spelling_among
 
 T = TypeVar("T")
@@ -58,6 +59,7 @@ class SpanCheck:
         item.part_lines = [line for at, line in enumerate(item.part_lines) if at not in refused]
         if review.before_reveal:
             review.before_reveal = self._moved_snapshot(item)
+        review.changed_at = field_times.with_causes(review.changed_at, lambda cause: self._set_aside(cause, item))
 
     def holds(self, item: Incoming) -> bool:
         """Whether every quote of the item is where it says."""
@@ -152,6 +154,12 @@ class SpanCheck:
         if not numbers:
             raise RowError("the trace has no such step. Is it the run that was labelled?")
         return min(numbers, key=lambda at: (self.turns[at].speaker != agent, self.turns[at].kind == "thought"))
+
+    def _set_aside(self, cause: Attribution, item: Incoming) -> Attribution:
+        """A cause that gave way in a merge has no text to find its turn by."""
+        if self._has_other_turns(item) or cause.turn not in self.transcript.texts:
+            return without_turn(cause)
+        return self._follower.cause_set_aside(cause) if self._follower else cause
 
     def _moved_snapshot(self, item: Incoming) -> str:
         snapshot = item.review.before_reveal

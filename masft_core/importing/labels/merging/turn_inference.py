@@ -17,7 +17,7 @@ from masft_core.review.storage import while_blind
 TurnChoices = dict[int, list[int]]
 """For each of the export's turns, in order, the turns here that it may be."""
 _SLACK = 2
-"""How much further than the last known turn a later one may have moved, on the word of a short quote."""
+"""How much further than the known turns around it a turn may have moved."""
 
 
 def quotes_of(item: Incoming) -> list[tuple[Span, str]]:
@@ -33,25 +33,31 @@ def openings_of(item: Incoming) -> list[tuple[int, str]]:
 
 
 class TurnInference:
-    def __init__(self, transcript: TextFinder, items: Iterable[Incoming], n_exported: int | None) -> None:
-        """`n_exported` is the number of turns that the exporting project had, if the export says it."""
+    def __init__(
+        self, transcript: TextFinder, items: Iterable[Incoming], n_exported: int | None, is_other: bool = False
+    ) -> None:
+        """`n_exported` is the number of turns that the exporting project had, if the export says it.
+
+        `is_other` says that its turns are known to differ from these.
+        """
         self._transcript, self._n_turns = transcript, len(transcript.texts)
         fitting, characters = self._fitting_turns(list(items))
         has_moved = any(old not in new for old, new in fitting.items())
-        self.has_changed = has_moved or n_exported not in (None, self._n_turns)
+        self.has_changed = is_other or has_moved or n_exported not in (None, self._n_turns)
         """Whether anything shows that the turns differ."""
         self._ends = {-1: -1} if n_exported is None else {-1: -1, n_exported: self._n_turns}
         choices = {old: sorted(fitting[old]) for old in sorted(fitting) if fitting[old]}
-        # Where a turn's text has changed, a few of its words may fit one other turn by chance.
-        self._settle({old: new for old, new in choices.items() if characters[old] >= TELLING_CHARACTERS})
-        for old in [old for old, new in choices.items() if len(new) == 1]:
-            if characters[old] < TELLING_CHARACTERS and choices[old][0] not in self._range(old, _SLACK):
-                del choices[old]
-        choices = _in_order(choices)
+        # Where a turn's text has changed, a few of its words may fit other turns by chance.
+        short = {old for old in choices if characters[old] < TELLING_CHARACTERS}
+        self._settle({old: new for old, new in choices.items() if old not in short})
+        expected = {old: set(self._expected(old)) for old in short}
+
+        def plausible(given: TurnChoices) -> TurnChoices:
+            return {old: new for old, new in given.items() if old not in short or expected[old].intersection(new)}
+
+        choices = plausible(_in_order(plausible(choices)))
         self._settle(choices)
-        # Between two turns that have moved equally far, nothing was added or dropped.
-        pinned = {old: near[0] for old in choices if len(near := self._range(old)) == 1}
-        self._choices = choices | {old: [new] for old, new in pinned.items() if new in choices[old]}
+        self._choices = {old: self._narrowed(old, new) for old, new in choices.items()}
 
     def _settle(self, choices: TurnChoices) -> None:
         self._known = sorted((self._ends | {old: new[0] for old, new in choices.items() if len(new) == 1}).items())
@@ -76,46 +82,66 @@ class TurnInference:
         transcript = self._transcript
         return set(map(transcript.turn_at, transcript.find(transcript.compared(quote), range(self._n_turns))))
 
-    def _range(self, old: int, slack: int | None = None) -> range:
-        """Where an exported turn can be: it has moved no less and no more than the known turns on either side."""
+    def _neighbours(self, old: int) -> list[tuple[int, int]]:
+        """The known turns before and after an exported turn, by both their numbers. After it there may be none."""
         at = max(1, bisect_left(self._known, (old, -1)))
-        neighbours = self._known[at - 1 : at + 1]
+        return self._known[at - 1 : at + 1]
+
+    def _expected(self, old: int) -> range:
+        """Where an exported turn is if it has moved no less and no more than the known turns on either side."""
+        neighbours = self._neighbours(old)
         if neighbours[-1][0] == old:
             return range(neighbours[-1][1], neighbours[-1][1] + 1)
         shifts = [new - was for was, new in neighbours]
         if len(neighbours) == 1:
-            if slack is None:
-                return range(max(0, neighbours[0][1]), self._n_turns)
-            shifts = [shifts[0] - slack, shifts[0] + slack]
-        return range(max(0, old + min(shifts)), min(self._n_turns, old + max(shifts) + 1))
+            shifts = [shifts[0] - _SLACK, shifts[0] + _SLACK]
+        return range(old + min(shifts), old + max(shifts) + 1)
+
+    def _possible(self, old: int) -> range:
+        """Where it can be if a reader has also swapped turns, or both added and dropped some between the known ones."""
+        neighbours, expected = self._neighbours(old), self._expected(old)
+        if len(neighbours) == 1:
+            return range(neighbours[0][1], self._n_turns)
+        (_, low), (_, high) = neighbours
+        return range(max(low, expected.start - _SLACK), min(high + 1, expected.stop + _SLACK))
+
+    def _narrowed(self, old: int, turns: list[int]) -> list[int]:
+        """Of several turns that fit, the expected one, unless another is possible too."""
+        expected = self._expected(old)
+        if len(expected) > 1 or expected[0] not in turns:
+            return turns
+        return [turn for turn in turns if turn in self._possible(old)] if self.has_changed else [expected[0]]
 
     def turns_of(self, old: int) -> list[int]:
         """The turns that an exported turn can be, for a row that has no text to go by."""
-        return self._choices.get(old) or list(self._range(old))
+        return self._choices.get(old) or [turn for turn in self._expected(old) if turn in self._transcript.texts]
 
     def find_span(self, quote: str, was_at: Span) -> list[Span]:
         if turns := self._choices.get(was_at.start_turn):
             return [span for turn in turns if self._transcript.holds(span := _in_turn(was_at, turn), quote)]
         if not quote.strip():
             return [] if self.has_changed else self._transcript.find_span(quote, was_at)
-        # The turn's text has changed. A short quote may be gone from it, and occur in another by chance.
         found = [span for text in {quote, unescaped(quote)} for span in self._transcript.matches(text)]
-        near = self._range(was_at.start_turn)
-        inside = [span for span in found if span.start_turn in near]
-        if len(near) == 1:
-            return inside
-        if len(self._transcript.compared(quote)) >= TELLING_CHARACTERS:
-            return inside or found
-        return found if len(found) > 1 else []
+        turns = self._holding(quote, was_at.start_turn, [span.start_turn for span in found])
+        return [span for span in found if span.start_turn in turns]
 
     def find_turn(self, text: str, was_at: int | None) -> list[int]:
         if was_at is None:
             return self._transcript.find_turn(text)
-        if turns := self._choices.get(was_at):
-            return turns
-        found, near = self._transcript.find_turn(text), self._range(was_at)
-        inside = [turn for turn in found if turn in near]
-        return inside if inside or len(near) == 1 else found
+        return self._choices.get(was_at) or self._holding(text, was_at, self._transcript.find_turn(text))
+
+    def _holding(self, quote: str, old: int, found: list[int]) -> list[int]:
+        """Which of the turns that have a quote can be an exported turn whose text has changed.
+
+        The quote may be gone from its turn and occur in another, so the turn's number has to agree as well.
+        """
+        expected, near = self._expected(old), [turn for turn in found if turn in self._possible(old)]
+        if len(near) > 1:
+            return near
+        if len(expected) > 1 and len(self._transcript.compared(quote)) < TELLING_CHARACTERS:
+            return []
+        (was, new), *later = self._neighbours(old)
+        return [turn for turn in near if turn in (expected if later else [old + new - was])]
 
 
 def _in_turn(span: Span, turn: int) -> Span:

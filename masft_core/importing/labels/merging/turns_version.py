@@ -36,16 +36,21 @@ def with_first_turns(store: Store, keys: Sequence[int]) -> set[int]:
 
 
 class TurnsVersions:
-    def __init__(self, store: Store, turns: Sequence[Turn], items: Sequence[Incoming], has_first_turns: bool) -> None:
-        """`items` are all that the import says about the trace."""
-        self._store, self._items, self._has_first_turns = store, items, has_first_turns
+    def __init__(
+        self, store: Store, turns: Sequence[Turn], items: Sequence[Incoming], has_first_turns: bool, fingerprint: str
+    ) -> None:
+        """`items` are all that the import says about the trace, and `fingerprint` is that of its `turns`."""
+        self._store, self._items, self._has_first_turns, self._fingerprint = store, items, has_first_turns, fingerprint
         self._current, self._unknown = SpanCheck(turns), SpanCheck(turns, is_other_version=True)
         self._former: dict[FormerTurnsVersion, SpanCheck] = {}
-        self._exported: dict[tuple[str, int | None], SpanCheck] = {}
+        self._exported: dict[tuple[str, int | None, str], SpanCheck] = {}
 
     def check_for(self, item: Incoming) -> SpanCheck:
         formers = rereads.former_turns_versions(self._store).get(item.review.trace_id, [])
         is_redirected = item.review.trace_id in rereads.redirects(self._store)
+        if item.turns_fingerprint:
+            same = [former for former in formers if former.fingerprint == item.turns_fingerprint != self._fingerprint]
+            return self._from(same[-1], item) if same else self._for_export(item)
         if item.trace_turns is not None:
             fitting = [self._from(former, item) for former in reversed(formers) if former.n_turns == item.trace_turns]
             if item.trace_turns == len(self._current.turns) or not fitting:
@@ -62,20 +67,22 @@ class TurnsVersions:
 
     def _for_export(self, item: Incoming, is_other: bool = False) -> SpanCheck:
         """For rows that count turns which the project has no record of. They may be today's."""
-        export = item.review.trace_id, item.trace_turns
+        export = _export_of(item)
         if export not in self._exported:
             current, n_exported = self._current, item.trace_turns
-            items = [one for one in self._items if (one.review.trace_id, one.trace_turns) == export]
-            items = [one for one in items if one.review.updated_at]
-            if n_exported is None:
+            items = [one for one in self._items if _export_of(one) == export and one.review.updated_at]
+            if item.turns_fingerprint:
+                is_same = item.turns_fingerprint == self._fingerprint
+                is_other = not is_same
+            elif n_exported is None:
                 is_same = self._has_first_turns and all(map(current.holds, items))
             else:
                 is_same = n_exported == len(current.turns) and (self._has_first_turns or all(map(current.holds, items)))
             if is_same and not is_other:
                 self._exported[export] = current
             else:
-                inference = TurnInference(current.transcript, items, n_exported)
-                self._exported[export] = SpanCheck(current.turns, None, is_other or inference.has_changed, inference)
+                inference = TurnInference(current.transcript, items, n_exported, is_other)
+                self._exported[export] = SpanCheck(current.turns, None, inference.has_changed, inference)
         return self._exported[export]
 
     def _from(self, former: FormerTurnsVersion, item: Incoming) -> SpanCheck:
@@ -86,6 +93,11 @@ class TurnsVersions:
             except UnplacedError:
                 return self._for_export(item, is_other=True) if item.review.updated_at else self._unknown
         return self._former[former]
+
+
+def _export_of(item: Incoming) -> tuple[str, int | None, str]:
+    """What the rows that count the same turns have in common."""
+    return item.review.trace_id, item.trace_turns, item.turns_fingerprint
 
 
 def for_whole_run(store: Store, pairs: list[tuple[T, Incoming]]) -> list[tuple[T, Incoming]]:

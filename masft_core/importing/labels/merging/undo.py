@@ -161,7 +161,10 @@ def _undo(current: Review, before: Review, after: Review, stamp: str, undone: Un
     if is_sheet:
         result.details = {**result.details, "imported_at": stamp}
     undone.partly_restored += 1
-    return replace(result, updated_at=stamp)
+    # As it will be stored, since the records of later imports must hold just the same.
+    result.updated_at, result.codebook = stamp, result.codebook or current.codebook
+    field_times.fill_in(result)
+    return result
 
 
 def _without_changes(current: Review, before: Review, after: Review) -> Review:

@@ -113,19 +113,39 @@ class Records:
         review.details.pop(AWAITED, None)
         if not all(isinstance(text, str) for text in review.details.values()):
             raise cells.damaged("details")
-        review.changed_at = {name: _times(name, text) for name, text in review.changed_at.items()}
+        review.changed_at = {name: self._times(name, text, legend or {}) for name, text in review.changed_at.items()}
         review.before_reveal = self._snapshot(self.cell(row, "beforereveal"), legend or {})
         n_labels, n_attributions, trace_turns = (
             cells.whole_number(self.cell(row, name.replace("_", "")), name)
             for name in ("n_labels", "n_attributions", "trace_turns")
         )
-        return Incoming(review, row.line, [], n_labels or 0, n_attributions or 0, self.given, trace_turns=trace_turns)
+        item = Incoming(review, row.line, [], n_labels or 0, n_attributions or 0, self.given, trace_turns=trace_turns)
+        item.turns_fingerprint = self.cell(row, "turnsfingerprint")
+        return item
 
     def _listed(self, row: Row, name: str, legend: Legend | None) -> tuple[str, ...]:
         key = self.cell(row, name), id(legend)
         if key not in self._lists:
             self._lists[key] = self.source.exported.of_codes(key[0], legend)
         return self._lists[key]
+
+    def _times(self, name: str, text: Any, legend: Legend) -> str:
+        """An entry of `changed_at`, checked, and in this project's modes."""
+        try:
+            first, last = (cells.stamp(time, "changed_at") for time in text.partition(" ")[0].split("/"))
+            others = [
+                [cells.stamp(start, "changed_at"), cells.stamp(end, "changed_at"), str(said)]
+                for start, end, said in field_times.set_aside(text)
+            ]
+            is_sound = last and all(end and (not said or _is_a_version(name, said)) for _, end, said in others)
+        except (AttributeError, TypeError, ValueError):
+            is_sound = False
+        if not is_sound:
+            raise cells.damaged("changed_at")
+        for other in others if name == "unsure" else ():
+            here = (self.source.exported.of_id(mode_id, legend) for mode_id in other[2].split())
+            other[2] = " ".join(sorted(filter(None, here)))
+        return field_times.entry(field_times.Times(first, last), others)
 
     def _snapshot(self, text: str, legend: Legend) -> str:
         """The review as it stood at the reveal, checked, and in this project's modes."""
@@ -261,19 +281,17 @@ class Records:
         review.has_spans = any(label.span or label.quote for label in review.labels)
 
 
-def _times(name: str, text: Any) -> str:
-    """An entry of `changed_at`, checked."""
-    try:
-        first, last = (cells.stamp(time, "changed_at") for time in text.partition(" ")[0].split("/"))
-        others = [
-            [cells.stamp(start, "changed_at"), cells.stamp(end, "changed_at"), str(said)]
-            for start, end, said in field_times.set_aside(text)
-        ]
-    except (AttributeError, TypeError, ValueError):
-        raise cells.damaged("changed_at") from None
-    if not last or any(not end or (name == "outcome" and said not in ("", *OUTCOMES)) for _, end, said in others):
-        raise cells.damaged("changed_at")
-    return field_times.entry(field_times.Times(first, last), others)
+def _is_a_version(name: str, text: str) -> bool:
+    """Whether a text can be that of a field which was set aside in a merge."""
+    if name == "attributions":
+        shape = attribution_record(Attribution(None, None))
+        return all(
+            _has_shape(cause, shape) and None not in (cause["rank"], cause["reason"]) for cause in orjson.loads(text)
+        )
+    if name == "status":
+        parts = orjson.loads(text)
+        return list(map(type, parts)) == [str, str, str, bool] and parts[0] in STATUSES
+    return text in OUTCOMES if name == "outcome" else name in ("memo", "unsure")
 
 
 def _names(cell: str, separators: str = ";|\n,") -> list[str]:
