@@ -14,8 +14,8 @@ from masft_core.access.selection import Selection
 from masft_core.codebook import Codebook
 from masft_core.codebook.taxonomy import OPEN_PREFIX
 from masft_core.dataframes import rows_of
-from masft_core.reports.charts.base import Cell, Chart, heatmap, hover, percent, safe, significance, whole
-from masft_core.reports.charts.mode_titles import click, interval_of, titles
+from masft_core.reports.charts.base import Cell, Chart, heatmap, hover, percent, safe, significance, whole, wrapped
+from masft_core.reports.charts.mode_titles import click, interval_of, short_titles, titles, without_empty
 from masft_core.reports.counting.grouping import with_reason, with_share
 from masft_core.reports.counting.population import load_population
 from masft_core.reports.intervals import ALPHA, false_discovery, ratio
@@ -162,9 +162,9 @@ def is_linked(table: pd.DataFrame) -> pd.Series:
 
 
 def _grid(cells: list[Cell], codes: Sequence[str], codebook: Codebook, measure: str, **options: Any) -> Any:
-    names = titles(codebook)
+    names, short = titles(codebook), short_titles(codebook)
     rows, height = [whole(names[code]) for code in codes], 30 if len(codes) > 5 else 56
-    return heatmap(cells, rows, [safe(code, 12) for code in codes], measure, row_height=height, **options)
+    return heatmap(cells, rows, [wrapped(short[code], 9) for code in codes], measure, row_height=height, **options)
 
 
 def _codes(table: pd.DataFrame, codebook: Codebook) -> list[str]:
@@ -197,7 +197,9 @@ def pair_map(
     within: str | None = None,
     mute: bool = True,
 ) -> Chart:
-    names, codes, cells = titles(codebook), _codes(table, codebook), []
+    names, cells = titles(codebook), []
+    found = {*table.loc[table["traces_a"] > 0, "mode_a"], *table.loc[table["traces_b"] > 0, "mode_b"]}
+    codes, left_out = without_empty(_codes(table, codebook), found, codebook)
     # A count claims no link, so there is nothing in it to doubt.
     mute = mute and measure != "Count"
     for row, linked in zip(rows_of(table), is_linked(table), strict=True):
@@ -234,7 +236,7 @@ def pair_map(
     caption += f" * Beyond chance (q < {ALPHA})."
     if mute:
         caption += f" Grey cells could be chance, or rest on fewer than {FEW} traces with or without one of the two."
-    return Chart(f"{'Modes' if level == 'mode' else 'Categories'} found together", figure, table, caption)
+    return Chart(f"{'Modes' if level == 'mode' else 'Categories'} found together", figure, table, caption + left_out)
 
 
 def order_map(table: pd.DataFrame, codebook: Codebook, *, mute: bool = True) -> Chart:
@@ -257,7 +259,8 @@ def order_map(table: pd.DataFrame, codebook: Codebook, *, mute: bool = True) -> 
                 )
             )
     caption = (
-        "Of the traces with spans of both, those where the row's mode starts first: orange if mostly, blue if seldom. "
+        "Of the traces with tagged passages of both, those where the row's mode starts first: "
+        "orange if mostly, blue if seldom. "
         f"* Beyond chance (q < {ALPHA}). Coming first is not the same as causing."
     )
     return Chart("Which comes first", _grid(cells, codes, codebook, "Row first", diverging=True), table, caption)

@@ -10,8 +10,8 @@ from masft_core.codebook import Codebook
 from masft_core.dataframes import rows_of
 from masft_core.model import FIFTHS
 from masft_core.reports.charts import palette
-from masft_core.reports.charts.base import Bar, Cell, Chart, bar_chart, heatmap, hover, percent, safe, whole
-from masft_core.reports.charts.mode_titles import click, interval_of, share_of, titles
+from masft_core.reports.charts.base import Bar, Cell, Chart, bar_chart, heatmap, hover, percent, whole, wrapped
+from masft_core.reports.charts.mode_titles import click, interval_of, share_of, short_titles, titles
 from masft_core.reports.counting.grouping import blamed_agents, with_reason, with_share
 from masft_core.reports.counting.population import load_population
 from masft_core.reports.intervals import ratio
@@ -88,12 +88,12 @@ def position_map(table: pd.DataFrame, codebook: Codebook) -> Chart:
     figure = heatmap(cells, rows, columns, "Share of traces").update_xaxes(
         title_text="How far through the trace, in turns"
     )
-    caption = "Of the traces with a span of the mode, the share with one that starts in each fifth."
+    caption = "Of the traces with a tagged passage of the mode, the share with one that starts in each fifth."
     return Chart("Where in a trace", figure, table, caption)
 
 
 def agent_map(table: pd.DataFrame, codebook: Codebook, by: str) -> Chart:
-    names = titles(codebook)
+    names, short = titles(codebook), short_titles(codebook)
     totals = table.groupby(["group", "agent"], sort=False)["traces"].sum()
     top = totals.nlargest(MOST_AGENTS).index
     agents = [agent for agent in totals.index if agent in top]
@@ -107,7 +107,7 @@ def agent_map(table: pd.DataFrame, codebook: Codebook, by: str) -> Chart:
             at = agents.index((row.group, row.agent)), modes.index(row.mode)
             cells.append(Cell(*at, row.traces, f"{row.traces:,}", text, focus))
     rows = [f"{whole(agent)} · {whole(group)}" for group, agent in agents]
-    columns, most = [safe(mode) for mode in modes], int(table["traces"].max())
+    columns, most = [wrapped(short[mode], 9) for mode in modes], int(table["traces"].max())
     figure = heatmap(cells, rows, columns, "Traces", ticks={0: "0", most: f"{most:,}"}, limits=(0, most), row_height=28)
     caption = "The number of traces in which a label names the agent."
     if len(totals) > MOST_AGENTS:
@@ -136,4 +136,4 @@ def blame_bars(table: pd.DataFrame, by: str) -> Chart:
         caption += f" Left out as disputed: {count(ties, 'trace')}."
     if len(table) > MOST_AGENTS:
         caption += f" The {MOST_AGENTS} most often named are drawn."
-    return Chart("Who caused the failure", bar_chart(bars, "Share of attributed traces"), table, caption)
+    return Chart("Who caused the failure", bar_chart(bars, "Share of traces with a cause"), table, caption)

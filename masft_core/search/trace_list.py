@@ -10,6 +10,7 @@ from masft_core.access import policy
 from masft_core.access.selection import EVERYTHING, Selection
 from masft_core.access.signals import signal_names
 from masft_core.reports.counting.verdict_cache import chosen_by, counted_for, verdict_cache_of
+from masft_core.review.coverage import ids_of_answers
 from masft_core.runtime.operations import Context, operation
 from masft_core.store.content import structures
 from masft_core.store.counting import queries
@@ -45,12 +46,19 @@ class ReviewProgress:
     in_progress: int
     owed: int
     """Traces that the actor has still to finish in open rounds."""
+    has_verdicts: bool
+    """Whether they have finished a trace, or answered for one on the Ask page."""
 
 
 def _own_statuses(ctx: Context, table: pd.DataFrame) -> pd.Series:
-    """A trace that somebody has finished stays so when a later round deals it to them again."""
+    """A trace that somebody has finished stays so when a later round deals it to them again.
+
+    An answer on the Ask page starts no review of its trace.
+    """
+    db, name = ctx.store.labels, ctx.actor.name
     current = table["trace_key"].map(policy.visibility_of(ctx).statuses).astype("str").fillna(NOT_STARTED)
-    return current.mask(table["trace_key"].isin(rounds.finished_by(ctx.store.labels, ctx.actor.name)), "finished")
+    is_finished = table["trace_key"].isin(rounds.finished_by(db, name, ids_of_answers(db, name)))
+    return current.mask(current == "finished", NOT_STARTED).mask(is_finished, "finished")
 
 
 @operation()
@@ -58,8 +66,10 @@ def progress(ctx: Context) -> ReviewProgress:
     view, table = policy.visibility_of(ctx), traces.frame(ctx.store)
     counts = _own_statuses(ctx, table).value_counts()
     owed = int(table["trace_key"].isin(view.pending).sum())
+    finished = counts.get("finished", 0)
+    has_verdicts = bool(finished or table["trace_key"].isin(view.finished).any())
     return ReviewProgress(
-        len(table), table["system"].nunique(), counts.get("finished", 0), counts.get("in_progress", 0), owed
+        len(table), table["system"].nunique(), finished, counts.get("in_progress", 0), owed, has_verdicts
     )
 
 

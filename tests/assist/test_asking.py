@@ -17,13 +17,15 @@ from masft_core.assist.tuning.share import question_share
 from masft_core.cli import main
 from masft_core.reports.counting.labelsets import load_labelset
 from masft_core.reports.counting.scope import scope_of
+from masft_core.review.queue import position_in_queue
 from masft_core.runtime.session import FolderSession
+from masft_core.search.trace_list import NOT_STARTED, list_traces, progress
 from masft_core.study import rounds
 from masft_core.study.codebook_edits import word_question
 from masft_core.study.proposed_codes import proposed_codes
 from masft_core.study.recheck import to_recheck
 from tests.assist.chat_server import CLEAN, finding, prompt_of
-from tests.support import LEAD, add_trace, apply, change, finish
+from tests.support import LEAD, add_trace, apply, change, finish, label_change, mode_id
 
 CODE, ID = "OC-unasked", "open:unasked"
 TEXTS = ("I cancelled it at once.", "I cancelled it, as you confirmed.", "I looked it up.")
@@ -103,7 +105,41 @@ def test_a_run_that_is_reviewed_beside_the_judges_suggestion_is_not_held_out(ses
         finish(session, trace_id)
     assert blind and session.call(tuning_of, EVERYTHING, ID).held_out == blind
     session.call(set_suggestions_outside_rounds, False)
-    assert set(session.call(tuning_of, EVERYTHING, ID).held_out) > set(blind)
+    assert session.call(tuning_of, EVERYTHING, ID).held_out == blind
+
+
+@pytest.mark.parametrize("allowed", [False, True])
+def test_a_run_that_is_rechecked_beside_the_judges_suggestion_is_not_held_out(session, chat, allowed):
+    runs = list(fill(session, 15))
+    apply(session, *(change(trace_id, "set_status", status="finished") for trace_id in runs))
+    ask(session, chat, "Did it cancel?")
+    session.call(set_suggestions_outside_rounds, allowed)
+    apply(session, *(change(trace_id, "cover", mode_id=ID) for trace_id in runs))
+    session.call(set_suggestions_outside_rounds, not allowed)
+    assert bool(session.call(tuning_of, EVERYTHING, ID).held_out) != allowed
+
+
+@pytest.mark.parametrize("in_round", [False, True])
+def test_a_run_that_was_reviewed_without_suggestions_stays_held_out_when_they_are_turned_on(session, chat, in_round):
+    def allow(allowed):
+        session.call(set_suggestions_outside_rounds, allowed)
+        if in_round:
+            session.call(rounds.allow_suggestions, "pilot", allowed)
+
+    runs = list(fill(session, 15))
+    ask(session, chat, "Did it cancel?")
+    if in_round:
+        session.call(rounds.start_round, "pilot", rounds.Design((LEAD.name,), len(runs)))
+    allow(False)
+    for trace_id in runs[:16]:
+        finish(session, trace_id, "FM-1.1")
+    blind = session.call(tuning_of, EVERYTHING, ID).held_out
+    allow(True)
+    apply(session, *(label_change(trace_id, "FM-1.1") for trace_id in runs[16:]))
+    allow(False)
+    apply(session, *(change(trace_id, "set_status", status="finished") for trace_id in runs[16:]))
+    allow(True)
+    assert blind and session.call(tuning_of, EVERYTHING, ID).held_out == blind
 
 
 def test_a_verdict_joins_a_finished_review_and_keeps_out_of_a_blind_round(workspace, session, chat):
@@ -122,6 +158,23 @@ def test_a_verdict_joins_a_finished_review_and_keeps_out_of_a_blind_round(worksp
         blind.call(give_verdict, ID, version, reviewed, is_present)
         assert session.call(load_labelset).verdicts.loc[reviewed, ["FM-1.1", CODE]].tolist() == [1, is_present]
     assert session.call(load_labelset, Selection(before_reveal=True)).verdicts[CODE].isna().all()
+
+
+def test_a_run_that_was_only_answered_still_waits_for_its_review_and_its_answer_counts(session, chat):
+    first, answered, last, _ = fill(session, 2)
+    version = ask(session, chat, "Did it cancel?").current.stored.name
+    session.call(give_verdict, ID, version, answered, True)
+    apply(session, change(answered, "put_label", label={"label_id": "tag", "mode_id": mode_id("FM-1.3")}))
+
+    def standing():
+        verdicts = session.call(load_labelset, Selection(source="human")).verdicts.loc[answered]
+        status = session.call(list_traces).set_index("trace_id")["status"][answered]
+        return session.call(position_in_queue, first).next.trace_id, status, verdicts[[CODE, "FM-1.3"]].count()
+
+    assert standing() == (answered, NOT_STARTED, 1)
+    assert (session.call(progress).finished, session.call(progress).has_verdicts) == (0, True)
+    finish(session, answered)
+    assert standing() == (last, "finished", 2)
 
 
 def test_the_command_adds_rewords_and_masks_a_question(tmp_path, chat, capsys):

@@ -77,6 +77,24 @@ def test_steps_match_exactly_and_no_answer_is_wrong(session):
         session.call(attribution_report, EVERYTHING, "colour")
 
 
+def test_scores_follow_each_save_of_a_person_or_a_machine(session):
+    def scored():
+        [row] = session.call(attribution_report).to_dict("records")
+        return row["n"], row["answered"], row["step_accuracy"], *session.call(scoreboard_report).loc[0, ["tp", "fp"]]
+
+    first, second = traces(session, 2)
+    for trace_id in (first, second):
+        add_review(session, trace_id, "annotator-1", ["FM-1.3"], blames=("A", 1))
+    add_review(session, first, "judge", ["FM-1.3"], blames=("A", 1), source="model")
+    assert scored() == (2, 1, 0.5, 1, 0)
+    add_review(session, second, "judge", ["FM-1.3"], blames=("A", 1), source="model")
+    assert scored() == (2, 2, 1, 2, 0)
+    add_review(session, first, "annotator-1", blames=("A", 4))
+    assert scored() == (2, 2, 0.5, 1, 1)
+    add_review(session, second, "annotator-1", status="in_progress")
+    assert scored() == (1, 1, 0, 0, 1)
+
+
 def test_the_adjudicator_decides_then_the_majority_and_a_tie_is_unknown(session):
     adjudicated, majority, tied, unfinished = ids = traces(session, 4)
     for trace_id in ids:

@@ -4,11 +4,10 @@ from collections.abc import Sequence
 
 import pandas as pd
 
-from masft_core.access import policy
 from masft_core.access.selection import EVERYTHING
 from masft_core.model import stable_id
 from masft_core.reports.counting.verdict_cache import chosen_by
-from masft_core.review.coverage import IN_VIEW
+from masft_core.review.coverage import IN_VIEW, SUGGESTED
 from masft_core.runtime.operations import Context, operation
 from masft_core.store.labels import history, judge_versions, rereads, reviews
 from masft_core.store.labels.settings import Setting
@@ -37,8 +36,7 @@ def held_out(ctx: Context, mode_id: str) -> pd.Series:
     """By trace id: the second half, less each task of which an answer was shown or a passage was an example."""
     parts = ctx.codebook.parts(mode_id)
     seen = {trace_id for part in parts for trace_id in _shown(part).get(ctx.store)}
-    seen |= reviews.with_detail(ctx.store.labels, [IN_VIEW + part for part in parts])
-    seen |= judge_versions.reviewed_beside_answers(ctx.store.labels, parts, policy.suggestions_outside_rounds(ctx))
+    seen |= reviews.with_detail(ctx.store.labels, [how + part for how in (IN_VIEW, SUGGESTED) for part in parts])
     for version in judge_versions.listed(ctx.store):
         if not set(parts).isdisjoint(version.modes_covered):
             seen.update(version.examples)

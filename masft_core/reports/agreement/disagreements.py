@@ -1,11 +1,13 @@
 """Where annotators differ, trace by trace."""
 
-from itertools import compress, pairwise
+from itertools import pairwise
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
-from masft_core.dataframes import indices_in
+from masft_core.dataframes import indices_among
 from masft_core.reports.agreement.marks import Marks, overlapping, spans_in_parts, split_verdicts
 from masft_core.reports.agreement.panels import Panels
 from masft_core.reports.counting.population import Population
@@ -38,20 +40,22 @@ def disagreements(panels: Panels, found: Population) -> pd.DataFrame:
         cells = {"place": apart, "extent": passages.disputed & ~apart}
         parts += [cells_in_dispute(spans.panels, disputed, kind) for kind, disputed in cells.items()]
     parts += [
-        attributions_in_dispute(panels, found.causes()),
+        attributions_in_dispute(panels, disputes.primary_causes(found.counted)),
         _outcomes_in_dispute(panels, disputes.outcomes(found.counted)),
     ]
     return pd.concat([*parts, _own_codes_in_dispute(panels, found, parts[0])], ignore_index=True)
 
 
 def _outcomes_in_dispute(panels: Panels, reviews: pd.DataFrame) -> pd.DataFrame:
-    judged = reviews.set_index("review_id")["outcome"].reindex(panels.reviews["review_id"])
-    answers = judged.groupby(panels.panel).nunique()
+    position = panels.position(reviews["review_id"])
+    answers = reviews["outcome"][position >= 0].groupby(panels.panel[position[position >= 0]]).nunique()
     return pd.DataFrame({"panel": answers.index[answers > 1].astype(int), "kind": "outcome", "mode": ""})
 
 
 def _own_codes_in_dispute(panels: Panels, found: Population, verdicts: pd.DataFrame) -> pd.DataFrame:
-    labels = disputes.uses(found.counted, [own.code for own in found.codebook.own_codes])
+    if not (codes := [own.code for own in found.codebook.own_codes]):
+        return verdicts[:0]
+    labels = disputes.uses(found.counted, codes)
     uses = pd.DataFrame({"review": panels.position(labels["review_id"]), "code": labels["code"]})
     uses = uses[uses["review"] >= 0].drop_duplicates()
     users = uses.assign(panel=panels.panel[uses["review"]]).groupby(["panel", "code"], as_index=False).size()
@@ -75,15 +79,21 @@ def cells_in_dispute(panels: Panels, disputed: np.ndarray, kind: str) -> pd.Data
 
 
 def ranking(panels: Panels, points: pd.DataFrame) -> pd.DataFrame:
-    """A row for each panel: `trace_id`, `round`, `score`, the count of each kind of disagreement, and its `modes`."""
-    table = panels.reviews.iloc[panels.first_review][["trace_id", "round"]].reset_index(drop=True)
-    for kind in WEIGHTS:
-        table[kind] = np.bincount(points["panel"][points["kind"] == kind], minlength=len(panels))
+    """A row for each panel: `row`, `round`, `score`, the count of each kind of disagreement, and its `modes`."""
+    table = panels.of_first_reviews(["row", "round"])
+    panel, kind, mode = (
+        points["panel"].to_numpy(),
+        indices_among(list(WEIGHTS), points["kind"]),
+        indices_among(panels.modes, points["mode"]),
+    )
+    for number, name in enumerate(WEIGHTS):
+        table[name] = np.bincount(panel[kind == number], minlength=len(panels))
     table["score"] = table[list(WEIGHTS)].to_numpy() @ np.array(list(WEIGHTS.values()))
     disputed = np.zeros((len(panels), len(panels.modes)), dtype=bool)
-    on_modes = points[points["mode"] != ""]
-    disputed[on_modes["panel"].to_numpy(), indices_in(panels.modes, on_modes["mode"])] = True
-    table["modes"] = pd.array([", ".join(compress(panels.modes, row)) for row in disputed.tolist()], dtype="str")
+    disputed[panel[mode >= 0], mode[mode >= 0]] = True
+    codes = pa.array(panels.modes, pa.string()).take(np.nonzero(disputed)[1])
+    lists = pa.ListArray.from_arrays(np.r_[0, disputed.sum(axis=1).cumsum()], codes)
+    table["modes"] = pd.array(pc.binary_join(lists, ", "), dtype="str")
     return table
 
 

@@ -31,6 +31,16 @@ def scope_titles(codebook: Codebook) -> dict[str, str]:
     return {scope: titles[scope] for scope in scopes(codebook)}
 
 
+def without_undefined(rows: pd.DataFrame, codebook: Codebook) -> tuple[pd.DataFrame, str]:
+    """The rows but for the modes that have no figure, and the end of a caption that names those."""
+    is_empty = rows["value"].isna() & rows["mode"].isin([mode.code for mode in codebook.modes])
+    by_cause: dict[str, list[str]] = {}
+    for row in rows_of(rows[is_empty]):
+        by_cause.setdefault(_why_undefined(row), []).append(row.mode)
+    said = [f" Undefined ({cause}): {mode_titles.listed(modes, codebook)}." for cause, modes in by_cause.items()]
+    return rows[~is_empty], "".join(said)
+
+
 def by_mode(rows: pd.DataFrame, measure: Measure, codebook: Codebook) -> go.Figure:
     """A dot and an interval for each row's mode or category, with the figure in words beside it."""
     titles, modes = scope_titles(codebook), {mode.code for mode in codebook.modes}
@@ -77,10 +87,10 @@ def by_mode(rows: pd.DataFrame, measure: Measure, codebook: Codebook) -> go.Figu
 
 
 def by_pair(rows: pd.DataFrame) -> go.Figure:
-    """Each pair's kappa, in the lower half of a grid of annotators."""
-    names = sorted({name for pair in rows["annotators"] for name in pair})
+    """Each pair's kappa, in the lower half of a grid of the annotators who share a trace with anybody."""
+    names = sorted({name for pair in rows.loc[rows["traces"] > 0, "annotators"] for name in pair})
     cells = []
-    for row in rows_of(rows):
+    for row in rows_of(rows[rows["annotators"].map(set(names).issuperset)]):
         first, second = row.annotators
         text = f"<b>{MEASURES[row.measure].text(row.value)}</b><br>{count(row.traces, 'trace')}" if row.traces else "–"
         hover = _hover(f"{first} and {second}", row)
@@ -160,10 +170,13 @@ def _in_words(row: Any) -> str:
     measure = MEASURES[row.measure]
     if not math.isnan(row.value):
         return f"<b>{measure.text(row.value)}</b>  {measure.band(row.value)}{_faint(f'  n = {row.n:,}')}"
+    return _faint(f"undefined: {_why_undefined(row)}")
+
+
+def _why_undefined(row: Any) -> str:
     if not row.traces:
-        return _faint("undefined: no trace in common")
-    cause = "nobody marked it" if row.unit == "span" else row.reason.partition(" (")[0].lower()
-    return _faint(f"undefined: {cause}")
+        return "no trace in common"
+    return "nobody marked it" if row.unit == "span" else row.reason.partition(" (")[0].lower()
 
 
 def _faint(text: str) -> str:

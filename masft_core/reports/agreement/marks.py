@@ -137,7 +137,7 @@ class Marked(Protocol):
 def spans_in_parts(panels: Panels, marked: Marked) -> Iterator["Spans"]:
     """A few panels at a time, so that memory does not grow with the labels."""
     for part in panels.split(min(marked.label_count // LABELS_AT_ONCE, len(panels)) + 1):
-        yield Spans(part, marked.spans(part.reviews["review_id"]))
+        yield Spans(part, marked.spans(part.review_ids))
 
 
 class Spans:

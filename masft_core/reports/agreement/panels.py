@@ -8,6 +8,8 @@ import numpy as np
 import pandas as pd
 from scipy.sparse import csc_array
 
+from masft_core.dataframes import indices_among
+
 
 def following(ends: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Every pair of positions (i, j) with i < j < ends[i], in order."""
@@ -19,6 +21,14 @@ def following(ends: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 def sums_by(owner: np.ndarray, size: int, rows: np.ndarray, kind: type) -> np.ndarray:
     """For each of `size` owners, the sum of its rows as `kind`. A sparse product is faster than sorting them."""
     return csc_array((np.ones(len(owner), kind), owner, np.arange(len(owner) + 1)), (size, len(owner))) @ rows
+
+
+def agent_numbers(agents: pd.Series) -> np.ndarray:
+    """One number for the names that differ only in case or the space around them, and NaN for no name."""
+    codes, spellings = pd.factorize(agents.astype("str"))
+    names = spellings.str.strip().str.casefold()
+    numbers, _ = pd.factorize(names.where(names != ""))
+    return np.r_[np.where(numbers < 0, np.nan, numbers), np.nan][codes]
 
 
 class Panels:
@@ -65,9 +75,17 @@ class Panels:
         return self._matrix.take(self._rows).reset_index(drop=True)
 
     @cached_property
+    def review_ids(self) -> pd.Series:
+        return self._matrix["review_id"].take(self._rows)
+
+    def of_first_reviews(self, columns: list[str]) -> pd.DataFrame:
+        """By panel."""
+        return self._matrix[columns].take(self._rows[self.first_review]).reset_index(drop=True)
+
+    @cached_property
     def trace_ids(self) -> pd.Index:
         """By panel."""
-        return pd.Index(self.reviews["trace_id"].iloc[self.first_review])
+        return pd.Index(self.of_first_reviews(["trace_id"])["trace_id"])
 
     @cached_property
     def couples(self) -> tuple[np.ndarray, np.ndarray]:
@@ -76,7 +94,7 @@ class Panels:
 
     def position(self, review_ids: pd.Series) -> np.ndarray:
         """Where each review stands in `reviews`, or -1."""
-        return pd.Index(self.reviews["review_id"]).get_indexer(review_ids)
+        return indices_among(self.review_ids, review_ids)
 
     def add_up(self, by_review: np.ndarray) -> np.ndarray:
         """Sums by panel."""
@@ -84,11 +102,13 @@ class Panels:
 
     def primary_attributions(self, attributions: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
         """Each review's blamed agent, as a number, and decisive turn; NaN where it names none."""
-        primary = attributions[attributions["rank"] == 1].drop_duplicates("review_id").set_index("review_id")
-        primary = primary.reindex(self.reviews["review_id"])
-        names = primary["agent"].astype("str").str.strip().str.casefold()
-        agents, _ = pd.factorize(names.mask(names == ""))
-        return np.where(agents < 0, np.nan, agents), primary["turn"].to_numpy(dtype=float, na_value=np.nan)
+        primary = attributions.loc[attributions["rank"] == 1, ["review_id", "agent", "turn"]]
+        primary = (
+            primary[["agent", "turn"]]
+            .reset_index(drop=True)
+            .reindex(indices_among(primary["review_id"], self.review_ids))
+        )
+        return agent_numbers(primary["agent"]), primary["turn"].to_numpy(dtype=float, na_value=np.nan)
 
 
 def _keys(matrix: pd.DataFrame) -> pd.DataFrame:

@@ -45,8 +45,10 @@ def unmarked(text: str) -> str:
 
 
 def wrapped(text: object, width: int) -> str:
-    """A safe name broken into at most three lines."""
-    return "<br>".join(safe(line) for line in textwrap.wrap(str(text), width, max_lines=3, placeholder="…"))
+    """A safe name broken into at most three lines. A long one breaks at its underscores before it breaks in a word."""
+    name = re.sub(rf"\S{{{width + 1},}}", lambda word: word[0].replace("_", "_ "), str(text))
+    lines = textwrap.wrap(name, width, max_lines=3, placeholder="…")
+    return "<br>".join(safe(line.replace("_ ", "_")) for line in lines)
 
 
 def percent(share: float, digits: int = 0) -> str:

@@ -1,7 +1,7 @@
 """How figures name modes and categories, and what a click on one carries."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import asdict, replace
 from typing import Any
 
@@ -13,6 +13,9 @@ from masft_core.errors import MasftError
 from masft_core.reports.charts.base import percent
 from masft_core.reports.counting.tallies import SUCCESS
 from masft_core.reports.evidence import Focus
+from masft_core.text.plurals import count
+
+_MOST_OWN_CODES_NAMED = 3
 
 
 def titles(codebook: Codebook) -> dict[str, str]:
@@ -21,8 +24,30 @@ def titles(codebook: Codebook) -> dict[str, str]:
     return {SUCCESS: "Success"} | categories | {mode.code: mode.title for mode in codebook.modes}
 
 
-def share_of(count: int, n: int) -> str:
-    return f"{percent(count / n)} · {count:,} of {n:,}" if n else "unknown"
+def short_titles(codebook: Codebook) -> dict[str, str]:
+    """The code of each mode and category. An own code's is made for machines, so it goes by its name."""
+    return {code: code for code in titles(codebook)} | {mode.code: mode.name for mode in codebook.own_codes}
+
+
+def listed(codes: Sequence[str], codebook: Codebook, names: Mapping[str, str] | None = None) -> str:
+    """These modes in a caption, by their short titles unless `names` are given. Many own codes are only counted."""
+    names, own = names or short_titles(codebook), {mode.code for mode in codebook.own_codes}.intersection(codes)
+    if len(own) <= _MOST_OWN_CODES_NAMED:
+        return ", ".join(names[code] for code in codes)
+    return ", ".join([*(names[code] for code in codes if code not in own), count(len(own), "own code")])
+
+
+def without_empty(
+    codes: Sequence[str], found: Collection[str], codebook: Codebook, opening: str = "Never found, so not drawn"
+) -> tuple[list[str], str]:
+    """The codes to draw, and the end of a caption that names the others. If none was found, all are drawn."""
+    drawn = [code for code in codes if code in found] or list(codes)
+    left_out = [code for code in codes if code not in drawn]
+    return drawn, f" {opening}: {listed(left_out, codebook)}." if left_out else ""
+
+
+def share_of(found: int, n: int) -> str:
+    return f"{percent(found / n)} · {found:,} of {n:,}" if n else "unknown"
 
 
 def interval_of(row: Any) -> str:

@@ -22,7 +22,7 @@ from masft_core.reports.charts.base import (
     whole,
     wrapped,
 )
-from masft_core.reports.charts.mode_titles import click, interval_of, share_of, titles
+from masft_core.reports.charts.mode_titles import click, interval_of, listed, share_of, titles, without_empty
 from masft_core.reports.cooccurrence import FEW
 from masft_core.reports.counting.tallies import SUCCESS
 from masft_core.reports.intervals import ALPHA
@@ -69,13 +69,15 @@ def category_stack(table: pd.DataFrame, codebook: Codebook, by: str) -> Chart:
 
 def mode_map(table: pd.DataFrame, tests: pd.DataFrame, codebook: Codebook, by: str) -> Chart:
     """`tests` is the systems report, which says in which modes the groups differ."""
-    names, modes, cells = titles(codebook), [mode.code for mode in codebook.modes], []
+    names, cells = titles(codebook), []
+    found = set(table.loc[table["traces"] + table["disputed"] > 0, "mode"])
+    modes, left_out = without_empty([mode.code for mode in codebook.modes], found, codebook, "Found in no group")
     groups = list(table.loc[table["n"] + table["disputed"] > 0, "group"].unique())
-    for row in rows_of(table[table["group"].isin(groups)]):
+    for row in rows_of(table[table["group"].isin(groups) & table["mode"].isin(modes)]):
         title = f"{names[row.mode]} in {row.group}"
         text = safe(percent(row.prevalence)) if row.n else "–"
         if row.n and len(groups) <= 12:
-            text += f' <span style="font-size:10px;fill-opacity:0.7">{row.traces:,}/{row.n:,}</span>'
+            text += f'\u2002<span style="font-size:10px;fill-opacity:0.7">{row.traces:,}/{row.n:,}</span>'
         lines = share_of(row.traces, row.n), interval_of(row), f"{row.disputed:,} disputed" if row.disputed else ""
         focus = click(title, modes=(row.mode,), by=by, groups=(row.group,))
         at = modes.index(row.mode), groups.index(row.group)
@@ -84,7 +86,7 @@ def mode_map(table: pd.DataFrame, tests: pd.DataFrame, codebook: Codebook, by: s
     rows = [f"<b>{whole(names[mode])}*</b>" if q[mode] < ALPHA else whole(names[mode]) for mode in modes]
     figure = heatmap(cells, rows, [wrapped(group, 18) for group in groups], "Share of traces", row_height=29)
     caption = f"The share of traces with the mode. Grey cells rest on fewer than {FEW} traces."
-    caption += f" * The groups differ (q < {ALPHA})."
+    caption += f" * The groups differ (q < {ALPHA}).{left_out}"
     return Chart(f"Modes by {by}", figure, table, caption)
 
 
@@ -139,10 +141,13 @@ def _add_differences(
 
 def difference_plot(table: pd.DataFrame, codebook: Codebook, by: str, title: str) -> Chart:
     """The rows of the compare report that have a difference, each with its interval."""
-    names, drawn = titles(codebook), table[table["difference"].notna()]
+    names, known = titles(codebook), table[table["difference"].notna()]
+    found = {SUCCESS, *known.loc[(known["rate"] > 0) | (known["baseline_rate"] > 0), "measure"]}
+    kept, left_out = without_empty(list(known["measure"].unique()), found, codebook, "Found on neither side")
+    drawn = known[known["measure"].isin(kept)]
     groups, measures = list(drawn["group"].unique()), list(table["measure"].unique())
     rows = sorted(rows_of(drawn), key=lambda row: measures.index(row.measure))
-    by_measure = drawn["measure"].nunique() > 1 or SUCCESS not in measures
+    by_measure = known["measure"].nunique() > 1 or SUCCESS not in measures
     labels = [whole(names[row.measure] if by_measure else row.group) for row in rows]
     labels = [" " if label == above else label for above, label in pairwise(["", *labels])]
     reach = 108 * drawn[["ci_low", "ci_high"]].abs().to_numpy(float).max(initial=0.05)
@@ -157,7 +162,9 @@ def difference_plot(table: pd.DataFrame, codebook: Codebook, by: str, title: str
     figure.update_layout(
         showlegend=by_measure and len(groups) > 1, xaxis={"range": [-reach, reach], "title_text": axis}
     )
-    caption = f"Lines are 95% intervals. * Beyond chance: the line misses zero, and q < {ALPHA}."
-    if by_measure and (unknown := [code for code in measures if code not in set(drawn["measure"])]):
-        caption += f" Unknown on one side: {', '.join(unknown)}."
+    caption = f"Lines are 95% intervals. * Beyond chance: the line misses zero, and q < {ALPHA}.{left_out}"
+    if (drawn["paired"] & (drawn[["baseline_n", "n"]].max(axis="columns") > drawn["tasks"])).any():
+        caption += " Where tasks are paired, a rate counts each task once, however often it was run."
+    if by_measure and (unknown := [code for code in measures if code not in set(known["measure"])]):
+        caption += f" Unknown on one side: {listed(unknown, codebook)}."
     return Chart(title, figure, table, caption)

@@ -4,7 +4,7 @@ A large study has millions, so figures use `Population` and exports read a few t
 """
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import compress
 
 import numpy as np
@@ -50,15 +50,10 @@ class LabelSet:
 
 
 @operation()
-def load_labelset(
-    ctx: Context, selection: Selection = EVERYTHING, modes: Sequence[str] | None = None, sources: Sequence[str] = ()
-) -> LabelSet:
-    """With `modes`, its `labels` are only those that count for the modes with these ids.
-
-    With `sources`, it lists only their reviews, while its verdicts still rest on all.
-    """
+def load_labelset(ctx: Context, selection: Selection = EVERYTHING, modes: Sequence[str] | None = None) -> LabelSet:
+    """With `modes`, its `labels` are only those that count for the modes with these ids."""
     chosen = chosen_by(ctx, selection)
-    counted = replace(counted_for(ctx, selection, chosen), sources=tuple(sources))
+    counted = counted_for(ctx, selection, chosen)
     codebook = counted.cache.rule.codebook
     with counted.open() as db:
         found = Population(ctx, chosen, counted, db)

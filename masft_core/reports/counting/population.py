@@ -115,9 +115,14 @@ class Population:
         if db is None:
             with self.counted.open() as opened:
                 return self.matrix(opened, adjudicated=adjudicated)
-        rows = self.with_ids(queries.finished(self.counted, db, adjudicated=adjudicated))
+        return self.with_verdicts(
+            self.with_ids(queries.finished(self.counted, db, adjudicated=adjudicated)), MATRIX_KEYS
+        )
+
+    def with_verdicts(self, rows: pd.DataFrame, keys: list[str]) -> pd.DataFrame:
+        """These columns of some reviews, and then their states as 1, 0 or NaN under the modes' codes."""
         states = rows[[f"m{index}" for index in range(len(self.modes))]].to_numpy(np.int8)
-        return pd.concat([rows[MATRIX_KEYS], pd.DataFrame(_known(states), columns=self.modes, copy=False)], axis=1)
+        return pd.concat([rows[keys], pd.DataFrame(_known(states), rows.index, self.modes, copy=False)], axis=1)
 
     def causes(self, *, deciding: bool = False) -> pd.DataFrame:
         return self.with_ids(passages.causes(self.counted, deciding=deciding))

@@ -1,6 +1,7 @@
 """Figures of how often modes and categories occur."""
 
 import math
+from dataclasses import replace
 from itertools import groupby
 from typing import Any
 
@@ -21,7 +22,7 @@ from masft_core.reports.charts.base import (
     whole,
     wrapped,
 )
-from masft_core.reports.charts.mode_titles import click, interval_of, share_of, titles
+from masft_core.reports.charts.mode_titles import click, interval_of, listed, share_of, titles
 from masft_core.text.plurals import count
 
 
@@ -56,12 +57,30 @@ def _chart(title: str, bars: list[Bar], table: pd.DataFrame, references: list[fl
             hoverinfo="skip",
         )
         add_key(figure, {}).update_xaxes(range=[0, max(figure.layout.xaxis.range[1], max(known) * 1.08)])
-    return Chart(title, figure, table, "A failure is one mode in one trace, however many spans mark it.")
+    return Chart(title, figure, table, "A failure is one mode in one trace, however many passages are tagged with it.")
 
 
 def _open_points(row: Any) -> str:
     counts = {"disputed": row.disputed, "not checked for it": getattr(row, "owed", 0)}
     return " · ".join(f"{n:,} {words}" for words, n in counts.items() if n)
+
+
+def has_a_bar(table: pd.DataFrame) -> pd.Series:
+    """The modes that were found or disputed, or that are new and wait for their first verdict."""
+    return (table["traces"] + table["disputed"] > 0) | ((table["n"] == 0) & (table["owed"] > 0))
+
+
+def without_a_bar(rows: pd.DataFrame, codebook: Codebook) -> str:
+    """Names these modes. That one was looked for and never found is a finding too."""
+    checked, unknown = rows[rows["n"] > 0], rows.loc[rows["n"] == 0, "mode"].tolist()
+    sentences = []
+    if len(checked):
+        titled = titles(codebook)
+        names = {row.mode: f"{titled[row.mode]} (0 of {row.n:,})" for row in rows_of(checked)}
+        sentences.append(f"Checked and never found: {listed(list(names), codebook, names)}.")
+    if unknown:
+        sentences.append(f"No verdict yet: {listed(unknown, codebook)}.")
+    return " ".join(sentences)
 
 
 def mode_bars(
@@ -87,24 +106,23 @@ def mode_bars(
     references = [shares[code] for code in drawn["mode"]] if of_failures else None
     chart = _chart("Failure modes", bars, table, references)
     key = palette.category_colours(codebook)
-    own = {"Own codes": key[""]} if codebook.own_codes else {}
+    own = {"Own codes": key[""]} if drawn["mode"].isin([mode.code for mode in codebook.own_codes]).any() else {}
     add_key(chart.figure, {category.name: key[category.code] for category in codebook.categories} | own)
-    return chart
+    if is_drawn is None:
+        return chart
+    return replace(chart, caption=f"{chart.caption} {without_a_bar(table[~is_drawn], codebook)}")
 
 
-def category_bars(
-    table: pd.DataFrame, codebook: Codebook, is_drawn: pd.Series | None = None, *, of_failures: bool = False
-) -> Chart:
+def category_bars(table: pd.DataFrame, codebook: Codebook, *, of_failures: bool = False) -> Chart:
     names, colours, bars = titles(codebook), palette.category_colours(codebook), []
     total = int(table["occurrences"].sum()) if of_failures else None
-    drawn = table if is_drawn is None else table[is_drawn]
-    for row in rows_of(drawn):
+    for row in rows_of(table):
         modes = tuple(mode.code for mode in codebook.modes if mode.category == row.category)
         focus = {"any_of": modes} if of_failures else {"categories": (row.category,)}
         remark = f"{row.undecided:,} undecided" if row.undecided and not of_failures else ""
         bars.append(_bar(row, names[row.category], colours[row.category], total, remark, **focus))
     shares = {category.code: category.reference_share for category in codebook.categories}
-    references = [shares[code] for code in drawn["category"]] if of_failures else None
+    references = [shares[code] for code in table["category"]] if of_failures else None
     chart = _chart("Categories", bars, table, references)
     caveats = [chart.caption]
     if left_out := " ".join(table["modes_left_out"]).split():

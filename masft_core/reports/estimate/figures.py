@@ -16,20 +16,24 @@ from masft_core.reports.charts.base import (
     whiskers,
     whole,
 )
-from masft_core.reports.charts.mode_titles import click, interval_of, titles
+from masft_core.reports.charts.mode_titles import click, interval_of, listed, titles
 from masft_core.reports.counting.grouping import is_thin
 from masft_core.reports.counting.scope import Scope
 from masft_core.text.plurals import count
 
 
-def estimate_bars(table: pd.DataFrame, codebook: Codebook, scope: Scope) -> Chart:
+def estimate_bars(table: pd.DataFrame, codebook: Codebook, scope: Scope, *, draws_empty: bool = True) -> Chart:
     """The commonest first, and the thinly known last.
 
     With a judge, what people alone and the judge alone would say is marked on each bar.
+    Unless `draws_empty`, the caption names the modes that nobody found, if some other was found.
     """
     names, colours = titles(codebook), palette.mode_colours(codebook)
     drawn, sample = table.assign(is_thin=is_thin(table))[table["n"] > 0], scope.sample
     drawn = drawn.sort_values(["is_thin", "estimate"], ascending=[True, False], kind="stable")
+    unknown, is_empty = len(table) - len(drawn), (drawn["found"] == 0) & drawn["judge_alone"].isna()
+    empty = drawn[is_empty & (not draws_empty and not is_empty.all())]
+    drawn = drawn.drop(empty.index)
     bars = [
         Bar(
             whole(names[row.mode]),
@@ -75,8 +79,11 @@ def estimate_bars(table: pd.DataFrame, codebook: Codebook, scope: Scope) -> Char
     if len(helped := drawn.loc[drawn["method"].str.contains("judge"), "mode"]):
         which = "They use" if len(helped) == len(drawn) else f"For {', '.join(helped)} they use"
         caption += f" {which} the judge's verdicts on the unread traces too, corrected by how it did on the sample."
-    if unknown := len(table) - len(drawn):
-        caption += f" Left out for want of any verdict: {count(unknown, 'mode')}."
+    if len(empty):
+        limit, modes = percent(empty["ci_high"].max()), listed(empty["mode"].tolist(), codebook)
+        caption += f" Not found in the sample, with intervals that reach at most {limit}: {modes}."
+    if unknown:
+        caption += f" Left out, with no verdict yet: {count(unknown, 'mode')}."
     return Chart("Estimated share of each failure", figure, table, f"{caption} Lines are 95% intervals.")
 
 

@@ -81,8 +81,9 @@ def graph(traffic: pd.DataFrame) -> Chart:
     is_central = len(load) > 3 and touching.sum() >= 0.6 * traffic["messages"].sum()
     ring = list(load.index[1:] if is_central else load.index)
     at = {load.index[0]: 0j} | {name: -(1j ** (-4 * index / len(ring))) for index, name in enumerate(ring)}
-    hidden = {"visible": False, "range": [-1.35, 1.35]}
-    figure = blank_figure(400, margin={"t": 8}, xaxis=hidden | {"range": [-1.9, 1.9]}, yaxis=hidden)
+    reach = 1.35 if len(load) > 2 else 0.55  # Two speakers stand on one line.
+    across, up = ({"visible": False, "range": [-end, end]} for end in (1.9, reach))
+    figure = blank_figure(round(296 * reach), margin={"t": 8}, xaxis=across, yaxis=up)
     for row in rows_of(traffic[traffic["sender"].isin(at) & traffic["recipient"].isin(at)]):
         _add_arrow(figure, row, at[row.sender], at[row.recipient], traffic["messages"].max())
     figure.add_scatter(

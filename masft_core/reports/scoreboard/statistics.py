@@ -9,6 +9,7 @@ import pandas as pd
 
 from masft_core.reports.agreement.bootstrap import Bootstrap, percentile_intervals
 from masft_core.reports.agreement.measures import cohen_kappa
+from masft_core.reports.agreement.panels import agent_numbers
 from masft_core.reports.counting.labelsets import LabelSet
 from masft_core.reports.intervals import ratio, wilson
 
@@ -33,18 +34,18 @@ ATTRIBUTION_COLUMNS = [
 def score_modes(verdicts: pd.DataFrame, matrix: pd.DataFrame, questions: Collection[str] = ()) -> pd.DataFrame:
     """A row for each machine and mode that it judged, and one for `all` pooled, without `questions` if it has others.
 
-    `verdicts` are the people's and `matrix` holds the machines' reviews. A pair counts only if both sides know.
+    `verdicts` are the people's and `matrix` holds each machine's review of a `row` of them. A pair counts only if both
+    sides know.
     """
     rows = []
-    latest = matrix.sort_values("finished_at", kind="stable").drop_duplicates(
-        ["trace_id", "annotator", "source"], keep="last"
-    )
-    for (annotator, source), reviews in latest.groupby(["annotator", "source"]):
+    for (annotator, source), reviews in matrix.groupby(["annotator", "source"]):
         modes = [mode for mode in verdicts.columns if reviews[mode].notna().any()]
         if not modes:
             continue
-        reviews = reviews.sort_values("trace_id")
-        said, truth = reviews[modes].to_numpy(float), verdicts.reindex(reviews["trace_id"])[modes].to_numpy(float)
+        said, truth = (
+            reviews[modes].to_numpy(np.float32),
+            verdicts[modes].to_numpy(np.float32)[reviews["row"].to_numpy()],
+        )
         # Traces by modes by tp, fp, fn and tn. NaN equals nothing, so unknown falls in no cell.
         cells = np.stack([(said == a) & (truth == b) for a, b in CELLS.values()], axis=-1)
         cells = cells[cells.any(axis=(1, 2))]
@@ -127,44 +128,34 @@ def length_groups(traces: pd.DataFrame) -> pd.Series:
     return pd.cut(traces["n_turns"], [-1, *LENGTHS], labels=list(LENGTHS.values()))
 
 
-def attributing_reviews(reviews: pd.DataFrame, attributions: pd.DataFrame) -> pd.DataFrame:
-    """The reviews of machines that attribute, including one that was asked to and never answered."""
-    attributes = reviews["annotator"].isin(attributions["annotator"].unique()) | (reviews["modes_covered"] == "")
-    return reviews[attributes & (reviews["status"] == "finished")]
-
-
-def score_attributions(
-    causes: pd.DataFrame, reviews: pd.DataFrame, attributions: pd.DataFrame, groups: pd.Series
-) -> pd.DataFrame:
+def score_attributions(causes: pd.DataFrame, guesses: pd.DataFrame, groups: pd.Series) -> pd.DataFrame:
     """A row for each group and machine. Every machine faces all of the group's traces: no answer is a wrong one.
 
-    `causes` are the people's, `reviews` and `attributions` the machines', and `groups` is indexed by trace id.
+    `causes` are the people's, and `guesses` the machines' on each `row`. `causes` and `groups` are indexed by that.
     """
-    guesses = _latest_attributions(reviews, attributions)
+    agents = agent_numbers(pd.concat([causes["agent"], guesses["agent"]]))
+    causes = causes.assign(agent=agents[: len(causes)])
+    guesses = guesses.assign(agent=agents[len(causes) :]).astype({"rank": float, "turn": float})
+    machines = {annotator: own[["row", "rank", "agent", "turn"]] for annotator, own in guesses.groupby("annotator")}
     rows = []
     for group, truth in causes.groupby(groups.reindex(causes.index), observed=True):
         baselines = _constant_answers(truth)
-        for annotator in sorted(reviews["annotator"].unique()):
-            own = guesses[(guesses["annotator"] == annotator) & guesses["trace_id"].isin(truth.index)]
-            rows.append({"group": str(group), "annotator": annotator, **_accuracies(truth, own), **baselines})
+        for annotator, own in machines.items():
+            accuracies = _accuracies(truth, own[own["row"].isin(truth.index)])
+            rows.append({"group": str(group), "annotator": annotator, **accuracies, **baselines})
     return pd.DataFrame(rows, columns=ATTRIBUTION_COLUMNS)
 
 
-def _names(agents: pd.Series) -> pd.Series:
-    return agents.dropna().astype(str).str.strip().str.casefold()
-
-
 def _accuracies(truth: pd.DataFrame, guesses: pd.DataFrame) -> dict[str, Any]:
-    agents, turns = _names(truth["agent"]), truth["turn"].dropna()
-    first = guesses[guesses["rank"] == 1].drop_duplicates("trace_id", keep="last").set_index("trace_id")
-    off_by = (first["turn"].astype(float).reindex(turns.index) - turns).abs()
-    shortlist = guesses[guesses["rank"] <= 3]
-    listed = shortlist["turn"].to_numpy(float, na_value=np.nan) == turns.reindex(shortlist["trace_id"]).to_numpy()
+    agents, turns = truth["agent"].dropna(), truth["turn"].dropna()
+    first = guesses[guesses["rank"] == 1].drop_duplicates("row").set_index("row")
+    off_by = (first["turn"].reindex(turns.index) - turns).abs()
+    listed = guesses["turn"].to_numpy() == turns.reindex(guesses["row"]).to_numpy()
     right = {
-        "agent_accuracy": (_names(first["agent"]).reindex(agents.index) == agents).sum(),
+        "agent_accuracy": (first["agent"].reindex(agents.index) == agents).sum(),
         "step_accuracy": (off_by == 0).sum(),
         **{f"within_{k}": (off_by <= k).sum() for k in TOLERANCES},
-        "top_3": shortlist["trace_id"][listed].nunique(),
+        "top_3": guesses["row"][listed].nunique(),
     }
     row: dict[str, Any] = {"n": len(truth), "answered": len(first), "n_agent": len(agents), "n_step": len(turns)}
     for name, count in right.items():
@@ -177,7 +168,7 @@ def _accuracies(truth: pd.DataFrame, guesses: pd.DataFrame) -> dict[str, Any]:
 
 def _constant_answers(truth: pd.DataFrame) -> dict[str, float]:
     """What the best answer that ignores the trace would score, chosen with hindsight."""
-    agents, turns = Counter(_names(truth["agent"])), Counter(truth["turn"].dropna().astype(int))
+    agents, turns = (Counter[float](truth[column].dropna().tolist()) for column in ("agent", "turn"))
 
     def best_within(k: int) -> int:
         return max((sum(turns[low + step] for step in range(2 * k + 1)) for low in turns), default=0)

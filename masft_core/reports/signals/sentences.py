@@ -21,7 +21,7 @@ def subject(signal: str) -> str:
     kind, about = kind_of(signal), signal.partition(":")[2]
     if kind == "different":
         tool, _, argument = about.rpartition(":")
-        return f"A call of {tool} with other {argument} than expected"
+        return f"A call of {tool} with the wrong {argument}"
     if kind == "detector":
         return f"A detector's finding of {about.replace('-', ' ')}"
     return _SUBJECTS[kind].format(about)

@@ -12,6 +12,12 @@ def outcomes(counted: Counted) -> pd.DataFrame:
     return counted.frame(f"SELECT review_id, outcome FROM {counted.reviews} WHERE outcome NOTNULL")
 
 
+def primary_causes(counted: Counted) -> pd.DataFrame:
+    """The `review_id`, `rank`, `agent` and `turn` of those in annotators' reviews."""
+    return counted.frame(f"""SELECT review_id, rank, agent, turn FROM {counted.cache.rule.parts("attributions")}
+        SEMI JOIN (FROM {counted.reviews} WHERE source = 'human') USING (trace_key, review_id) WHERE rank = 1""")
+
+
 def uses(counted: Counted, codes: Sequence[str]) -> pd.DataFrame:
     """Each `review_id` and `code` for which there is a label, of these codes."""
     rule = counted.cache.rule

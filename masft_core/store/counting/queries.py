@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from masft_core.model import MACHINE_SOURCES
 from masft_core.store.counting.rule import UNCOVERED
 from masft_core.store.counting.verdict_cache import VerdictCache
-from masft_core.store.database import Reader, key_filter, literal
+from masft_core.store.database import Reader, key_filter
 from masft_core.store.labels.judge_versions import JUDGE_SQL
 
 REVIEW_ORDER = "by_id, source, annotator, round"
@@ -24,8 +24,6 @@ class Counted:
     cache: VerdictCache
     chosen: pa.Table
     """`trace_key`, `row`, `n_turns`, and `by_id`: the trace's place in the order of ids."""
-    sources: tuple[str, ...] = ()
-    """Of the reviews that are listed, or empty for all. The verdicts stay as they are."""
 
     @contextmanager
     def open(self, **more: object) -> Iterator[Reader]:
@@ -34,8 +32,7 @@ class Counted:
 
     @property
     def reviews(self) -> str:
-        where = f"source IN ({', '.join(map(literal, self.sources))})" if self.sources else "true"
-        return f"(FROM {self.cache.reviews} JOIN chosen USING (trace_key) WHERE {where})"
+        return f"(FROM {self.cache.reviews} JOIN chosen USING (trace_key))"
 
     def frame(self, sql: str, params: Sequence[object] = (), **more: object) -> pd.DataFrame:
         with self.open(**more) as db:
@@ -59,7 +56,7 @@ def kinds(counted: Counted, db: Reader) -> pd.DataFrame:
     return db.frame(f"SELECT {columns}, count(*) AS n FROM {counted.reviews} GROUP BY ALL")
 
 
-def finished(counted: Counted, db: Reader, *, adjudicated: bool = False) -> pd.DataFrame:
+def finished(counted: Counted, db: Reader, *, adjudicated: bool = False, source: str | None = None) -> pd.DataFrame:
     """The finished reviews with their states; with `adjudicated`, only on the traces that have an adjudication.
 
     They come in no order, since sorting would take longer than all the rest.
@@ -67,10 +64,10 @@ def finished(counted: Counted, db: Reader, *, adjudicated: bool = False) -> pd.D
     columns = counted.cache.rule.each(
         "@", initial="row, by_id, review_id, annotator, source, round, has_spans, finished_at"
     )
-    where = "status = 'finished'"
+    where = "status = 'finished' AND source = coalesce(?, source)"
     if adjudicated:
         where += f" AND trace_key IN (SELECT trace_key FROM {counted.cache.reviews} WHERE source = 'adjudicated')"
-    return db.frame(f"SELECT {columns} FROM {counted.reviews} WHERE {where}")
+    return db.frame(f"SELECT {columns} FROM {counted.reviews} WHERE {where}", [source])
 
 
 def authors(cache: VerdictCache, keys: Sequence[int]) -> pd.DataFrame:

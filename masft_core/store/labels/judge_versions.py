@@ -11,7 +11,7 @@ from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 from masft_core.model import Review, stable_id
-from masft_core.store.database import Reader, Transaction, within_trace
+from masft_core.store.database import Reader, Transaction, key_filter, literal, within_trace
 from masft_core.store.labels import reviews
 from masft_core.store.store import Store
 
@@ -74,6 +74,9 @@ def listed(store: Store) -> list[JudgeVersion]:
 
 def latest(store: Store) -> dict[str, str]:
     """For each judge that has several versions, the one that answered last."""
+    sql = f"SELECT 1 FROM reviews WHERE {_IS_ANSWER} GROUP BY {JUDGE_SQL} HAVING count(DISTINCT {VERSION_SQL}) > 1"
+    if not store.labels.cached("judges with versions", ["reviews"], lambda: store.labels.rows(sql)):
+        return {}  # much sooner than listing them
     found = sorted(listed(store), key=lambda each: each.last_at)
     counts = Counter(each.judge for each in found)
     return {each.judge: each.version for each in found if counts[each.judge] > 1}
@@ -84,16 +87,13 @@ def superseded(store: Store) -> list[JudgeVersion]:
     return [each for each in listed(store) if last.get(each.judge, each.version) != each.version]
 
 
-def names_by_review(store: Store) -> dict[str, str]:
-    """For the answers of judges with several versions: the plain name for the latest, else the version's."""
-    if not (last := latest(store)):
-        return {}
-    rows = store.labels.rows(f"SELECT review_id, {JUDGE_SQL}, {VERSION_SQL} FROM reviews WHERE {_IS_ANSWER}")
-    return {
-        review_id: judge if version == last[judge] else f"{judge}#{version}"
-        for review_id, judge, version in rows
-        if version and judge in last
-    }
+def names_sql(last: Mapping[str, str]) -> str:
+    """A table with the `name` of each answer by a judge in `latest`: plain for the latest, else its version's."""
+    pairs = ", ".join(f"({literal(judge)}, {literal(version)})" for judge, version in last.items())
+    return f"""(
+        SELECT trace_key, review_id, if(version = last, judge, judge || '#' || version) AS name
+        FROM (SELECT *, {JUDGE_SQL} AS judge, {VERSION_SQL} AS version FROM reviews WHERE {_IS_ANSWER})
+        JOIN (VALUES {pairs}) AS latest(judge, last) USING (judge) WHERE version <> '')"""
 
 
 def answers_on(db: Reader, mode_ids: Sequence[str]) -> "pd.DataFrame":
@@ -107,20 +107,12 @@ def answers_on(db: Reader, mode_ids: Sequence[str]) -> "pd.DataFrame":
     )
 
 
-def reviewed_beside_answers(db: Reader, mode_ids: Sequence[str], outside_rounds: bool) -> set[str]:
-    """Ids of the traces that a person finished on the review page while an answer on these ids stood as a suggestion.
-
-    `outside_rounds` says whether suggestions show there.
-    """
-    sql = f"""
-        WITH answers AS (
-            SELECT trace_key, min(coalesce(details ->> 'answered_at', updated_at)) AS answered_at FROM reviews
-            WHERE {_IS_ANSWER} AND list_has_any(string_split(modes_covered, ' '), $1::VARCHAR[]) GROUP BY 1)
-        SELECT DISTINCT trace_id FROM answers JOIN traces USING (trace_key) JOIN history USING (trace_key)
-            JOIN reviews USING (trace_key) LEFT JOIN rounds ON rounds.name = reviews.round
-        WHERE action = 'set_status' AND made_at > answered_at AND reviews.source = 'human' AND annotator = actor
-            AND coalesce(allow_suggestions, $2)"""
-    return {trace_id for (trace_id,) in db.rows(sql, [list(mode_ids), outside_rounds])}
+def suggested(db: Reader, key: int) -> list[tuple[str, list[str]]]:
+    """The judges whose answers can stand as suggestions on a trace, each with the ids of the modes that it covers."""
+    return db.rows(
+        "SELECT annotator, string_split(modes_covered, ' ') FROM reviews "
+        f"WHERE {key_filter([key])} AND {_IS_ANSWER} AND annotator = {JUDGE_SQL} ORDER BY 1"
+    )
 
 
 def make_room(tx: Transaction, keys: Mapping[str, int], incoming: Sequence[Review]) -> list[Review]:

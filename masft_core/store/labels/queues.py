@@ -1,5 +1,7 @@
 """The order in which somebody meets traces: their round's, or that of import."""
 
+from collections.abc import Sequence
+
 from masft_core.store.database import Reader
 from masft_core.store.labels.traces import IMPORT_ORDER
 
@@ -23,12 +25,16 @@ def _place(key: int) -> str:
     return f"(SELECT coalesce(min({IMPORT_ORDER}), 0) FROM traces WHERE trace_key = {int(key)})"
 
 
-def next_unfinished(db: Reader, annotator: str, after: int) -> str | None:
-    """The next trace that they have neither finished nor skipped, going round to the first after the last."""
+def next_unfinished(db: Reader, annotator: str, after: int, but_for: Sequence[str]) -> str | None:
+    """The next trace that they have neither finished nor skipped, going round to the first after the last.
+
+    The reviews with the ids `but_for` finish nothing.
+    """
     return db.value(
         f"SELECT arg_min(trace_id, ({IMPORT_ORDER} < {_place(after)}, {IMPORT_ORDER})) FROM traces "
-        f"WHERE deleted_at IS NULL AND trace_key != {int(after)} AND trace_key NOT IN (SELECT trace_key {_DONE})",
-        [annotator],
+        f"WHERE deleted_at IS NULL AND trace_key != {int(after)} AND trace_key NOT IN "
+        f"(SELECT trace_key {_DONE} AND review_id NOT IN (SELECT unnest(?::VARCHAR[])))",
+        [annotator, list(but_for)],
     )
 
 

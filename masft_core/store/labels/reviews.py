@@ -183,6 +183,13 @@ def machine_details(db: Reader, annotator: str, name: str) -> dict[str, str]:
     return {trace_id: value for trace_id, text in db.rows(sql, [annotator]) if (value := orjson.loads(text).get(name))}
 
 
+def own_with_detail(db: Reader, annotator: str, words: str) -> list[Review]:
+    """Somebody's finished reviews with these words in their details, without their labels."""
+    sql = """SELECT reviews.*, trace_id FROM reviews JOIN traces USING (trace_key)
+        WHERE annotator = ? AND source = 'human' AND status = 'finished' AND contains(details, ?)"""
+    return [restored(Review, row, trace_id=row["trace_id"]) for row in db.records(sql, [annotator, words])]
+
+
 def with_detail(db: Reader, names: Sequence[str]) -> set[str]:
     """Ids of the traces on which a person's review has one of these details."""
     sql = """SELECT trace_id FROM reviews JOIN traces USING (trace_key)

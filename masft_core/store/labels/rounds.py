@@ -147,10 +147,11 @@ def queue(db: Reader, name: str, annotator: str) -> list[Assignment]:
     return db.records(f"{_WORK} AND a.round = ? AND a.annotator = ? ORDER BY position", [name, annotator])
 
 
-def finished_by(db: Reader, annotator: str) -> list[int]:
-    """The traces that somebody has finished, in any round or outside one."""
+def finished_by(db: Reader, annotator: str, but_for: Sequence[str]) -> list[int]:
+    """The traces that somebody has finished, in any round or outside one, but for the reviews with these ids."""
     where = "annotator = ? AND source = 'human' AND status = 'finished'"
-    return db.value(f"SELECT list(DISTINCT trace_key) FROM reviews WHERE {where}", [annotator]) or []
+    where += " AND review_id NOT IN (SELECT unnest(?::VARCHAR[]))"
+    return db.value(f"SELECT list(DISTINCT trace_key) FROM reviews WHERE {where}", [annotator, list(but_for)]) or []
 
 
 def progress(db: Reader) -> list[tuple[str, str, str, int]]:
