@@ -22,14 +22,13 @@ VIEWS = {
     "Mix-ups": views.confusions,
 }
 
-with st.container(horizontal=True, vertical_alignment="center"):
-    header = st.container()
-    with st.popover("Counting", icon=":material/tune:"):
-        source = url_state.one(st.radio, "Compare the reviews of", SOURCES, "source", format_func=SOURCES.__getitem__)
-        after_reveal = url_state.switch("Count what people changed after seeing others' labels", "after_reveal")
-with header:
+top = st.container(horizontal=True, vertical_alignment="center")
+with (header := top.container()):
     shell.page_header("Agreement")
 shell.require_traces()
+with top.popover("Counting", icon=":material/tune:"):
+    source = url_state.one(st.radio, "Compare the reviews of", SOURCES, "source", format_func=SOURCES.__getitem__)
+    after_reveal = url_state.switch("Count what people changed after seeing others' labels", "after_reveal")
 
 selection = replace(selection_bar(whose=False, counting=False), source=source)
 question = views.AgreementView(selection, after_reveal, shell.session().call(get_codebook))

@@ -5,7 +5,7 @@ import streamlit as st
 from masft_core.exporting.html_report import html_report
 from masft_core.masking.masker import Masker
 from masft_core.reports.comparison.figures import difference_plot
-from masft_core.reports.distribution.figures import category_bars, mode_bars, taxonomy
+from masft_core.reports.distribution.figures import category_bars, has_a_bar, mode_bars, taxonomy, without_a_bar
 from masft_core.reports.locations import agent_map, blame_bars, position_map
 from masft_core.web.frame import shell, url_state
 from masft_core.web.frame.masking import choose_masking, show_preview
@@ -16,13 +16,18 @@ from masft_core.web.views.reports.report_view import ReportView, no_verdicts, op
 def how_often(view: ReportView, report: str) -> None:
     with st.container(key="masft_beside_tabs", width="content"):
         unit = url_state.segments("Unit", {"traces": "Share of traces", "failures": "Share of failures"}, "unit")
-    draw = mode_bars if report == "distribution" else category_bars
-    table = view.report(report)
+    table, codebook = view.report(report), view.basis.codebook
     with st.container(horizontal=True):
         if url_state.switch("Commonest first", "sorted", widget=st.checkbox):
             table = table.sort_values("share_of_failures" if unit == "failures" else "prevalence", ascending=False)
-        is_drawn = (table["traces"] > 0) | (not url_state.switch("Hide empty rows", "found", widget=st.checkbox))
-    view.show(draw(table, view.basis.codebook, is_drawn, of_failures=unit == "failures"))
+        has_empty_rows = report == "distribution" and not has_a_bar(table).all()
+        draws_all = has_empty_rows and url_state.switch("Draw empty rows too", "empty", widget=st.checkbox)
+    if report == "categories":
+        view.show(category_bars(table, codebook, of_failures=unit == "failures"))
+    elif draws_all or has_a_bar(table).any():
+        view.show(mode_bars(table, codebook, None if draws_all else has_a_bar(table), of_failures=unit == "failures"))
+    else:
+        shell.empty_state("No failure was found", shell.plain(without_a_bar(table, codebook)))
     show_table(table)
 
 
@@ -39,7 +44,9 @@ def where(view: ReportView) -> None:
         view.show(position_map(table, view.basis.codebook))
         show_table(table)
     else:
-        shell.empty_state("No spans yet", "These labels judge whole traces. Tag passages to see where failures occur.")
+        shell.empty_state(
+            "No tagged passages yet", "These labels judge whole traces. Tag passages to see where failures occur."
+        )
 
 
 def who(view: ReportView) -> None:
@@ -86,7 +93,7 @@ for tab, fill in zip(url_state.tabs(TABS), TABS.values(), strict=True):
                 fill(view)
             else:
                 shell.empty_state(
-                    "No verdicts on modes", "These reviews cover no mode. See Agents for whom they blame."
+                    "No verdicts on modes", "These reviews name only causes. See Agents for whom they blame."
                 )
 
 session, stratum, quotes = shell.session(), within(), url_state.is_on("quotes")

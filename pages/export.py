@@ -9,11 +9,12 @@ from masft_core.web.frame.masking import choose_masking
 from masft_core.web.views import downloads, sql_editor
 
 FORMAT_NAMES = {"csv": "CSV", "jsonl": "JSONL", "parquet": "Parquet", "xlsx": "Excel"}
+OFFSETS = " Turns and offsets count from 0. Offsets are code points, and the end is exclusive."
 
 
 def way_back(name: str) -> str:
     if name in LABEL_TABLES:
-        return f"Can be imported again, as labels. Take all of {', '.join(LABEL_TABLES)} to restore whole reviews."
+        return "Can be imported again, as labels. To restore whole reviews, take Reviews, Labels and Attributions."
     if name == "turns":
         return "Can be imported again, as traces."
     if name == "traces":
@@ -38,11 +39,11 @@ def one_table() -> None:
                 widget=st.checkbox,
                 help="Starts the file with a byte order mark, without which Excel misreads accents.",
             )
-        st.caption(way_back(name))
+        st.caption(way_back(name) + (OFFSETS if name == "labels" else ""))
         downloads.draw(name, selection, file_format, bom, masking, button)
 
 
-shell.page_header("Export", "Turns and offsets count from 0. Offsets are code points, and the end is exclusive.")
+shell.page_header("Export", "Download a table, query the tables, or take the whole study.")
 shell.require_traces()
 notice = st.empty()
 TABS = {"Tables": one_table, "SQL": sql_editor.draw, "Whole study": downloads.whole_study}

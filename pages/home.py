@@ -42,7 +42,7 @@ top.page_link("pages/traces.py", label="Browse and search", icon=":material/sear
 
 findings.next_step(state.traces)
 overview.draw()
-findings.draw(has_finished=bool(state.finished))
+findings.draw(has_finished=state.has_verdicts)
 downloads.waiting_changes(unsaved)
 if session.actor.lead:
     st.caption(f"Project folder: {shell.plain(str(session.folder.resolve()))}")

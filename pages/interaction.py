@@ -121,7 +121,10 @@ if volume.empty:
     stop("Nobody speaks", "These traces hold no messages, thoughts or tool calls.")
 if chosen:
     timeline(chosen)
-if len(traffic):
+if row["shape"] == "single agent" and row["shape_share"] == 1:
+    advice = "" if chosen else " Pick a trace above for its timeline."
+    st.markdown(f"One agent works alone here, so there is no talk between agents to draw.{advice}")
+elif len(traffic):
     left, right = st.columns(2, gap="large")
     with left:
         if clicked := draw(graph(traffic), clickable=True, hint="Click an agent or an arrow to read those turns."):

@@ -10,12 +10,11 @@ session = shell.session()
 rounds = session.call(list_rounds)
 own = [item for item in rounds if session.actor.assignee in item.progress and not item.ended_at]
 
-with st.container(horizontal=True, vertical_alignment="center"):
-    with st.container():
-        shell.page_header("Rounds", "Several people label the same traces, each blind to the others' labels.")
-    wanted = session.actor.lead and st.button("New round", type="primary", icon=":material/add:")
+top = st.container(horizontal=True, vertical_alignment="center")
+with top.container():
+    shell.page_header("Rounds", "Several people label the same traces, each blind to the others' labels.")
 shell.require_traces()
-if wanted:
+if session.actor.lead and top.button("New round", type="primary", icon=":material/add:"):
     views.new_round(rounds)
 
 if not session.actor.name and not own and any(not item.ended_at for item in rounds):
@@ -26,7 +25,7 @@ if session.actor.lead:
     for item in rounds:
         views.round_card(item)
     if not rounds:
-        advice = "Choose **New round** to draw a sample and deal it to your annotators. Working alone needs no round."
+        advice = "Choose **New round** to draw a sample and give it to your annotators. Working alone needs no round."
         shell.empty_state("No rounds yet", advice)
 elif not own:
     advice = "No open round has traces for you. You can still review any trace."

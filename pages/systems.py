@@ -25,8 +25,11 @@ def overview(view: ReportView, by: str) -> None:
 
 
 def modes(view: ReportView, by: str) -> None:
-    tests = view.report("systems", by=by)
-    view.show(mode_map(view.report("distribution", by=by), tests, view.basis.codebook, by))
+    table, tests = view.report("distribution", by=by), view.report("systems", by=by)
+    if not (table["traces"] + table["disputed"]).any():
+        shell.empty_state("No failure was found", "The finished reviews of these traces have no tag.")
+        return
+    view.show(mode_map(table, tests, view.basis.codebook, by))
     show_table(tests, "Tests of difference")
 
 

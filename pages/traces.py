@@ -46,8 +46,14 @@ if picked_by:
 if table.empty:
     shell.empty_state("No trace matches these filters", "Remove a filter to see more.")
 elif query:
-    is_in_names = search_results.by_name(table, query)
-    search_results.draw(query, kind, narrowed, titles, rests_on_labels=bool(modes), is_in_names=is_in_names)
+    named, above = search_results.by_name(table, query), st.container()
+    if search_results.draw(query, kind, narrowed, titles, rests_on_labels=bool(modes), is_in_names=not named.empty):
+        with above:
+            search_results.link_to_named(named, query)
+    elif not named.empty:
+        why = " and ".join([*picked_by, f"“{query}” in the name or metadata"])
+        these = replace(selection, trace_ids=tuple(named["trace_id"]), ids_picked_by=why)
+        trace_table.draw(named, f"Named “{query}”", these, rests_on_labels=bool(modes))
 elif (selection.called or selection.tool_error) and url_state.switch("List the calls, not the traces", "calls"):
     search_results.draw("", "calls", narrowed, titles, rests_on_labels=bool(modes))
 else:

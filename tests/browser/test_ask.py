@@ -7,6 +7,7 @@ from masft_core import Project
 from masft_core.review.coverage import IN_VIEW
 from masft_core.runtime.session import FolderSession
 from tests.assist.chat_server import CLEAN, ChatServer, finding
+from tests.browser.reviewing import saved
 from tests.support import ALL_MODES, add_review, add_trace
 
 CODE = "OC-cancels"
@@ -91,9 +92,13 @@ def test_from_a_question_to_its_corrected_share(server, page, corpus):
     assert project.stats("distribution").set_index("mode").loc[CODE, "n"] > 30
 
 
-def test_a_review_that_only_answers_a_question_says_so(common_server, page):
+def test_a_review_that_only_answers_a_question_says_so_and_can_be_finished(common_server, page):
     with FolderSession(common_server.folder) as session:
         trace_id, asked = add_trace(session, "only answered"), ALL_MODES[0]
         add_review(session, trace_id, "annotator-1", modes_covered=(asked,), details={IN_VIEW + asked: "judge:small"})
     page.goto(f"{common_server.url}/review?trace={trace_id}&annotator=annotator-1")
     expect(page.get_by_text("Only answered on the Ask page")).to_be_visible()
+    page.keyboard.press("f")
+    expect(page.locator(".mr-finish")).to_contain_text("Finished with no failures")
+    [review] = saved(page, common_server, "reviews", trace_id)
+    assert len(review["modes_covered"].split(";")) >= len(ALL_MODES)

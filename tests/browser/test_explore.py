@@ -54,7 +54,7 @@ def test_a_heatmap_cell_leads_to_the_highlighted_span(page, study):
 def test_a_bar_lists_its_traces_each_time_it_is_clicked(page, study):
     page.goto(f"{study.url}/distribution")
     for _ in range(2):
-        click(page, page.locator(".barlayer .point path").nth(2), right=-100)
+        click(page, page.locator(".barlayer .point path").first, right=-100)
         expect(page.get_by_role("dialog").locator("a.trace")).to_have_text(["long run", "short run"])
         page.keyboard.press("Escape")
         expect(page.get_by_role("dialog")).to_have_count(0)
@@ -102,7 +102,7 @@ def test_a_chart_saves_as_a_table_and_as_images(page, study):
 
     assert b"\n'=1+1,0,1,0.0," in saved("CSV")
     image = saved("SVG").decode()
-    assert all(text in image for text in ("Success rate", "Share of runs that succeeded", "2 of 2 traces", "95%"))
+    assert all(text in image for text in ("Success rate", "Share of runs that succeeded", "Counts 2 traces", "95%"))
     assert saved("PNG").startswith(b"\x89PNG")
 
 

@@ -28,7 +28,7 @@ def test_from_running_each_machine_to_its_score(server, page):
         page.get_by_text("Show suggestions to annotators").click()
 
         page.get_by_role("tab", name="Decisive turn").click()
-        press("Attribute 1 trace")
+        press("Find the turn in 1 trace")
         expect(page.get_by_text("Traces attributed: 1.")).to_be_visible()
         page.goto(f"{server.url}/ask?tab=scores&of=attribution")
         expect(page.get_by_text("ranker · up to 10 turns").first).to_be_visible()

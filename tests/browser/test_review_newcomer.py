@@ -9,7 +9,7 @@ from masft_core import Project
 from masft_core.access.traces import set_deleted
 from masft_core.runtime.session import FolderSession
 from tests.browser.reviewing import new_trace, open_review, press, saved, select
-from tests.support import add_review, add_trace
+from tests.support import LEAD, add_review, add_trace, apply, change
 
 UNREAD = "File has not been read yet. Read it first before writing to it."
 
@@ -115,6 +115,34 @@ def test_every_mode_stays_in_reach_and_a_result_is_its_callers(page, common_serv
         for mode in page.locator(".mr-mode-list .mr-mode").all():
             expect(mode).to_be_in_viewport(ratio=0.9)
     expect(page.locator(".mr-turn.is-cursor")).to_have_attribute("data-kind", "tool_call")
+
+
+def test_own_codes_take_neither_the_names_nor_the_place_of_the_modes(page, server, corpus):
+    rows = Project(server.folder).import_traces(corpus.parent / "cases" / "airline_4_trials.json.gz")
+    trace = rows["trace_id"].iloc[0]
+    with FolderSession(server.folder, actor=LEAD) as session:
+        for number in range(6):
+            apply(session, change(trace, "add_open_code", name=f"A code with a long name, number {number}"))
+    open_review(page, server, trace, turn=2)
+    press(page, "b Enter x 1 1 j x 2 1 B Enter u 2 1")
+    assert page.locator(".mr-mode-list .mr-mode-name").last.bounding_box()["width"] > 80
+    press(page, "V")
+    expect(page.locator(".mr-pair-heads")).to_be_visible()
+    for mode in page.locator(".mr-mode-list .mr-mode").all():
+        expect(mode).to_be_in_viewport(ratio=0.9)
+
+
+def test_reviews_are_said_to_agree_only_on_what_both_speak_of(page, common_server):
+    trace = new_trace(common_server, "a cause alone", ["one", "two"])
+    with FolderSession(common_server.folder) as session:
+        add_review(session, trace, "colleague", [], ("A", 0), modes_covered=())
+    open_review(page, common_server, trace)
+    press(page, "f")
+    saved(page, common_server, "reviews", trace)
+    press(page, "c")
+    expect(page.locator(".mr-lists")).to_contain_text("No two reviews speak of the same thing.")
+    press(page, "b Enter")
+    expect(page.locator(".mr-lists")).to_contain_text("They agree on the cause.")
 
 
 def test_the_reference_and_the_other_runs_come_back_with_the_server(page, common_server, airline):

@@ -94,7 +94,7 @@ def test_filters_tabs_and_measures_are_in_the_address(new_page, server):
     server.start()
     expect(page.get_by_test_id("stApp")).to_have_attribute("data-test-connection-state", "CONNECTED")
     page.get_by_role("tab", name="Modes").click()
-    expect(page.locator(".ytick").first).to_contain_text("FM-1.1")
+    expect(page.locator(".ytick").first).to_contain_text("FM-1.3")
     expect(page).to_have_url(re.compile("&system=alpha&measure=Lift$"))
 
 

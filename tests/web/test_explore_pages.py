@@ -13,9 +13,9 @@ from masft_core.exporting.html_report import html_report
 from masft_core.importing.demo import fill_demo
 from masft_core.model import Span
 from masft_core.reports import cooccurrence
-from masft_core.reports.charts.base import percent, rows_figure, unmarked, whole
+from masft_core.reports.charts.base import percent, rows_figure, unmarked, whole, wrapped
 from masft_core.reports.charts.mode_titles import focus_of
-from masft_core.reports.comparison.figures import mode_map
+from masft_core.reports.comparison.figures import difference_plot, mode_map
 from masft_core.reports.distribution.figures import category_bars, mode_bars
 from masft_core.reports.evidence import find_evidence
 from masft_core.reports.interaction.query import find_exchanges
@@ -24,10 +24,11 @@ from masft_core.reports.outcomes import success_bars
 from masft_core.reports.registry import run_report
 from masft_core.review.storage import save_reviews
 from masft_core.runtime.workspace import Workspace
+from masft_core.study import rounds
 from masft_core.study.codebook_edits import import_codebook
 from masft_core.web.frame.url_state import slug
 from masft_core.web.http import host
-from tests.support import ROOT, add_review, add_trace, masft
+from tests.support import ROOT, add_review, add_trace, finish, masft
 
 MARKUP = '<a href="x">link</a></script>'
 PAGES = ["distribution", "cooccurrence", "systems", "compare", "interaction"]
@@ -85,6 +86,46 @@ def test_sparse_projects_draw_without_error_and_names_stay_text(workspace, fill)
             drawn = json.loads(spec, object_hook=lambda part: part | {"customdata": None})
             assert "<a href" not in json.dumps(drawn)
     assert MARKUP not in html_report(workspace.session(), EVERYTHING, title=MARKUP)
+
+
+def test_grids_and_differences_name_the_modes_that_were_never_found_and_keep_them_in_their_tables(workspace):
+    session = workspace.session()
+    for name, modes in (("a", ["FM-1.1", "FM-3.3"]), ("b", ["FM-1.1"])):
+        add_review(session, add_trace(session, name, [name], system=name), "annotator-1", modes)
+    codebook = session.call(get_codebook)
+
+    def report(name, **options):
+        return run_report(session, name, EVERYTHING, options)
+
+    for chart in (
+        cooccurrence.pair_map(report("cooccurrence"), codebook, "Count"),
+        mode_map(report("distribution", by="system"), report("systems"), codebook, "system"),
+        difference_plot(report("compare", by="system", baseline="a"), codebook, "system", ""),
+    ):
+        assert [name.split()[0] for name in chart.figure.layout.meta["rows"]] == ["FM-1.1", "FM-3.3"]
+        assert "FM-2.4" in chart.caption and "FM-2.4" in chart.table.to_csv()
+
+
+def test_an_estimate_names_the_modes_that_the_sample_lacks(workspace, lead):
+    for number in range(3):
+        add_trace(lead, f"run {number}", [f"text {number}"])
+    for entry in lead.call(rounds.own_queue, lead.call(rounds.read_at_random, EVERYTHING, 2)):
+        finish(lead, entry["trace_id"], "FM-1.3")
+    app = run_page(workspace, "distribution", tab="estimate")
+    [chart] = app.get("plotly_chart")
+    assert "FM-1.3" in chart.proto.spec and "FM-1.1" not in chart.proto.spec
+    assert any("Not found in the sample" in text.value for text in app.caption)
+
+
+def test_a_name_breaks_at_an_underscore():
+    assert wrapped("tool_errors_explained", 16) == "tool_errors_<br>explained"
+
+
+def test_nothing_is_drawn_where_nothing_was_found(workspace):
+    session = workspace.session()
+    add_review(session, add_trace(session, "clean"), "annotator-1")
+    for page, query in (("distribution", {}), ("systems", {"tab": "modes"})):
+        assert not run_page(workspace, page, **query).get("plotly_chart")
 
 
 def test_every_cell_leads_to_as_many_traces_as_it_counts(demo):

@@ -36,6 +36,18 @@ def click(app, label):
     assert not next(button for button in app.button if button.label == label).click().run().exception
 
 
+def texts(elements):
+    return [element.value.replace("\\", "") for element in elements]
+
+
+def test_a_search_that_matches_only_names_lists_all_those_traces(lead, open_page):
+    for number in range(8):
+        add_trace(lead, f"{'refund' if number else 'other'} {number}", [f"Text {number}"])
+    app = open_page("traces", q="refund")
+    assert len(app.dataframe[0].value) == 7 and not app.subheader
+    assert "modes" not in app.dataframe[0].value
+
+
 def test_home_reveals_nothing_until_asked(workspace, lead, annotator, open_page):
     trace_id = add_trace(lead)
     add_review(lead, trace_id, "colleague", ["FM-1.1", "FM-3.3"])
@@ -55,8 +67,10 @@ def test_a_proposed_group_becomes_a_code_in_the_chart(workspace, annotator, open
     app = open_page("distribution", sorted="1", **{"form-the-numbers": "latex"})
     [chart] = app.get("plotly_chart")
     assert "Invented policy" in chart.proto.spec and "3 not checked for it" in chart.proto.spec
-    [chart] = open_page("distribution", found="1").get("plotly_chart")
     assert "FM-1.1" in chart.proto.spec and "FM-1.2" not in chart.proto.spec
+    assert any("never found: " in text and "FM-1.2" in text for text in texts(app.caption))
+    assert "FM-1.2" in app.code[0].value
+    assert "FM-1.2" in open_page("distribution", empty="1").get("plotly_chart")[0].proto.spec
     assert r"\toprule" in app.code[0].value
 
 

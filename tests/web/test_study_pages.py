@@ -89,10 +89,10 @@ def test_export_says_which_tables_can_be_imported_again(lead, open_page):
 
 
 def test_what_cannot_apply_to_one_agent_is_left_out(lead, open_page):
-    add_trace(lead, turns=[("A", "I work alone."), ("A", "Done.")])
+    add_trace(lead, turns=[("user", "Do it."), ("A", "I work alone."), ("A", "Done.")])
     app = open_page("interaction")
     assert [metric.label for metric in app.metric] == ["Shape", "Repeated text"]
-    assert len(app.get("plotly_chart")) == 1
+    assert not app.get("plotly_chart")
 
 
 def test_a_grid_of_zeros_is_left_out(lead, open_page):

@@ -52,9 +52,10 @@ def show_chart(
         figure.update_layout(**_IN_ANY_THEME)
         st.plotly_chart(figure, key=f"plot-{key}", alt=title, config={"displayModeBar": False})
 
-    with st.container(horizontal=True, horizontal_alignment="right", vertical_alignment="center"):
-        if caption or hint:
-            st.caption(plain(f"{caption} {hint}"), width="stretch")
+    below = st.container(horizontal=True, horizontal_alignment="right", vertical_alignment="center")
+    if caption or hint:
+        below.caption(plain(f"{caption} {hint}"), width="stretch")
+    with below.container(horizontal=True, vertical_alignment="center", width="content"):
         chosen = _menu(marks, slug)
         st.download_button(
             "CSV",

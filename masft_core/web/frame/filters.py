@@ -117,13 +117,14 @@ def _round(name: str) -> str:
 
 
 def _whose(choices: Choices, counting: bool) -> dict[str, Any]:
-    default = "Adjudicated, else humans" if counting else "Everyone's"
+    default = "Reviewers'" if counting else "Everyone's"
     sources = {source for source, _ in choices.annotators}
     titles = {"": default} | {source: title for source, title in _SOURCES.items() if source in sources}
     titles |= {f"{source}:{name}": f"{name} ({source})" for source, name in choices.annotators}
     first = list(titles).index(_first_source(choices) if counting else "")
+    hint = "Reviewers' labels are a trace's adjudication if it has one, and else people's own." if counting else None
     source, named, name = url_state.one(
-        st.selectbox, "Whose labels", titles, "whose", first, format_func=titles.get
+        st.selectbox, "Whose labels", titles, "whose", first, format_func=titles.get, help=hint
     ).partition(":")
     return {"source": source or None, "annotator": name if named else None}
 
@@ -133,7 +134,7 @@ def _first_source(choices: Choices) -> str:
     session, sources = shell.session(), {source for source, _ in choices.annotators}
     machine = next((source for source in ("model", "detector") if source in sources), "")
     people = {(source, name) for source, name in choices.annotators if source not in MACHINE_SOURCES}
-    if not machine or people - {("human", session.actor.name)} or (people and session.call(progress).finished):
+    if not machine or people - {("human", session.actor.name)} or (people and session.call(progress).has_verdicts):
         return ""
     return machine
 

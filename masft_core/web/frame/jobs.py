@@ -8,7 +8,7 @@ from masft_core.runtime import jobs
 from masft_core.runtime.jobs import Job, Q, Work
 from masft_core.runtime.operations import Session
 from masft_core.web.frame.shell import refusals
-from masft_core.web.frame.text import plain
+from masft_core.web.frame.text import for_page, plain
 
 
 def corner(session: Session, page: str) -> None:
@@ -33,11 +33,15 @@ def _card(session: Session, job: Job) -> None:
         st.progress(job.share, plain(job.title))
     else:
         icon = ":green[:material/check:]" if job.state == "finished" else ":orange[:material/warning:]"
-        st.markdown(f"{icon} {plain(f'{job.title} {job.ending}')}")
+        st.markdown(f"{icon} {_ending(job)}")
     with st.container(horizontal=True, vertical_alignment="center", horizontal_alignment="distribute"):
         st.page_link(f"pages/{job.page}.py", label="Show", query_params={"tab": job.kind})
         label, act = ("Cancel", jobs.cancel) if job.state == "running" else ("Dismiss", jobs.mark_seen)
         st.button(label, key=f"job_{label}_{job.kind}", type="tertiary", on_click=act, args=(session, job))
+
+
+def _ending(job: Job) -> str:
+    return plain(f"{job.title} {for_page(job.ending)}")
 
 
 def start(session: Session, work: Work[Q, Any], title: str, request: Q) -> None:
@@ -54,7 +58,7 @@ def status(session: Session, work: Work[Any, Any], if_unfinished: str) -> Job | 
     elif job:
         jobs.mark_seen(session, job)
         if job.state != "finished":
-            st.warning(f"{plain(f'{job.title} {job.ending}')} {if_unfinished}", icon=":material/warning:")
+            st.warning(f"{_ending(job)} {if_unfinished}", icon=":material/warning:")
     return job
 
 

@@ -14,7 +14,7 @@ from masft_core.runtime.operations import Session
 from masft_core.text.plurals import count
 from masft_core.web.assets import STATIC
 from masft_core.web.frame import identity, url_state
-from masft_core.web.frame.text import plain
+from masft_core.web.frame.text import for_page, plain
 from masft_core.web.http import host
 from masft_core.web.http.routes import UNEXPECTED
 
@@ -34,7 +34,7 @@ def session() -> Session:
 
 def show_error(error: Exception) -> bool:
     """In place of a traceback, which goes to the server's log only."""
-    st.error(plain(str(error)) if isinstance(error, MasftError) else UNEXPECTED, icon=":material/error:")
+    st.error(plain(for_page(str(error))) if isinstance(error, MasftError) else UNEXPECTED, icon=":material/error:")
     return True
 
 
@@ -114,7 +114,7 @@ def blind_notice(selection: Selection) -> None:
         return
     with st.container(horizontal=True, vertical_alignment="center", key="masft_banner_blind"):
         st.markdown(
-            f":material/visibility_off: You are working blind: other people's labels are hidden on "
+            f":material/visibility_off:&ensp;You are working blind: other people's labels are hidden on "
             f"{count(hidden, 'trace')} that you have not finished."
         )
         if not host.current().needs_sign_in and not session().actor.sees_all:

@@ -3,7 +3,16 @@
 import re
 
 _FLAG = re.compile(r" \(`?--[^)]*\)| with `--[\w-]+`| To confirm it: --map .*| `masft formats` lists them\.")
-_TABS = {"with `masft import-labels`": "on the Labels tab", "with `masft import`": "on the Traces tab"}
+_CONTROLS = {
+    "with `masft import-labels`": "on the Labels tab",
+    "with `masft import`": "on the Traces tab",
+    "to `masft import`": "to the Traces tab",
+    "with `masft export study`": "on the Export page",
+    "with `masft round`": "on the Rounds page",
+    "(`masft reread`)": "(on the Re-read tab of its Import page)",
+    "`masft reread`": "The Re-read tab",
+    "--answer-tokens": "“Longest answer”, under Settings",
+}
 
 
 def plain(text: str) -> str:
@@ -13,8 +22,8 @@ def plain(text: str) -> str:
     return re.sub(r"\\:(?=[\w\\]\S*\\:)", "\\\\:\u2060", escaped)
 
 
-def for_import_page(message: str) -> str:
-    """An import's message without its advice for the command. The page has a control for each flag."""
-    for command, tab in _TABS.items():
-        message = message.replace(command, tab)
+def for_page(message: str) -> str:
+    """A message that commands print too, with the page's controls in place of commands and flags."""
+    for command, control in _CONTROLS.items():
+        message = message.replace(command, control)
     return _FLAG.sub("", message)

@@ -75,7 +75,8 @@ def draw(name: str, selection: Selection, file_format: str, bom: bool, masking: 
     if masking.is_on:
         st.caption("The download is masked. The rows below are shown as stored.")
     st.caption(count(rows, "row") + (f", of which these are the first {PREVIEW_ROWS}" if rows > PREVIEW_ROWS else ""))
-    preview(first.slice(0, PREVIEW_ROWS))
+    if rows:
+        preview(first.slice(0, PREVIEW_ROWS))
 
 
 def preview(table: pa.Table) -> None:

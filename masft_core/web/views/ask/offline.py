@@ -63,19 +63,20 @@ def attribution(session: Session, selection: Selection) -> None:
     if job and (done := ATTRIBUTING.result(session)):
         st.success(f"{done.summary()} :small[{jobs.when(job)}]")
     st.caption(
-        "Who caused a failure, and when. The first two need no model, and learn from the attributions that people make."
+        "Who caused a failure, and when. The first two need no model, and learn from the causes that people mark."
     )
-    method = url_state.one(
-        st.radio, "Method", METHODS, "method", captions=list(METHODS.values()), label_visibility="collapsed"
-    )
+    titles = {name: name.replace("-", " ").capitalize() for name in METHODS}
+    looks = {"format_func": titles.get, "captions": list(METHODS.values()), "label_visibility": "collapsed"}
+    method = url_state.one(st.radio, "Method", METHODS, "method", 0, **looks)
     unknown = url_state.switch("Include traces whose outcome is unknown", "unknown", widget=st.checkbox)
     failed = failed_only(selection, include_unknown=unknown)
     n = count_selected(session, failed)
     is_ready = bool(n) and not jobs.is_running(job)
+    label = f"Find the turn in {count(n, 'trace')}"
     if method not in OFFLINE_METHODS:
-        sending.offer(session, f"Attribute {count(n, 'trace')}", failed, method)
+        sending.offer(session, label, failed, method)
         sending.summary(session, method)
-    elif st.button(f"Attribute {count(n, 'trace')}", key="ask_rank", type="primary", disabled=not is_ready):
+    elif st.button(label, key="ask_rank", type="primary", disabled=not is_ready):
         jobs.start(session, ATTRIBUTING, f"The {method}'s run", OfflineRequest(failed, (method,)))
     if not n:
         st.caption("None of the selected traces is known to have failed.")

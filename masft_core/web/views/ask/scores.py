@@ -42,7 +42,7 @@ def draw(session: Session, selection: Selection) -> None:
     shell.caution(report_cautions(session, "scoreboard", selection, {}))
     scope = session.call(scope_of, selection, "labels")
     with st.container(horizontal=True, vertical_alignment="center", gap="medium"):
-        kind = url_state.segments("Scores of", {"modes": "Modes and questions", "attribution": "Attribution"}, "of")
+        kind = url_state.segments("Scores of", {"modes": "Modes and questions", "attribution": "Decisive turn"}, "of")
         shared = url_state.switch("Only traces that every machine was run on", "shared")
     if kind == "modes":
         scores = scope.stamp(session.call(scoreboard_report, selection, shared))
@@ -130,8 +130,9 @@ def _modes(scores: pd.DataFrame, codebook: Codebook, selection: Selection, share
         "People only": rows["fn"],
         **{title: rows.apply(score_text, axis=1, measure=name) for name, title in MEASURES.items()},
         "Baseline F1": rows["baseline_f1"].map(percent).replace("unknown", "–"),
-        "Why undefined": rows["reason"].fillna(""),
     }
+    if rows["reason"].notna().any():
+        table["Why undefined"] = rows["reason"].fillna("")
     _table(table)
     if machine:
         _offer_traces(rows, codebook, selection, shared)
@@ -141,14 +142,15 @@ def _attributions(overall: pd.DataFrame, grouped: pd.DataFrame) -> None:
     """`grouped` has the same methods, by trace length."""
     if overall.empty:
         advice = "This needs a method's guesses, and finished reviews in which people marked the decisive turn."
-        _nothing_yet("No attributions to score", advice)
+        _nothing_yet("No causes to score", advice)
         return
     measure = url_state.segments("Measure", ACCURACIES, "accuracy", label_visibility="visible")
+    n = "n_agent" if measure == "agent_accuracy" else "n_step"
+    grouped = grouped[grouped[n] > 0]
     rows = pd.concat([overall, grouped], ignore_index=True)
     labels = pd.concat([overall["annotator"], grouped["annotator"] + " · " + grouped["group"]])
-    counts = rows["n_agent" if measure == "agent_accuracy" else "n_step"].tolist()
-    figure = score_chart(rows, labels.tolist(), counts, measure, ACCURACIES[measure], "Best constant answer")
-    caption = "Against the adjudicated attribution, else the one that most annotators gave. No answer counts as wrong."
+    figure = score_chart(rows, labels.tolist(), rows[n].tolist(), measure, ACCURACIES[measure], "Best constant answer")
+    caption = "Against the adjudicated cause, else the one that most annotators gave. No answer counts as wrong."
     show_chart(figure, rows, "Attribution accuracy", caption=caption, clickable=False)
     table = {
         "Method": rows["annotator"],

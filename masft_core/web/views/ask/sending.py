@@ -17,6 +17,7 @@ from masft_core.runtime.operations import Session
 from masft_core.text.plurals import count
 from masft_core.web.frame import jobs, shell
 from masft_core.web.frame.masking import choose_masking, show_preview
+from masft_core.web.frame.text import for_page
 
 _SERVERS = (
     "Ollama: `http://localhost:11434/v1`. llama.cpp: `http://localhost:8080/v1`. vLLM: `http://localhost:8000/v1`. "
@@ -33,10 +34,11 @@ def last_run(session: Session) -> None:
             return
         result = ASKING.result(session)
         if result and result.warnings:
-            st.warning("\n\n".join(map(shell.plain, result.warnings)), icon=":material/warning:")
+            st.warning("\n\n".join(shell.plain(for_page(text)) for text in result.warnings), icon=":material/warning:")
         if result and result.problems:
             with st.expander(f"{count(len(result.problems), 'run')} got no usable answer"):
-                st.dataframe([{"Run": each.name, "Why": each.reason} for each in result.problems], hide_index=True)
+                rows = [{"Run": each.name, "Why": for_page(each.reason)} for each in result.problems]
+                st.dataframe(rows, hide_index=True)
         if not result or result.left:
             # What was to be asked again is remembered by itself. Starting afresh would pay for the finished part twice.
             rest = replace(last, fresh=False, limit=None)
@@ -53,7 +55,7 @@ def summary(session: Session, *names: str) -> None:
     """Of the last run, if it was one of these jobs."""
     job, last, result = ASKING.last(session), ASKING.request(session), ASKING.result(session)
     if job and last and result and last.job in names:
-        st.caption(f"{shell.plain(result.summary)} {jobs.when(job)}")
+        st.caption(f"{shell.plain(for_page(result.summary))} {jobs.when(job)}")
 
 
 @shell.refusals()

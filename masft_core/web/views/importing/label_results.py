@@ -8,7 +8,7 @@ import streamlit as st
 from masft_core.importing.labels import LabelImport, LabelReport, label_imports, undo_label_import
 from masft_core.text.plurals import count
 from masft_core.web.frame import shell
-from masft_core.web.frame.text import for_import_page
+from masft_core.web.frame.text import for_page
 
 MOST_WARNINGS, RECENT_IMPORTS = 50, 5
 _UNDONE = "label_import_undone"
@@ -50,11 +50,11 @@ def show(reports: list[LabelReport], *, done: bool) -> None:
         st.table(table[filled])
     for report in reports:
         if report.refused:
-            st.error(shell.plain(f"{report.file}: {for_import_page(report.refused)}"), icon=":material/block:")
+            st.error(shell.plain(f"{report.file}: {for_page(report.refused)}"), icon=":material/block:")
     named = len(reports) > 1
     warnings = [f"{report.file}: {text}" if named else text for report in reports for text in report.warnings]
     if warnings:
-        lines = "\n".join(f"- {shell.plain(for_import_page(text))}" for text in warnings[:MOST_WARNINGS])
+        lines = "\n".join(f"- {shell.plain(for_page(text))}" for text in warnings[:MOST_WARNINGS])
         st.warning(lines, icon=":material/warning:")
 
 

@@ -200,4 +200,5 @@ def _mapping(columns: list[Column], mapping: dict[str, str], codebook: Codebook,
                 args=(column.name, key),
             )
     if len(named) > MOST_MAPPED:
-        st.caption(f"{len(named) - MOST_MAPPED:,} more are read as detected. `masft import-labels --map` reaches all.")
+        advice = f"To choose for one of them, move it among the sheet's first {MOST_MAPPED} columns."
+        st.caption(f"{len(named) - MOST_MAPPED:,} more are read as detected. {advice}")

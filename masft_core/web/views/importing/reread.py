@@ -14,7 +14,7 @@ from masft_core.web.frame import jobs, shell, url_state
 
 TAB = "Re-read"
 MOST_ROWS = 5000
-_DUE = "{n} {trace was|traces were} cut by earlier readers, or before all of {its|their} files were here."
+_DUE = "{n} {trace was|traces were} imported by an earlier version, or before all of {its|their} files were here."
 _PARTLY = "Each trace is either as it was or wholly re-read. Start it again to do the rest."
 _HEADINGS = {
     "name": "Trace",
@@ -43,8 +43,8 @@ def draw() -> None:
     session = shell.session()
     due = session.call(count_due)
     st.markdown(
-        f"{agree(_DUE, due) if due else 'No trace is waiting for a re-read.'} A re-read cuts the stored files into "
-        "turns with today's readers, after a backup. Ids stay, and spans, causes and suggestions follow their text. "
+        f"{agree(_DUE, due) if due else 'No trace is waiting for a re-read.'} A re-read imports the stored files "
+        "again as this version would, after a backup. Ids stay, and tags, causes and suggestions follow their text. "
         "A trace on which one of them has no certain place stays as it is."
     )
     job, report = jobs.status(session, REREADING, _PARTLY), REREADING.result(session)
@@ -64,7 +64,7 @@ def _show(report: RereadReport, when: str) -> None:
     st.subheader("Preview: nothing has changed yet" if report.dry_run else "Last re-read", anchor=False)
     st.caption(when + (f" The labels as they were: {shell.plain(str(report.backup))}" if report.backup else ""))
     with st.container(horizontal=True):
-        st.metric("Cut anew", f"{report.counts['cut anew']:,}", border=True)
+        st.metric("Turns changed", f"{report.counts['cut anew']:,}", border=True)
         st.metric("Joined with others", f"{report.counts['joined']:,}", border=True)
         st.metric("Unchanged", f"{report.counts['unchanged']:,}", border=True)
         st.metric("Left as they were", f"{report.counts['left as it was']:,}", border=True)

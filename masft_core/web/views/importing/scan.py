@@ -6,6 +6,7 @@ from masft_core.importing.jobs import SCANNING
 from masft_core.importing.scan.values import ScanReport, ScanRequest
 from masft_core.text.plurals import count
 from masft_core.web.frame import jobs, shell
+from masft_core.web.frame.text import for_page
 from masft_core.web.http import host
 from masft_core.web.views.importing.trace_upload import MOST_MESSAGES
 
@@ -29,7 +30,7 @@ def draw() -> None:
     with st.container(horizontal=True, vertical_alignment="bottom"):
         size = st.number_input("Traces to import", 0, value=last.sample, step=10, width=160)
         field = st.text_input("Stratify by", last.stratify, placeholder="system, outcome or a key", width=220).strip()
-        equal = st.checkbox("Equal strata", last.equal, disabled=not field)
+        equal = st.checkbox("As many from each", last.equal, disabled=not field)
         seed = st.number_input("Seed", value=last.seed, width=130)
         scheduler = st.text_input(
             "Dask scheduler", last.scheduler or "", placeholder="This machine's cores", width=220, disabled=is_shared
@@ -61,7 +62,7 @@ def _show(report: ScanReport, output: str, when: str) -> None:
         for title, n in counts.items():
             st.metric(title, f"{n:,}", border=True)
     for text in report.refusals[:MOST_MESSAGES]:
-        st.error(shell.plain(text), icon=":material/block:")
+        st.error(shell.plain(for_page(text)), icon=":material/block:")
     if report.notes:
         st.caption("  \n".join(map(shell.plain, report.notes)))
     if report.round:

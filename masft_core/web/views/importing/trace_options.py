@@ -16,11 +16,11 @@ from masft_core.formats.readers.generic import mapped, text_log
 from masft_core.formats.readers.generic.mapped import JsonMapping, mapping_from
 from masft_core.formats.readers.generic.path_choices import path_choices
 from masft_core.formats.registry import FORMATS
-from masft_core.importing.traces.files import ImportOptions
+from masft_core.importing.traces.options import ImportOptions
 from masft_core.importing.traces.path_pattern import pattern_offer, suggested_pattern
 from masft_core.text.plurals import count
 from masft_core.web.frame import shell
-from masft_core.web.frame.text import for_import_page
+from masft_core.web.frame.text import for_page
 
 _MAPPING_ROWS = (
     {"runs": "Runs, if it holds many", "messages": "Messages of a run", "speaker": "Speaker", "text": "Text"},
@@ -137,7 +137,7 @@ def _mapping(data: Any, form: int, last: JsonMapping | None) -> JsonMapping | No
     is_whole = bool(mapping.messages and mapping.speaker and mapping.text)
     with st.container(horizontal=True):
         saved = json.dumps(mapping.stated(), indent=2, ensure_ascii=False)
-        how = "For this page, and for `masft import --mapping mapping.json`."
+        how = "To read more files of this kind later, with “Load a mapping”."
         st.download_button(
             "Save mapping", saved, "mapping.json", help=how, icon=":material/download:", disabled=not is_whole
         )
@@ -171,7 +171,7 @@ def _preview(entries: Sequence[Entry], options: ImportOptions, format_name: str)
     if result is None:
         st.caption("Choose a file to see its turns here.")
     elif not result.readings:
-        st.caption(shell.plain(f"{result.path}: {for_import_page(result.reason)}"))
+        st.caption(shell.plain(f"{result.path}: {for_page(result.reason)}"))
     elif result.format != format_name:
         st.caption(shell.plain(f"This does not apply to {result.path}, which is read in the format “{result.format}”."))
     else:
@@ -179,7 +179,7 @@ def _preview(entries: Sequence[Entry], options: ImportOptions, format_name: str)
         how = "by your mapping" if options.mapping else "by your pattern" if options.turn_pattern else "as guessed"
         which = f"the first of {len(result.readings):,} runs in" if len(result.readings) > 1 else "the start of"
         said = f"{count(len(trace.turns), 'turn')} in {which} {result.path}, {how}. Outcome: {trace.outcome}."
-        st.caption(shell.plain(for_import_page(" ".join([said, *result.warnings[:3]]))))
+        st.caption(shell.plain(for_page(" ".join([said, *result.warnings[:3]]))))
         rows = [(number, turn.speaker, turn.kind, turn.text[:300]) for number, turn in enumerate(trace.turns[:100])]
         table = pd.DataFrame(rows, columns=["Turn", "Speaker", "Kind", "Text"])
         st.dataframe(table, hide_index=True, height=240 if len(rows) > 6 else "auto")

@@ -2,7 +2,7 @@
 
 import uuid
 from collections.abc import Sequence
-from dataclasses import asdict
+from operator import attrgetter
 from pathlib import Path
 
 import pandas as pd
@@ -12,17 +12,19 @@ from masft_core.errors import MasftError
 from masft_core.formats.files.containers import Entry, entries_in_memory, entries_on_disk
 from masft_core.formats.registry import FORMATS
 from masft_core.importing.jobs import IMPORTING, ImportRequest, uploads_folder
-from masft_core.importing.traces.files import ImportOptions, ImportReport
+from masft_core.importing.traces.files import ImportReport, ImportRow
+from masft_core.importing.traces.options import ImportOptions
 from masft_core.text.plurals import count
 from masft_core.web.compat import UploadedFile
 from masft_core.web.frame import jobs, shell
 from masft_core.web.frame.queue import open_list
-from masft_core.web.frame.text import for_import_page
+from masft_core.web.frame.text import for_page
 from masft_core.web.views.importing import trace_options
 
 PLACES = ("Files and zips", "A folder", "A path on the server")
 LISTED_FILES = 20_000
 MOST_MESSAGES = 10
+FEW_ROWS, MOST_ROWS = 200, 5_000
 _STARTED, _DONE, _FORM, _TRIED = "import_started", "imports_done", "import_form", "import_tried"
 _PARTLY = "Only some of its traces may be here, each of them whole. Import the same files again to add the rest."
 
@@ -116,16 +118,24 @@ def _show(report: ImportReport, when: str) -> None:
         st.metric("Files refused", f"{counts['refused']:,}", border=True)
     refused = [row for row in report.rows if row.status == "refused"]
     for row in refused[:MOST_MESSAGES]:
-        st.error(shell.plain(f"{row.file}: {for_import_page(row.detail)}"), icon=":material/block:")
+        st.error(shell.plain(f"{row.file}: {for_page(row.detail)}"), icon=":material/block:")
     if report.warnings:
         with st.expander(count(len(report.warnings), "warning"), expanded=True, icon=":material/warning:"):
             st.container(height=200 if len(report.warnings) > 4 else "content", border=False).text(
-                "\n".join(map(for_import_page, report.warnings[:1000]))
+                "\n".join(map(for_page, report.warnings[:1000]))
             )
     trace_ids = list(dict.fromkeys(row.trace_id for row in report.rows if row.trace_id))
     if trace_ids and st.button("Review what was imported", type="primary", icon=":material/play_arrow:"):
         open_list("The last import", trace_ids, rests_on_labels=False)
-    problems_first = sorted(report.rows, key=lambda row: (row.status != "refused", row.status != "skipped"))
+    is_worth_a_look = len(report.rows) <= FEW_ROWS or bool(counts["refused"] or counts["skipped"])
+    listing = st.expander("Each file and trace", is_worth_a_look, key=f"import rows {when}", on_change="rerun")
+    if listing.open:
+        with listing:
+            _list(report.rows)
+
+
+def _list(rows: Sequence[ImportRow]) -> None:
+    problems_first = sorted(rows, key=lambda row: (row.status != "refused", row.status != "skipped"))
     headings = {
         "file": "File",
         "status": "Result",
@@ -134,10 +144,12 @@ def _show(report: ImportReport, when: str) -> None:
         "n_turns": "Turns",
         "detail": "Why",
     }
-    table = pd.DataFrame([asdict(row) for row in problems_first[:5000]], columns=list(headings))
-    table["detail"] = table["detail"].map(for_import_page)
+    table = pd.DataFrame(list(map(attrgetter(*headings), problems_first[:MOST_ROWS])), columns=list(headings))
+    table["detail"] = table["detail"].map(for_page)
     table = table[[name for name in headings if name == "file" or table[name].astype(bool).any()]]
     # The end of a path tells files apart, and a reason is for reading.
     table["file"] = table["file"].map(lambda name: name if len(name) <= 48 else f"…{name[-47:]}")
     wide = {"Why": st.column_config.TextColumn(width="large")}
     st.dataframe(table.rename(columns=headings), hide_index=True, column_config=wide)
+    if len(rows) > MOST_ROWS:
+        st.caption(f"The first {MOST_ROWS:,} of {len(rows):,} rows. Refused and skipped files come first.")

@@ -70,9 +70,9 @@ def _signals(found: Overview) -> None:
 def _offer_detectors(found: Overview) -> None:
     session = shell.session()
     names = tuple(each.name for each in choose_detectors(session.call(get_codebook)))
-    if not (session.actor.lead and found.without_detectors and names):
+    if not (session.actor.lead and names):
         return
-    if is_running(status(session, DETECTING, "Only some of the runs were done.")):
+    if is_running(status(session, DETECTING, "Only some of the runs were done.")) or not found.without_detectors:
         return
     meaning = "Rules that need no model look for loops, ignored errors and false claims of success"
     if st.button("Look for loops and false claims", icon=":material/radar:", type="tertiary", help=meaning):

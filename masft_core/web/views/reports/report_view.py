@@ -88,7 +88,7 @@ def open_view(title: str, caption: str, *, counts_outcomes: bool = False) -> Rep
     shell.caution(basis.cautions + (basis.on_outcomes if counts_outcomes or selection.outcomes else []))
     line = st.container(horizontal=True, vertical_alignment="bottom")
     controls = line.container(horizontal=True, width="content")
-    with line.container(horizontal=True, vertical_alignment="center"):
+    with line.container(horizontal=True, vertical_alignment="center", key="masft_basis"):
         st.caption(shell.plain(sentences.coverage(basis)), width="content")
         ties = f":small[{count(basis.disputed, 'disputed verdict')}]"
         if basis.disputed and st.button(ties, type="tertiary", icon=":material/balance:", help="Ties count as unknown"):

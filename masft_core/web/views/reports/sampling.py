@@ -82,7 +82,8 @@ def estimates(view: ReportView) -> None:
             cautions.append(JUDGE_HIDDEN + ("" if offered[name].waiting else " Show everyone's labels to use it."))
         shell.caution(cautions)
         say(more_reviews(table, width))
-        view.show(estimate_bars(table, view.basis.codebook, session.call(scope_of, selection, "estimate")))
+        scope = session.call(scope_of, selection, "estimate")
+        view.show(estimate_bars(table, view.basis.codebook, scope, draws_empty=False))
         show_table(table)
 
 

@@ -58,7 +58,7 @@ def _table(items: pd.DataFrame) -> None:
 
 
 def _about(item: Mapping[str, int]) -> str:
-    counted = {"verdict": "verdict", "place": "passage", "extent": "span edge", "own code": "own code"}
+    counted = {"verdict": "verdict", "place": "passage", "extent": "passage edge", "own code": "own code"}
     parts = [count(item[kind], noun) for kind, noun in counted.items() if item[kind]]
     named = {"agent": "agent", "decisive turn": "turn", "outcome": "outcome", "overruled": "an earlier decision"}
     return ", ".join(parts + [name for kind, name in named.items() if item[kind]])

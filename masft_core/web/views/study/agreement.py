@@ -66,9 +66,10 @@ def modes(question: AgreementView) -> None:
         _nothing_to_compare(unit)
         return
     shown = rows[rows["measure"] == name]
-    figure = by_mode(shown, MEASURES[name], question.codebook)
+    drawn, left_out = figures.without_undefined(shown, question.codebook)
+    figure = by_mode(drawn, MEASURES[name], question.codebook)
     hint = "Click a row for its other measures and its disagreements. The CSV has them all."
-    caption, basis = "Lines are 95% intervals.", _basis(MEASURES[name].title, unit, shown)
+    caption, basis = f"Lines are 95% intervals.{left_out}", _basis(MEASURES[name].title, unit, shown)
     clicked = show_chart(
         figure, question.stamp(_flat(rows)), "Agreement by mode", caption=caption, hint=hint, basis=basis
     )
@@ -90,9 +91,10 @@ def pairs(question: AgreementView) -> None:
     kappa = MEASURES["cohen_kappa"]
     caption = f"Cohen's kappa for each pair; the mean is {kappa.text(mean['value'])}."
     basis = _basis(question.titles[scope], unit, shown)
-    with st.container(width=min(1000, 420 + 110 * len(mean["annotators"]))):
+    figure = by_pair(shown)
+    with st.container(width=min(1000, 530 + 110 * len(figure.layout.yaxis.ticktext))):
         clicked = show_chart(
-            by_pair(shown), question.stamp(_flat(shown)), "Kappa by pair", caption=caption, hint=_CLICK, basis=basis
+            figure, question.stamp(_flat(shown)), "Kappa by pair", caption=caption, hint=_CLICK, basis=basis
         )
     if clicked := _opened(clicked, shown["annotators"]):
         details = shown[[tuple(names) == clicked for names in shown["annotators"]]]
@@ -103,7 +105,7 @@ def pairs(question: AgreementView) -> None:
 def attribution(question: AgreementView) -> None:
     rows = question.report(ATTRIBUTION)
     if not rows["n"].any():
-        shell.empty_state("No attributions to compare", "Two annotators must blame an agent or a turn in one trace.")
+        shell.empty_state("No causes to compare", "Two annotators must blame an agent or a turn in one trace.")
         return
     for column, row in zip(st.columns(len(rows)), rows_of(rows), strict=True):
         measure = MEASURES[row.measure]
@@ -192,7 +194,9 @@ def _nothing_to_compare(unit: str) -> None:
     if unit == "trace":
         shell.empty_state("No verdicts to compare", "No two annotators judged this on the same trace.")
     else:
-        shell.empty_state("No spans to compare", "These reviews judge whole traces, so they do not say where.")
+        shell.empty_state(
+            "No tagged passages to compare", "These reviews judge whole traces, so they do not say where."
+        )
 
 
 def _basis(measure: str, unit: str, rows: pd.DataFrame) -> str:

@@ -91,9 +91,8 @@ def _flag(flag: Flag) -> None:
 def _examples(mode: Mode) -> None:
     examples, total = shell.session().call(codebook_edits.mode_examples, mode.id)
     title = "Adjudicated in this project" if mode.category else "Where it was used"
-    st.markdown(f"**{title}**" + (f" :gray[· {len(examples)} of {count(total, 'label')}]" if total else ""))
-    if not total:
-        st.caption("Nothing yet that you may see.")
+    if total:
+        st.markdown(f"**{title}** :gray[· {len(examples)} of {count(total, 'label')}]")
     for index, example in enumerate(examples):
         quote = example["quote"] or "The whole trace"
         with st.container(gap=None):

@@ -113,7 +113,7 @@ def _end(item: Round) -> None:
     st.markdown(f"Everyone will be able to see all labels on the traces of **{plain(item.name)}**. This is final.")
     if left:
         st.warning(f"Still to be finished: {count(left, 'review')}.", icon=":material/hourglass_top:")
-    if st.button("End it and lift the blind", type="primary"):
+    if st.button("End it and show all labels", type="primary"):
         shell.session().call(rounds.end_round, item.name)
         st.rerun()
 

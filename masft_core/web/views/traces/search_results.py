@@ -40,17 +40,22 @@ def search_box() -> tuple[str, TriageKind]:
     return query, kind
 
 
-def by_name(table: pd.DataFrame, query: str) -> bool:
-    """Links to the traces that have the query in their name or metadata. Says whether there are any."""
+def by_name(table: pd.DataFrame, query: str) -> pd.DataFrame:
+    """The traces that have the query in their name or metadata."""
     cells = table.filter(regex=r"^(name|trace_id|meta\..*)$")
     holds = cells.apply(lambda column: column.str.contains(query, case=False, regex=False, na=False))
-    if len(found := table[holds.any(axis=1)]):
+    return table[holds.any(axis=1)]
+
+
+def link_to_named(found: pd.DataFrame, query: str) -> None:
+    if len(found):
         listed = save_list(f"Named “{query}”", found["trace_id"].tolist())
         with st.container(horizontal=True, vertical_alignment="center", gap="xsmall"):
             st.markdown(f"In the name or metadata of **{count(len(found), 'trace')}**:", width="content")
             for trace_id, name in zip(found["trace_id"], found["name"].head(_NAMED), strict=False):
                 st.page_link("pages/review.py", label=plain(name), query_params=query_of(Stop(trace_id), listed))
-    return not found.empty
+            if len(found) > _NAMED:
+                st.caption(f"and {len(found) - _NAMED:,} more, which follow these on the Review page", width="content")
 
 
 def draw(
@@ -61,14 +66,15 @@ def draw(
     *,
     rests_on_labels: bool,
     is_in_names: bool = False,
-) -> None:
-    """`modes` has the titles of what a hit can be tagged with, by id."""
+) -> bool:
+    """`modes` has the titles of what a hit can be tagged with, by id. Says whether the transcripts had any hit."""
     session = shell.session()
     bar = st.container(horizontal=True, vertical_alignment="center")
     summary = bar.container(gap=None)
+    hint = "Tag hits as …" if session.actor.name else "Give your name to tag hits"
     with bar:
         mode_id = url_state.optional(
-            "Tag hits as", modes, "tag", format_func=modes.get, placeholder="Tag hits as …", width=290,
+            "Tag hits as", modes, "tag", format_func=modes.get, placeholder=hint, width=290,
             label_visibility="collapsed", disabled=not session.actor.name,
         )  # fmt: skip
         search_query = SearchQuery(query, kind, mode_id if session.actor.name else None)
@@ -85,8 +91,11 @@ def draw(
     if search_query.mode_id:
         _decide(search_query, open_ones, found)
     if not found.candidates:
-        _no_hits(found, kind, is_in_names)
-        return
+        if is_in_names and not (found.accepted or found.rejected):
+            summary.markdown("No transcript holds it. These traces have it in their name or metadata:")
+            return False
+        _no_hits(found, kind)
+        return bool(found.accepted or found.rejected)
     shown = sorted(found.candidates, key=lambda one: not one.may_tag) if search_query.mode_id else found.candidates
     stops = [Stop(one.hit.trace_id, one.hit.turn, one.hit.start, one.hit.end) for one in shown]
     title = f"Search for “{shorten(query, 60, placeholder=' …')}”" if query else "Calls"
@@ -98,6 +107,7 @@ def draw(
         with slot.container(border=is_next, gap=None):
             st.page_link("pages/review.py", label=_title(one, search_query), query_params=query_of(stop, listed) | find)
             st.html(_marked(one.hit))
+    return True
 
 
 def _title(one: Candidate, search_query: SearchQuery) -> str:
@@ -108,11 +118,9 @@ def _title(one: Candidate, search_query: SearchQuery) -> str:
     return title
 
 
-def _no_hits(found: Triage, kind: TriageKind, is_in_names: bool) -> None:
+def _no_hits(found: Triage, kind: TriageKind) -> None:
     if found.accepted or found.rejected:
         shell.empty_state("No hit is left", "You have decided on them all.")
-    elif is_in_names:
-        st.caption("The transcripts themselves do not hold it.")
     elif kind in ("fuzzy", "ranked"):
         shell.empty_state("No match", "Try fewer words.")
     else:

@@ -103,14 +103,16 @@ def _grid(shown: pd.DataFrame, sorted_by: str, ascending: bool) -> tuple[list[in
     columns, titles = st.column_config, {name: _title(name) for name in shown.columns}
     if sorted_by:
         titles[sorted_by] += " ↑" if ascending else " ↓"
-    meta = [name for name in shown.columns if name.startswith("meta.") and shown[name].notna().any()]
+    filled = shown.filter(regex=r"^meta\.").count().sort_values(ascending=False, kind="stable")
+    meta = list(filled[filled > 0].index)
+    modes = ["modes"] if sorted_by == "modes" or (shown["modes"] != "").any() else []
     suspicion = ["suspicion"] if shown["suspicion"].notna().any() else []
     cells = shown.assign(status=shown["status"].map(STATUS), task=shown["task"].str.slice(0, 300))
     cells["outcome"] = [[OUTCOME_TITLES[outcome]] for outcome in shown["outcome"]]
     # Ticks belong to these very rows: under another filter or order they would point at other traces.
     key = f"trace_table_{hash((sorted_by, ascending, *shown['trace_id']))}"
     event = st.dataframe(
-        cells[["name", "system", "outcome", "status", "n_turns", "modes", *suspicion, "task", *meta, "trace_id"]],
+        cells[["name", "system", "outcome", "status", "n_turns", *modes, *suspicion, "task", *meta, "trace_id"]],
         hide_index=True,
         placeholder="",
         height=min(423, 35 * len(shown) + 48),

@@ -224,7 +224,7 @@ export class Tagging {
   async setStatus(status) {
     const page = this.#page;
     const { review, view } = page;
-    const again = status === "finished" && view.stale;
+    const again = status === "finished" && (view.stale || review.onlyAnswers);
     if (status === review.status && !again) return;
     const verb = { finished: "finish", skipped: "skip", in_progress: "reopen" }[status];
     if (!review.commit(`${verb} the review`, [setStatus(page, status)])) return;

@@ -14,14 +14,18 @@ function differences({ proposals, codebook }) {
   /** @param {string} head @param {number | string} colour @param {string[]} sides */
   const line = (head, colour, sides) =>
     h("li", { "data-colour": colour }, h("span.mr-chip", null, head), " ", sides.join("; "));
+  /** @type {Set<string>} What at least two of the reviews speak of. */
+  const compared = new Set();
   const modes = codebook.modes.map((mode) => {
     const { present, absent } = proposals.votesOn(mode, codebook);
+    if (present.length + absent.length > 1) compared.add("the modes");
     if (present.length && absent.length)
       return line(badgeOf(mode), mode.colour, [`${present.join(", ")} yes`, `${absent.join(", ")} no`]);
     /** @param {Author} author */
     const turnsOf = ({ labels }) =>
       labels.flatMap(({ span, mode_id }) => (span && codebook.get(mode_id).id === mode.id ? [span] : []));
     const placed = finished.map(turnsOf).filter((spans) => spans.length);
+    if (placed.length > 1) compared.add("the places");
     /** @param {Span} a @param {Span} b */
     const meets = (a, b) => a === b || !(isBefore(a, b) || isBefore(b, a));
     const apart = placed.some((spans) =>
@@ -31,6 +35,7 @@ function differences({ proposals, codebook }) {
   });
   /** @param {string} head @param {(review: Author) => string | null | undefined} answerOf */
   const split = (head, answerOf) => {
+    if (finished.filter(answerOf).length > 1) compared.add(`the ${head}`);
     const sides = Map.groupBy(finished.filter(answerOf), answerOf);
     return (
       sides.size > 1 &&
@@ -46,9 +51,9 @@ function differences({ proposals, codebook }) {
     first && `${first.agent ?? "no agent"}${first.turn == null ? "" : ` at turn ${first.turn}`}`;
   const lines = [...modes, split("cause", cause), split("outcome", ({ outcome }) => outcome)].filter(Boolean);
   if (finished.length < 2) return null;
-  return lines.length
-    ? [h("h2", null, "They differ on"), h("ul.mr-differences", null, lines)]
-    : h("p.mr-empty", null, "They agree on modes, places and cause.");
+  if (lines.length) return [h("h2", null, "They differ on"), h("ul.mr-differences", null, lines)];
+  if (!compared.size) return h("p.mr-empty", null, "No two reviews speak of the same thing.");
+  return h("p.mr-empty", null, `They agree on ${new Intl.ListFormat("en-GB").format(compared)}.`);
 }
 
 /** @param {Span} a @param {Span} b */

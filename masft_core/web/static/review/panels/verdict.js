@@ -127,8 +127,6 @@ export function finishBar(page, { tagging, deciding, go }) {
   /** @param {string} label */
   const finish = (label) => primary([label, kbd("f")], () => finishOrRecheck(page, { tagging, go }));
 
-  let onlyAnswers = !!page.view.review?.only_answers;
-
   /** @param {string} status @param {boolean} hasFindings @param {boolean} stale @param {number} undecided @param {string} recheck */
   function build(status, hasFindings, stale, undecided, recheck) {
     if (recheck) {
@@ -143,8 +141,7 @@ export function finishBar(page, { tagging, deciding, go }) {
       ];
     }
     if (status === "finished" || status === "skipped") {
-      let said = status === "skipped" ? "Skipped" : hasFindings ? "✓ Finished" : "✓ Finished with no failures";
-      if (status === "finished" && onlyAnswers) said = "Only answered on the Ask page. Reopen it to review the rest.";
+      const said = status === "skipped" ? "Skipped" : hasFindings ? "✓ Finished" : "✓ Finished with no failures";
       return [
         h("p.mr-status", null, said),
         h(
@@ -155,10 +152,15 @@ export function finishBar(page, { tagging, deciding, go }) {
         ),
       ];
     }
+    const finishing = finish(hasFindings ? "Finish" : "Finish: no failures");
+    if (status === "answered") {
+      const next = button(["Next", kbd("n")], () => go("next"));
+      return [h("p.mr-status", null, "Only answered on the Ask page."), h("div.mr-row", null, finishing, next)];
+    }
     const skip = button(["Skip", kbd(">")], () => tagging.setStatus("skipped"));
     return [
       undecided > 0 && h("p.mr-warning", null, `${undecided} undecided will be left out.`),
-      h("div.mr-row", null, finish(hasFindings ? "Finish" : "Finish: no failures"), skip),
+      h("div.mr-row", null, finishing, skip),
     ];
   }
 
@@ -167,12 +169,12 @@ export function finishBar(page, { tagging, deciding, go }) {
     const others = page.proposals.people.filter(({ source, status }) => source === "human" && status === "finished");
     adjudicate.hidden = !(page.comparing && page.view.may_adjudicate && !page.adjudicating && others.length);
     adjudicate.classList.toggle("is-primary", !page.review.status);
-    onlyAnswers &&= page.review.status === "finished";
+    const status = page.review.onlyAnswers ? "answered" : (page.review.status ?? "in_progress");
     const rechecked = recheckedModes(page).map(({ id }) => id);
     const isThere = page.tags.some((tag) => rechecked.includes(page.codebook.get(tag.mode_id).id));
     const recheck = rechecked.length ? `${isThere ? "It is" : "Not"} there: next trace` : "";
     /** @type {Parameters<typeof build>} */
-    const facts = [page.review.status ?? "in_progress", !page.review.isClean, page.view.stale, undecided, recheck];
+    const facts = [status, !page.review.isClean, page.view.stale, undecided, recheck];
     bar.element.dataset.status = facts[0];
     bar.show([{ key: "bar", signature: facts.join(), build: () => h("div", null, build(...facts)) }]);
   };

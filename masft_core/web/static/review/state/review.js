@@ -16,6 +16,8 @@ export class Review {
   unsure = new Set();
   /** @type {Status | null} */
   status = null;
+  /** Whether it is finished only for the questions that were answered on the Ask page. */
+  onlyAnswers = false;
   /** @type {StoredReview["outcome"]} */
   outcome = null;
   memo = "";
@@ -47,6 +49,7 @@ export class Review {
     this.attributions = review?.attributions ?? [];
     this.unsure = new Set(review?.unsure.map((id) => this.#page.codebook.get(id).id));
     this.status = review?.status ?? null;
+    this.onlyAnswers = this.status === "finished" && !!review?.only_answers;
     this.outcome = review?.outcome ?? null;
     this.memo = review?.memo ?? "";
     this.decisions = new Map(Object.entries(decisions));
@@ -199,6 +202,7 @@ export class Review {
         break;
       case "set_status":
         this.status = change.status;
+        this.onlyAnswers = false;
         break;
       case "decide":
         this.decisions.set(change.suggestion_id, { decision: change.decision, reason: change.reason });
