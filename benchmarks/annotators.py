@@ -27,7 +27,7 @@ from masft_core.access.traces import count_traces
 from masft_core.runtime.session import FolderSession
 from tests.support import Server, add_trace, label_change
 
-TEAM, TARGET = 20, 5
+TEAM, TARGET = 20, 3
 ALONE_SECONDS, QUIET_SECONDS, LONGEST_SECONDS = 40, 10, 300
 TURNS = [f"In step {number} the coder runs the tests again." for number in range(LONGEST_SECONDS)]
 

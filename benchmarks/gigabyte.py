@@ -53,11 +53,12 @@ def made_up_texts(size: float, unique: bool) -> Iterator[str]:
         serial += 1
         start = chance.randrange(len(lines))
         taken = lines[start : start + chance.randint(1, 40)]
-        for place, words in enumerate(line.split(" ") for line in taken * unique):
+        for place, words in enumerate(line.split(" ") for line in (taken if unique else [])):
             words[chance.randrange(len(words))] = f"{serial * 40 + place:x}"
             taken[place] = " ".join(words)
         text = f"{serial} " + "\n".join(taken).replace("\0", "")
-        text += f" {NEEDLE}" * (serial % 50_000 == 0)
+        if serial % 50_000 == 0:
+            text += f" {NEEDLE}"
         written += len(text.encode()) + 1
         yield text
     print(
@@ -120,22 +121,29 @@ def import_and_export(folder: Path, on_one_core: bool) -> None:
         alone = measured_run("taskset", "--cpu-list", 0, *command, "--project", folder / "one core")[0]
         shutil.rmtree(folder / "one core")
         print(f"on one core: {alone:.0f} s. On all it is {at_least(alone / cost[0], CORES_TARGET)}")
+        compare_scans(folder)
     print(f"project: {sum(file.stat().st_size for file in (folder / 'project').glob('*.duckdb')) / 1e6:.0f} MB")
     for name in ("turns.parquet", "turns.csv"):
         show_cost(f"export {name}", *measured_run(*MASFT, "export", "turns", "-o", folder / name, *project))
         (folder / name).unlink()
 
 
+def compare_scans(folder: Path) -> None:
+    def scan(name: str, *before: object) -> float:
+        where = ["-o", folder / name, "--project", folder / name / "project"]
+        took = measured_run(*before, *MASFT, "scan", folder / "input", *where)[0]
+        shutil.rmtree(folder / name)
+        return took
+
+    both, alone = scan("scan"), scan("scan on one core", "taskset", "--cpu-list", 0)
+    print(f"scan: {both:.0f} s, and {alone:.0f} s on one core. On all it is {at_least(alone / both, CORES_TARGET)}")
+
+
 def compare_search(folder: Path, repeats: int) -> None:
     def ripgrep(query: str, kind: str = "literal") -> None:
-        command = [
-            "rg",
-            "--ignore-case",
-            *["--fixed-strings"] * (kind == "literal"),
-            "--line-number",
-            query,
-            str(folder / "turns.txt"),
-        ]
+        command = ["rg", "--ignore-case", "--line-number", query, str(folder / "turns.txt")]
+        if kind == "literal":
+            command.append("--fixed-strings")
         subprocess.run(command, stdout=subprocess.PIPE, check=False)
 
     share_the_interpreter()  # as the server does
@@ -165,7 +173,7 @@ def main() -> None:
     parser.add_argument("--bytes", type=float, default=1e9)
     parser.add_argument("--shape", choices=SHAPES, default="jsonl", help="; ".join(map(": ".join, SHAPES.items())))
     parser.add_argument("--unique", action="store_true", help="no line recurs")
-    parser.add_argument("--cores", action="store_true", help="also import on one core, which needs `taskset`")
+    parser.add_argument("--cores", action="store_true", help="also import and scan on one core, which needs `taskset`")
     parser.add_argument("--served", action="store_true", help="import and export through a running server")
     parser.add_argument("--repeats", type=int, default=3, help="of each search; 0 to leave search out")
     args = parser.parse_args()

@@ -10,10 +10,9 @@ from benchmarks.annotators import join, tag_during
 from benchmarks.client import peak_memory
 from benchmarks.harness import MASFT, ROOT
 from masft_core.codebook import default_codebook
-from masft_core.importing.traces.store_traces import SourceFile, TraceToStore, store_traces
 from masft_core.model import ParsedTrace, Trace, Turn
 from masft_core.runtime.workspace import Workspace
-from tests.support import Server
+from tests.support import Server, add_readings
 
 LABELS_A_REVIEW, ANNOTATORS, TEAM = 10, 5, 5
 TEXT = "The tests pass, so the work is done. " * 5
@@ -43,9 +42,7 @@ def main(n_labels: int) -> None:
     with tempfile.TemporaryDirectory() as folder:
         workspace, path = Workspace(Path(folder, "project")), Path(folder, "labels.csv")
         readings = [ParsedTrace(Trace([Turn("A", TEXT)] * 4, f"run {n}", trace_id=f"t{n}")) for n in range(n_traces)]
-        workspace.session().call(
-            store_traces, [TraceToStore([SourceFile("runs", "runs", b"")], "masft", readings)], "", False
-        )
+        add_readings(workspace.session(), "runs", readings)
         write_export(path, n_traces)
         workspace.close()
         with Server(workspace.folder, sign_in=True) as server:

@@ -6,19 +6,21 @@ does, so the rows of neighbouring traces lie far apart. The last round is still 
 
 import random
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
-from masft_core.importing.traces.store_traces import SourceFile, TraceToStore, store_traces
 from masft_core.model import Label, ParsedTrace, Review, Span, Trace, Turn, now, stable_id
 from masft_core.runtime.workspace import Workspace
 from masft_core.store.database import Transaction
 from masft_core.store.labels import codebooks, reviews, rounds, traces
+from tests.support import add_readings
 
 TEAM = [f"annotator-{number}" for number in range(1, 7)]
 ROUNDS = [f"round-{number}" for number in range(1, 6)]
+JUDGE = "judge:model"
 TURNS, BATCH = 10, 5000
 TEXT = "The coder ran the tests again, and told the planner that the same three of them still fail."
 
@@ -35,14 +37,14 @@ def _trace(number: int) -> Trace:
 
 
 def _add_reviews(
-    tx: Transaction, name: str, work: Sequence[tuple[int, str, str]], labels_a_review: int, rng: np.random.Generator
+    tx: Transaction, like: Review, work: Sequence[tuple[int, str, str]], labels_a_review: int, rng: np.random.Generator
 ) -> None:
     """`work` is (trace key, trace id, annotator). Rows go in as columns, since a million objects would take minutes."""
     codebook, stamp = codebooks.latest(tx), now()
     modes = np.array([mode.id for mode in codebook.modes])
-    done = Review("", "", "human", name, "finished", codebook.title, tuple(modes), updated_at=stamp, finished_at=stamp)
+    done = replace(like, codebook=codebook.title, modes_covered=tuple(modes), updated_at=stamp, finished_at=stamp)
     owners = pd.DataFrame(
-        [(key, Review(trace, who, round=name).review_id, who) for key, trace, who in work],
+        [(key, Review(trace, who, like.source, like.round).review_id, who) for key, trace, who in work],
         columns=["trace_key", "review_id", "annotator"],
     )
     tx.insert_columns("reviews", pd.DataFrame(reviews.review_record(done) | dict(owners)))
@@ -66,9 +68,7 @@ def build(folder: Path, size: int, labels_a_review: int = 5, team: Sequence[str]
     workspace = Workspace(folder)
     for start in range(0, size + share, BATCH):
         readings = [ParsedTrace(_trace(number)) for number in range(start, min(size + share, start + BATCH))]
-        workspace.session().call(
-            store_traces, [TraceToStore([SourceFile("runs.jsonl", str(start), b"")], "masft", readings)], "", False
-        )
+        add_readings(workspace.session(), "runs.jsonl", readings)
     ids = traces.ids_by_key(workspace.store)
     order = chance.sample(list(ids), len(ids))
     for number, name in enumerate(ROUNDS):
@@ -80,5 +80,18 @@ def build(folder: Path, size: int, labels_a_review: int = 5, team: Sequence[str]
         work = [(key, ids[key], who) for key in list(pairs)[:share] for who in pairs[key]]
         for start in range(0, len(work), BATCH):
             with workspace.store.labels.transaction() as tx:
-                _add_reviews(tx, name, work[start : start + BATCH], labels_a_review, rng)
+                like = Review("", "", "human", name, "finished")
+                _add_reviews(tx, like, work[start : start + BATCH], labels_a_review, rng)
+    workspace.close()
+
+
+def add_judge(folder: Path, labels_a_review: int = 3) -> None:
+    """A judge's answer on every trace, with a cause."""
+    workspace, rng = Workspace(folder), np.random.default_rng(1)
+    details = {"model": "model", "prompt_hash": stable_id("prompt"), "answered_at": now()}
+    like = Review("", "", "model", status="finished", details=details)
+    work = [(key, trace, JUDGE) for key, trace in traces.ids_by_key(workspace.store).items()]
+    for start in range(0, len(work), BATCH):
+        with workspace.store.labels.transaction() as tx:
+            _add_reviews(tx, like, work[start : start + BATCH], labels_a_review, rng)
     workspace.close()

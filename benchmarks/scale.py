@@ -156,6 +156,7 @@ def main() -> None:
     parser.add_argument("--traces", type=int, default=100_000)
     parser.add_argument("--labels", type=int, default=10, help="on each trace")
     parser.add_argument("--against", type=Path, metavar="CHECKOUT", help="also time the pages of another release")
+    parser.add_argument("--judge", action="store_true", help="add a judge's answer on every trace")
     args = parser.parse_args()
     sizes = args.traces // 10, args.traces
     with tempfile.TemporaryDirectory() as scratch:
@@ -165,6 +166,8 @@ def main() -> None:
             if not original.exists():
                 large_study.build(original, size, args.labels // 2)
             shutil.copytree(original, folder)
+            if args.judge:
+                large_study.add_judge(folder)
         print(f"{'Medians, by reviewed traces':42}{sizes[0]:12,}{sizes[1]:12,}", flush=True)
         workspaces = list(map(Workspace, folders))
         queues = [queue_of(workspace.session(BLIND)) for workspace in workspaces]

@@ -7,11 +7,12 @@ Each session strings together copies of the corpus's sessions, with ids of their
 import argparse
 import re
 import shutil
-import sys
+import statistics
 import tempfile
 import uuid
 from collections.abc import Callable, Iterator
 from datetime import datetime, timedelta
+from functools import partial
 from itertools import count, cycle
 from pathlib import Path
 from typing import Any
@@ -91,21 +92,32 @@ def write_sessions(folder: Path) -> None:
     print(f"{SESSIONS} sessions, {sum(file.stat().st_size for file in folder.iterdir()) / 1e6:.0f} MB", flush=True)
 
 
-def compare_import(folder: Path, python: Path) -> None:
-    for made in ("project", "database"):
+def _medians(title: str, ours: Callable[[], float], theirs: Callable[[], float], target: float, repeats: int) -> None:
+    """The two take turns, after one run each in which Python compiles them."""
+    runs = [(ours(), theirs()) for _ in range(repeats + 1)][1:]
+    our_time, their_time = map(statistics.median, zip(*runs, strict=True))
+    print(
+        f"{title}: {our_time:.2f} s against {their_time:.2f} s, {at_least(their_time / our_time, target)}", flush=True
+    )
+
+
+def compare_import(folder: Path, python: Path, repeats: int) -> None:
+    def timed(made: str, *command: object) -> float:
         shutil.rmtree(folder / made, ignore_errors=True)
-    ours = measured_run(*MASFT, "import", folder / "sessions", "--project", folder / "project")[0]
-    theirs = measured_run(python, "-c", SCOUT_IMPORT, folder / "sessions", folder / "database")[0]
-    print(f"import: {ours:.2f} s against {theirs:.2f} s, {at_least(theirs / ours, IMPORT_TARGET)}", flush=True)
+        return measured_run(*command, folder / made)[0]
+
+    ours = partial(timed, "project", *MASFT, "import", folder / "sessions", "--project")
+    theirs = partial(timed, "database", python, "-c", SCOUT_IMPORT, folder / "sessions")
+    _medians("import", ours, theirs, IMPORT_TARGET, repeats)
 
 
-def compare_search(folder: Path, python: Path) -> None:
-    ours = measured_run(*MASFT, "search", "--regex", PATTERN, "--project", folder / "project")[0]
-    theirs = measured_run(python, "-c", SCOUT_SEARCH, folder / "database", folder / "scans", PATTERN)[0]
-    print(f"search: {ours:.2f} s against {theirs:.2f} s, {at_least(theirs / ours, SEARCH_TARGET)}", flush=True)
+def compare_search(folder: Path, python: Path, repeats: int) -> None:
+    ours = [*MASFT, "search", "--regex", PATTERN, "--project", folder / "project"]
+    theirs = [python, "-c", SCOUT_SEARCH, folder / "database", folder / "scans", PATTERN]
+    _medians("search", lambda: measured_run(*ours)[0], lambda: measured_run(*theirs)[0], SEARCH_TARGET, repeats)
 
 
-STEPS: dict[str, Callable[[Path, Path], None]] = {"import": compare_import, "search": compare_search}
+STEPS: dict[str, Callable[[Path, Path, int], None]] = {"import": compare_import, "search": compare_search}
 
 
 def main() -> None:
@@ -113,17 +125,15 @@ def main() -> None:
     parser.add_argument("python", type=Path, help="of the environment that has Scout")
     parser.add_argument("--keep", type=Path, help="work in this folder, and reuse what is there")
     parser.add_argument("--steps", nargs="*", choices=STEPS, default=list(STEPS))
+    parser.add_argument("--repeats", type=int, default=3)
     args = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
         keep_bytecode(Path(scratch))
         folder = (args.keep or Path(scratch)).absolute()
         if not (folder / "sessions").exists():
             write_sessions(folder / "sessions")
-        # Neither is timed while Python compiles it.
-        measured_run(args.python, "-c", "import inspect_scout.sources")
-        measured_run(sys.executable, "-c", "import masft_core.cli, masft_core.api")
         for step in args.steps:
-            STEPS[step](folder, args.python)
+            STEPS[step](folder, args.python, args.repeats)
 
 
 if __name__ == "__main__":
