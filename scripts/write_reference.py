@@ -3,6 +3,8 @@
 import argparse
 import inspect
 import re
+from collections import Counter
+from collections.abc import Callable
 from pathlib import Path
 
 from masft_core import Project
@@ -13,56 +15,62 @@ _OWN_GROUPS = ("positional arguments", "options")
 _EVERYWHERE = ("help", "project")
 
 
-def _flag_rows(actions: list[argparse.Action]) -> list[str]:
-    rows = []
-    for action in actions:
-        if action.dest in _EVERYWHERE:
-            continue
-        value = "" if action.nargs == 0 else action.metavar or "\\|".join(map(str, action.choices or ["TEXT"]))
-        if action.nargs in ("+", "*"):
-            value = f"{value}..."
-        flag = f"{', '.join(action.option_strings)} {value}".strip()
-        meaning = (action.help or "") % {"default": action.default}
-        rows.append(f"| `{flag}` | {meaning.replace('|', '&#124;')} |")
-    return ["| | |", "|---|---|", *rows, ""] if rows else []
+def _flag_line(action: argparse.Action) -> str:
+    value = "" if action.nargs == 0 else action.metavar or "|".join(map(str, action.choices or ["TEXT"]))
+    if action.nargs in ("+", "*"):
+        value = f"{value}..."
+    flag = f"{', '.join(action.option_strings)} {value}".strip()
+    meaning = (action.help or "") % {"default": action.default}
+    return f"- `{flag}`: {meaning}"
+
+
+def _own_flags(parser: argparse.ArgumentParser) -> dict[str, argparse.Action]:
+    """Those that are in no named group, by their line."""
+    groups = [group for group in parser._action_groups if group.title in _OWN_GROUPS]
+    actions = [action for group in groups for action in group._group_actions]
+    return {_flag_line(action): action for action in actions if action.dest not in _EVERYWHERE}
+
+
+def _section(title: str, *paragraphs: str | None) -> str:
+    return "\n\n".join(filter(None, [f"### {title}", *paragraphs])) + "\n"
 
 
 def commands() -> str:
+    """A flag that means the same in three commands or more is explained once."""
     [choice] = [each for each in make_parser(COMMANDS)._actions if isinstance(each, argparse._SubParsersAction)]
-    lines, shared = [], {}
+    uses = Counter(line for parser in choice.choices.values() for line in _own_flags(parser))
+    common = [line for line, count in uses.items() if count >= 3 and line.startswith("- `-")]
+    sections, shared = [], {}
     for name, parser in choice.choices.items():
-        own = [
-            action for group in parser._action_groups if group.title in _OWN_GROUPS for action in group._group_actions
-        ]
+        own = _own_flags(parser)
         groups = {group.title: group for group in parser._action_groups if group.title not in _OWN_GROUPS}
-        sentences = [parser.description, parser.epilog]
-        if groups:
-            links = (f"[{title}](#{title.replace(' ', '-')})" for title in groups)
-            sentences.append(f"It also takes {', '.join(links)}.")
-        lines += [f"### masft {name}", "", " ".join(filter(None, sentences)), "", *_flag_rows(own)]
+        links = [f"[`{action.option_strings[-1]}`](#common-flags)" for line, action in own.items() if line in common]
+        links += [f"[{title}](#{title.replace(' ', '-')})" for title in groups]
+        sentences = [parser.description, parser.epilog, f"Takes {', '.join(links)}." if links else None]
+        flags = "\n".join(line for line in own if line not in common)
+        sections.append(_section(f"masft {name}", " ".join(filter(None, sentences)), flags))
         shared |= groups
+    sections.append(_section("Common flags", "\n".join(common)))
     for title, group in shared.items():
-        lines += [f"### {title.capitalize()}", ""]
-        if group.description:
-            lines += [group.description, ""]
-        lines += _flag_rows(group._group_actions)
-    return "\n".join(lines)
+        flags = "\n".join(map(_flag_line, group._group_actions))
+        sections.append(_section(title.capitalize(), group.description, flags))
+    return "\n".join(sections)
+
+
+def _parameters(method: Callable[..., object]) -> str:
+    """Without types and defaults. A star stands before those that must be given by name."""
+    parameters = [each for each in inspect.signature(method).parameters.values() if each.name != "self"]
+    bare = [each.replace(annotation=each.empty, default=each.empty) for each in parameters]
+    return str(inspect.Signature(bare))
 
 
 def methods() -> str:
-    rows = ["| Method | Keywords | Does |", "|---|---|---|"]
+    lines = []
     for name, method in inspect.getmembers(Project, inspect.isfunction):
-        if name.startswith("_"):
-            continue
-        parameters = list(inspect.signature(method).parameters.values())[1:]
-        given = ", ".join(each.name for each in parameters if each.kind is each.POSITIONAL_OR_KEYWORD)
-        keywords = ", ".join(each.name for each in parameters if each.kind is each.KEYWORD_ONLY)
-        takes = [f"`{keywords}`"] if keywords else []
-        if parameters and parameters[-1].kind is parameters[-1].VAR_KEYWORD:
-            takes.append("reading keywords" if parameters[-1].name == "reading" else "filters")
-        does = " ".join(inspect.getdoc(method).partition("\n\n")[0].split())
-        rows.append(f"| `{name}({given})` | {', '.join(takes)} | {does} |")
-    return "\n".join(rows) + "\n"
+        if not name.startswith("_"):
+            does = " ".join(inspect.getdoc(method).partition("\n\n")[0].split())
+            lines.append(f"- `{name}{_parameters(method)}`: {does}\n")
+    return "".join(lines)
 
 
 def rewritten(text: str) -> str:

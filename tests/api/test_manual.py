@@ -1,4 +1,4 @@
-"""The examples of docs/extending.md."""
+"""The examples of docs/extending.md and docs/coding-agent.md."""
 
 import json
 import re
@@ -31,6 +31,7 @@ def test_the_examples_run_and_do_what_the_page_says(tmp_path, monkeypatch):
 
 
 def test_each_agents_set_up_starts_the_server():
-    commands = [shlex.split(line) for line in re.findall(r"mcp add masft -- masft ([^`]*)`", PAGE)]
-    commands.append(json.loads(re.search(r'`(\{"mcpServers.*)`', PAGE)[1])["mcpServers"]["masft"]["args"])
+    page = (ROOT / "docs" / "coding-agent.md").read_text("utf-8")
+    commands = [shlex.split(line) for line in re.findall(r"mcp add masft -- masft ([^`]*)`", page)]
+    commands.append(json.loads(re.search(r'`(\{"mcpServers.*)`', page)[1])["mcpServers"]["masft"]["args"])
     assert [make_parser(command).parse_args(command).command for command in commands] == ["mcp"] * 3
