@@ -33,6 +33,8 @@ def test_an_export_has_the_declared_columns(lead, name):
     assert [column for column in found if not column.startswith("FM-")] == list(TABLES[name].columns)
 
 
-def test_the_command_offers_the_tables_without_loading_pandas():
-    code = "import sys, masft_core.cli as cli; cli._parse(['export', 'labels']); sys.exit('pandas' in sys.modules)"
+@pytest.mark.parametrize("command", ["export", "search"])
+def test_a_command_is_parsed_without_loading_pandas_or_arrow(command):
+    parse = f"import sys, masft_core.cli as cli; cli._parse(['{command}', 'labels'])"
+    code = f"{parse}; sys.exit('pandas' in sys.modules or 'pyarrow' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code], cwd=ROOT).returncode == 0

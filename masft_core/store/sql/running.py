@@ -7,12 +7,15 @@ import sys
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import asdict, dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import duckdb
-import pyarrow as pa
 
 from masft_core.errors import MasftError
 from masft_core.store.database import CONFIG, literal
+
+if TYPE_CHECKING:
+    import pyarrow as pa
 
 
 @dataclass(frozen=True)
@@ -32,9 +35,11 @@ def tables_in(query: str, known: Collection[str]) -> list[str]:
 
 
 def run(
-    query: str, files: Mapping[str, Path], others: Mapping[str, pa.Schema], limits: Limits, scratch: Path
-) -> pa.Table:
+    query: str, files: Mapping[str, Path], others: Mapping[str, "pa.Schema"], limits: Limits, scratch: Path
+) -> "pa.Table":
     """`files` has a Parquet file for each table that the query names. The `others` can be listed, but not read."""
+    import pyarrow as pa
+
     views = {name: f"FROM read_parquet({literal(str(path))})" for name, path in files.items()}
     views |= {name: _unread(name, schema) for name, schema in others.items()}
     result = scratch / "result.arrow"
@@ -60,10 +65,10 @@ def run(
 
 
 _START_SECONDS = 1
-_TYPES = {pa.int64(): "BIGINT", pa.float64(): "DOUBLE", pa.bool_(): "BOOLEAN"}
+_TYPES = {"int64": "BIGINT", "double": "DOUBLE", "bool": "BOOLEAN"}
 
 
-def _unread(name: str, columns: Iterable[pa.Field]) -> str:
+def _unread(name: str, columns: Iterable["pa.Field"]) -> str:
     """An empty table would give a wrong answer to a query that reaches it by a name in a string."""
-    listed = ", ".join(f'NULL::{_TYPES.get(column.type, "VARCHAR")} AS "{column.name}"' for column in columns)
+    listed = ", ".join(f'NULL::{_TYPES.get(str(column.type), "VARCHAR")} AS "{column.name}"' for column in columns)
     return f"SELECT {listed} WHERE error('Write {name} after FROM or JOIN, and not in a string.')"
