@@ -9,7 +9,7 @@ from typing import Any, Literal
 from masft_core.errors import MasftError
 from masft_core.text.accents import ComposedText, composed
 from masft_core.text.lettercase import fold
-from masft_core.text.regex_literals import is_portable, required, stays_in_line
+from masft_core.text.regex_literals import is_at_most_quadratic, is_portable, required, stays_in_line
 
 SearchKind = Literal["literal", "regex", "fuzzy"]
 
@@ -20,7 +20,7 @@ SHORT_QUERY = 5
 REGEX_SECONDS = 2.0
 LONGEST_WORD = 100
 _LONG_STRETCH = 1_000
-"""On a shorter one, letting other threads run costs more than the search."""
+"""On a shorter one, letting other threads run or watching the clock costs more than a plain search."""
 _MOST_STRETCHES = 20
 """Each has the whole time limit, so a turn with more is searched in one piece."""
 
@@ -60,6 +60,7 @@ class Matcher:
         self.portable_pattern = query if kind == "regex" and is_portable(query) else ""
         self._line_needles = pieces if kind == "regex" and stays_in_line(query) else []
         """Only the lines that have one of these can match."""
+        self._is_plain = kind == "regex" and is_at_most_quadratic(query)
 
     def _pieces(self) -> Sequence[str]:
         """A passage with few typos leaves at least one of these parts of the query whole."""
@@ -84,13 +85,16 @@ class Matcher:
             return [
                 (match.start(), match.end(), 100.0)
                 for start, end in self._stretches(text)
-                for match in self._pattern.finditer(
-                    text, start, end, timeout=REGEX_SECONDS, concurrent=end - start > _LONG_STRETCH
-                )
+                for match in self._in_stretch(text, start, end)
                 if match.end() > match.start()
             ]
         except TimeoutError:
             raise MasftError(f"The regular expression “{self._query}” takes too long. Try a simpler one.") from None
+
+    def _in_stretch(self, text: str, start: int, end: int) -> Iterator[Any]:
+        is_long = end - start > _LONG_STRETCH
+        timeout = REGEX_SECONDS if is_long or not self._is_plain else None
+        return self._pattern.finditer(text, start, end, timeout=timeout, concurrent=is_long)
 
     def _stretches(self, text: str) -> list[tuple[int, int]]:
         """Where a pattern may match. The engine backtracks, and so is slow on all that it has to pass."""

@@ -10,17 +10,36 @@ _SAME_IN_BOTH = re.compile(r"(?:[^\\{\[]|\\[^A-Za-z]|\\[bBdDsSwWntrAZ]|\{\d*,?\d
 """Patterns that `re` and `regex` read alike: no fuzzy braces, nested sets or escapes that only one knows."""
 _MOST = 16
 _ENOUGH = 12
+_NO_CHOICE = ("LITERAL", "NOT_LITERAL", "ANY", "IN")
+
+
+def _parsed(pattern: str) -> Any:
+    """None for a pattern of which nothing can be said."""
+    if not _SAME_IN_BOTH.fullmatch(pattern):
+        return None
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            return _parser.parse(pattern)
+    except (re.error, RecursionError, OverflowError):
+        return None
 
 
 def required(pattern: str) -> list[str]:
     """Every match has one of these, in some case. Empty if that cannot be said of any."""
-    if not _SAME_IN_BOTH.fullmatch(pattern):
-        return []
     try:
-        with warnings.catch_warnings(action="ignore"):
-            return _best(_parser.parse(pattern))
-    except (re.error, RecursionError, OverflowError):
+        return _best(_parsed(pattern) or ())
+    except RecursionError:
         return []
+
+
+def is_at_most_quadratic(pattern: str) -> bool:
+    """Whether it is a row of single characters, with one repeat of such at most."""
+    if (parsed := _parsed(pattern)) is None:
+        return False
+    choices = [(operation.name, value) for operation, value in parsed if operation.name not in _NO_CHOICE]
+    return len(choices) <= 1 and all(
+        name.endswith("_REPEAT") and all(inner.name in _NO_CHOICE for inner, _ in value[-1]) for name, value in choices
+    )
 
 
 def is_portable(pattern: str) -> bool:
@@ -31,14 +50,8 @@ def is_portable(pattern: str) -> bool:
 
 def stays_in_line(pattern: str) -> bool:
     """Whether every match lies in one line and depends on no other, so that lines can be searched on their own."""
-    if not _SAME_IN_BOTH.fullmatch(pattern):
-        return False
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            parsed = _parser.parse(pattern)
-    except (re.error, RecursionError, OverflowError):
-        return False
-    return not parsed.state.flags & re.DOTALL and _stays_in_line(parsed)
+    parsed = _parsed(pattern)
+    return parsed is not None and not parsed.state.flags & re.DOTALL and _stays_in_line(parsed)
 
 
 def _stays_in_line(sequence: Iterable[tuple[Any, Any]]) -> bool:

@@ -152,7 +152,7 @@ def project(request, workspace, monkeypatch):
     """The texts of random traces by id, in the order of import."""
     monkeypatch.setattr(blocks, "BLOCK_BYTES", request.param)
     monkeypatch.setattr(blocks, "SCAN_BLOCKS", 20)
-    monkeypatch.setattr(text_search, "_BLOCKS_AT_ONCE", 4)
+    monkeypatch.setattr(text_search, "_BYTES_AT_ONCE", 4 * request.param)
     chance = random.Random(request.param)
     made = [random_texts(chance) for _ in range(10)]
     made.insert(5, ["", "".join(chance.choices(ALPHABETS[2], k=70_000)), "", "the end"])
@@ -224,8 +224,13 @@ def test_a_lost_transcript_is_an_error_and_never_an_empty_one(session, workspace
 
 
 def test_letters_that_fold_to_ascii_are_found_among_many_blocks(lead, monkeypatch):
-    monkeypatch.setattr(text_search, "_BLOCKS_AT_ONCE", 2)
+    monkeypatch.setattr(text_search, "_BYTES_AT_ONCE", 40)
     for text in ("TİMEOUT", "a Timeout", "\u212aelvin", "time out"):
         add_trace(lead, text, ["nothing", text, "", "timer"])
     assert [hit.name for hit in lead.call(search, "timeout")] == ["TİMEOUT", "a Timeout"]
     assert [hit.name for hit in lead.call(search, r"kelv\w+|time out", "regex")] == ["\u212aelvin", "time out"]
+
+
+def test_a_trace_of_empty_turns_is_passed_over(lead):
+    add_trace(lead, "silent", [""])
+    assert lead.call(search, "a") == lead.call(search, ".", "regex") == []

@@ -4,7 +4,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from masft_core.text.matching import Matcher
-from masft_core.text.regex_literals import required
+from masft_core.text.regex_literals import is_at_most_quadratic, required
 
 
 @pytest.mark.parametrize(
@@ -49,3 +49,9 @@ def test_searching_only_some_lines_finds_what_the_whole_text_has(parts, text):
     except regex.error:
         return
     assert [match[:2] for match in Matcher(pattern, "regex").find(text)] == whole
+
+
+def test_only_a_pattern_with_one_plain_repeat_goes_without_a_time_limit():
+    assert all(map(is_at_most_quadratic, [r"\w+Error: ", "plain", r"a[^b]*?c", r"x.{2,9}"]))
+    others = ["(a+)+$", "(a|aa)+!", "(?:a|aa)+!", r"\w+\w+!", r"(a)\1", "(?=(a+)+$)", "(?:ab){e<=1}", "a|b+", "("]
+    assert not any(map(is_at_most_quadratic, others))

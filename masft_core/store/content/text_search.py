@@ -1,8 +1,8 @@
-"""Finding the turns that may match a query, in many blocks. Unpacking and Hyperscan's first look run on all cores."""
+"""Finding the turns that may match a query. Other cores unpack the blocks, and Hyperscan takes a first look."""
 
 import os
 from collections import deque
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from typing import Any
@@ -15,12 +15,14 @@ from masft_core.store.content.blocks import SEPARATOR, among
 from masft_core.store.database import Reader
 from masft_core.text.lettercase import fold_utf8
 
-PackedBlock = tuple[int, int, bytes]
+Block = tuple[int, int, bytes]
+"""Key, first turn and body."""
 Text = tuple[int, int, str]
 
 _BLOCKS_AT_ONCE = 48
-_THREADS = min(os.cpu_count() or 1, 8)
-_FOLD_TO_ASCII = ("İ".encode(), "\u212a".encode())
+_BYTES_AT_ONCE = 1_500_000
+_THREADS = min(max((os.cpu_count() or 1) - 1, 1), 4)
+_FOLD_TO_ASCII = {b"i": "İ".encode(), b"k": "\u212a".encode()}
 """The only other characters whose lower case is in ASCII."""
 _MOST_ENDS = 200
 """A block with more hits is quicker to go through turn by turn."""
@@ -35,15 +37,41 @@ def scan(db: Reader, keys: Collection[int], needles: Sequence[bytes], pattern: s
     wanted, may_hold, look = set(keys), bloom.may_hold(needles), _FirstLook(needles, pattern)
     # With conditions on two columns, or without `try`, DuckDB reads every body.
     where = among("trace_key", keys) if may_hold == "true" else f"try({may_hold})"
-    groups = db.batches(f"SELECT trace_key, first_turn, body FROM blocks WHERE {where}", _BLOCKS_AT_ONCE)
+    batches = db.batches(f"SELECT trace_key, first_turn, body FROM blocks WHERE {where}", _BLOCKS_AT_ONCE)
+    for key, first_turn, block in _unpacked(row for batch in batches for row in batch if row[0] in wanted):
+        for number, piece in look.through(block):
+            yield key, first_turn + number, piece.decode()
+
+
+def _unpacked(blocks: Iterable[Block]) -> Iterator[Block]:
     with ThreadPoolExecutor(_THREADS) as pool:
-        waiting: deque[Future[list[Text]]] = deque()
-        for group in groups:
-            waiting.append(pool.submit(look.through, [block for block in group if block[0] in wanted]))
-            if len(waiting) > 4 * _THREADS:
+        waiting: deque[Future[Iterator[Block]]] = deque()
+        for group in _groups(blocks):
+            waiting.append(pool.submit(_unpack, group))
+            if len(waiting) > 2 * _THREADS:
                 yield from waiting.popleft().result()
         for future in waiting:
             yield from future.result()
+
+
+def _groups(blocks: Iterable[Block]) -> Iterator[list[Block]]:
+    """Without the empty blocks. They have nothing to find, and zstandard crashes on a group of nothing else."""
+    group, size = [], 0
+    for block in blocks:
+        if length := zstandard.frame_content_size(block[2]):
+            group.append(block)
+            size += length
+        if size >= _BYTES_AT_ONCE:
+            yield group
+            group, size = [], 0
+    if group:
+        yield group
+
+
+def _unpack(group: list[Block]) -> Iterator[Block]:
+    """In one call. After each single block, a thread would wait longer for the GIL than it had worked."""
+    texts = zstandard.ZstdDecompressor().multi_decompress_to_buffer([body for _, _, body in group])
+    return ((key, first_turn, texts[index].tobytes()) for index, (key, first_turn, _) in enumerate(group))
 
 
 def _compiled(expressions: list[bytes], flags: int, literal: bool) -> Any:
@@ -58,57 +86,52 @@ def _compiled(expressions: list[bytes], flags: int, literal: bool) -> Any:
 class _FirstLook:
     def __init__(self, needles: Sequence[bytes], pattern: str) -> None:
         self._needles = needles
+        self._rare_forms = [form for letter, form in _FOLD_TO_ASCII.items() if letter in b"".join(needles)]
         self._literals: Any = None
         self._pattern: Any = None
         if pattern and min(map(len, needles), default=0) < bloom.GRAM:
             flags = hyperscan.HS_FLAG_MULTILINE | hyperscan.HS_FLAG_PREFILTER | hyperscan.HS_FLAG_SINGLEMATCH
             self._pattern = _compiled([pattern.encode(), _PYTHONS_OWN_SPACES], flags, literal=False)
         if needles and not self._pattern and all(needle.isascii() and b"\0" not in needle for needle in needles):
-            self._literals = _compiled([*_FOLD_TO_ASCII, *needles], 0, literal=True)
+            self._literals = _compiled([*self._rare_forms, *needles], 0, literal=True)
 
-    def through(self, blocks: Sequence[PackedBlock]) -> list[Text]:
-        decompress, database = zstandard.ZstdDecompressor().decompress, self._literals or self._pattern
-        scratch = database and hyperscan.Scratch(database)
-        found = []
-        for key, first_turn, body in blocks:
-            block = decompress(body)
-            pieces = self._at_hits(block, scratch) if self._literals else None
-            if pieces is None:
-                pieces = self._turn_by_turn(block, scratch)
-            found += [(key, first_turn + number, piece.decode()) for number, piece in pieces]
-        return found
+    def through(self, block: bytes) -> list[tuple[int, bytes]]:
+        """The number and text of the block's turns that may match."""
+        pieces = self._at_hits(block) if self._literals else None
+        return self._turn_by_turn(block) if pieces is None else pieces
 
-    def _at_hits(self, block: bytes, scratch: Any) -> list[tuple[int, bytes]] | None:
-        """The number and text of the block's turns that have a needle. None if that takes a closer look."""
+    def _at_hits(self, block: bytes) -> list[tuple[int, bytes]] | None:
+        """The turns that have a needle. None if that takes a closer look."""
         ends: list[int] = []
 
         def note(expression: int, _start: int, end: int, *_: object) -> bool:
             ends.append(end)
-            return expression < len(_FOLD_TO_ASCII) or len(ends) > _MOST_ENDS
+            return expression < len(self._rare_forms) or len(ends) > _MOST_ENDS
 
         try:
-            self._literals.scan(block, match_event_handler=note, scratch=scratch)
+            self._literals.scan(block, match_event_handler=note)
         except hyperscan.ScanTerminated:
             return None
-        pieces, number, start, stop = [], 0, 0, -1
+        pieces: dict[int, bytes] = {}
+        number, start, stop = -1, 0, -1
         for end in sorted(ends):
-            if end > stop:
-                earlier, start = start, block.rfind(SEPARATOR, 0, end) + 1
-                number += block.count(SEPARATOR, earlier, start)
-                stop = block.find(SEPARATOR, end) % (len(block) + 1)
-                pieces.append((number, block[start:stop]))
-        return pieces
+            while stop < end:
+                number, start = number + 1, stop + 1
+                stop = block.find(SEPARATOR, start) % (len(block) + 1)
+            if number not in pieces:
+                pieces[number] = block[start:stop]
+        return list(pieces.items())
 
-    def _turn_by_turn(self, block: bytes, scratch: Any) -> list[tuple[int, bytes]]:
+    def _turn_by_turn(self, block: bytes) -> list[tuple[int, bytes]]:
         pieces = [(number, piece) for number, piece in enumerate(block.split(SEPARATOR)) if piece]
         if self._pattern:
-            has_any = self._matches(block.replace(SEPARATOR, b"\n"), scratch)
-            return [(n, each) for n, each in pieces if not each.isascii() or (has_any and self._matches(each, scratch))]
+            has_any = self._matches(block.replace(SEPARATOR, b"\n"))
+            return [(n, each) for n, each in pieces if not each.isascii() or (has_any and self._matches(each))]
         if self._needles:
             return [(n, each) for n, each in pieces if any(map(fold_utf8(each).__contains__, self._needles))]
         return pieces
 
-    def _matches(self, text: bytes, scratch: Any) -> bool:
+    def _matches(self, text: bytes) -> bool:
         hits: list[object] = []
-        self._pattern.scan(text, match_event_handler=lambda *hit: hits.append(hit), scratch=scratch)
+        self._pattern.scan(text, match_event_handler=lambda *hit: hits.append(hit))
         return bool(hits)
