@@ -20,13 +20,8 @@ def records_of(frame: pd.DataFrame) -> list[Any]:
     return frame.astype(object).where(frame.notna(), None).to_dict("records")
 
 
-def indices_in(known: Iterable[Any], wanted: pd.Series) -> NDArray[np.intp]:
-    """Where each wanted value stands among the known ones, or -1."""
-    return pd.Index(known).get_indexer(pd.Index(wanted))
-
-
 def indices_among(ids: Iterable[str], wanted: pd.Series) -> NDArray[np.intp]:
-    """As `indices_in`, for many strings, which pandas would convert one by one."""
+    """Where each wanted string stands among the ids, or -1. pandas would convert them one by one."""
     found = pc.index_in(pa.array(wanted, pa.large_string()), pa.array(ids, pa.large_string()))
     return found.fill_null(-1).to_numpy().astype(np.intp)
 

@@ -7,7 +7,7 @@ from typing import Any
 import pandas as pd
 
 from masft_core.access.selection import Selection
-from masft_core.dataframes import among, indices_in
+from masft_core.dataframes import among, indices_among
 from masft_core.errors import NotFoundError
 from masft_core.reports.counting import grouping
 from masft_core.reports.counting.population import Population, load_population
@@ -95,7 +95,7 @@ def find_evidence(ctx: Context, selection: Selection, focus: Focus, page: int = 
     page = min(page, max(1, math.ceil(len(chosen) / PAGE)))
     shown = chosen.iloc[(page - 1) * PAGE : page * PAGE].astype({"group": "str"}).reset_index()
     shown["repeat"] = _differences(found.traces.loc[chosen.index], focus.by, shown["trace_id"]) if focus.task_of else ""
-    rows = indices_in(found.traces.index, shown["trace_id"]).tolist()
+    rows = indices_among(found.traces.index, shown["trace_id"]).tolist()
     quotes = found.with_ids(passages.on_traces(found.counted, wanted, rows)) if causes is None else causes
     quotes = quotes[quotes["row"].isin(rows)].reindex(columns=_PASSAGE)
     # Annotators who marked the same words share a row.

@@ -8,7 +8,6 @@ import pandas as pd
 from scipy import sparse
 
 from masft_core.access.signals import SignalFamily
-from masft_core.dataframes import indices_in
 from masft_core.formats.structure.expected import only_reads
 from masft_core.formats.structure.signals import SIGNAL_KINDS, kind_of
 from masft_core.reports.signals.statistics import contrast, with_verdicts
@@ -65,7 +64,7 @@ def is_dull(table: pd.DataFrame) -> pd.Series:
 def _counted(family: SignalFamily, runs: pd.DataFrame) -> pd.DataFrame:
     if family.known is not None:
         runs = runs[runs["trace_key"].isin(list(family.known))]
-    column = indices_in(runs["trace_key"], family.occurrences["trace_key"])
+    column = pd.Index(runs["trace_key"]).get_indexer(pd.Index(family.occurrences["trace_key"]))
     found, column = family.occurrences[column >= 0], column[column >= 0]
     row, names = pd.factorize(found["signal"])
     times = sparse.csr_array((np.ones(len(row)), (row, column)), shape=(len(names), len(runs)))

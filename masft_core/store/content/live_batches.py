@@ -8,6 +8,7 @@ from dataclasses import asdict, dataclass
 
 import zstandard
 
+from masft_core.store.content.blocks import compressed
 from masft_core.store.database import Database, Reader, Transaction
 
 _AMONG = "IN (SELECT unnest(string_split(?, ' ')))"
@@ -35,9 +36,8 @@ class Waiting:
 
 
 def add(tx: Transaction, batches: Sequence[LiveBatch], received_at: float) -> None:
-    compress = zstandard.ZstdCompressor(level=1).compress
     state = {"received_at": received_at, "tried": False}
-    rows = [asdict(each) | state | {"body": compress(each.body), "size": len(each.body)} for each in batches]
+    rows = [asdict(each) | state | {"body": compressed(each.body), "size": len(each.body)} for each in batches]
     tx.insert("live_batches", rows)
 
 
