@@ -38,7 +38,7 @@ _LISTED = 5
 _NO_KEY = "Lines of the file"
 _SHARED_CHARACTERS = 2_000_000
 # Three words in a row stay together however a reader escapes a text or lays it out. Ids, paths and times have none.
-_PHRASE = re.compile(r"(?<![\w\\])(?:[^\W\d_]+ ){2}[^\W\d_]+(?: [^\W_]+){0,28}|[\u0e00-\u0eff\u3040-\u9fff]{6,60}")
+_PHRASE = re.compile(r"(?<![\w\\])(?:[^\W\d_]++ ){2}[^\W\d_]+(?: [^\W_]+){0,28}|[\u0e00-\u0eff\u3040-\u9fff]{6,60}")
 
 JsonPath = tuple[Any, str] | None
 """The path of the enclosing value, and a key."""
@@ -178,23 +178,24 @@ class _Audit:
         else:
             items = value.items()
         for key, item in items:
-            if type(item) is list and item and type(item[0]) is str and not item[0].startswith(("{", "[")):
-                item = joined(item)  # the lines of one text
-            if type(item) is str:
+            kind = type(item)
+            if kind is list and item and type(item[0]) is str and not item[0].startswith(("{", "[")):
+                item, kind = joined(item), str  # the lines of one text
+            if kind is str:
                 if len(item) < SHORTEST:
                     continue
                 if item in owners:
                     self.met.append(owners[item])
                 elif " " in item or not (item.isascii() and item[-1].isalnum()):  # else an id, a path or a time
                     self._text(item, (json_path, key))
-            elif item and type(item) in (dict, list):
+            elif (kind is dict or kind is list) and item:
                 self.walk(item, (json_path, key))
         if len(self.left) > first_left and (runs := sorted(set(self.met[first_met:]))):
             for leftover in self.left[first_left:]:
                 leftover.runs = leftover.runs or runs
 
     def _text(self, text: str, json_path: JsonPath) -> None:
-        if _is_ignored(path := _dotted(json_path), self.ignored):
+        if self.seen.get(text) == "" or _is_ignored(path := _dotted(json_path), self.ignored):
             return
         if (inner := parsed(text)) is not text and isinstance(inner, dict | list):
             self.walk(inner, json_path)

@@ -15,7 +15,8 @@ _SECOND_RECORD = re.compile(rb'\{"[^\n]*+\n\{')
 _GAP = re.compile(r"[\s,\ufeff\x1e\x1a\0]*")
 _LAST_TOKEN = re.compile(r"[\w.+\\-]{0,12}[\s\0]*")
 _DIGITS_AS_ZERO = bytes.maketrans(b"123456789", b"0" * 9)
-_LONG_NUMBER = re.compile(b"0" * 20 + rb"(?<=[\s:,\[-]0{20})")
+_TWENTY_DIGITS = b"0" * 20
+_LONG_NUMBER = re.compile(_TWENTY_DIGITS + rb"(?<=[\s:,\[-]0{20})")
 """Digits that follow anything else are inside a text."""
 _DECODER = json.JSONDecoder(strict=False)
 
@@ -59,7 +60,9 @@ def strict_json_lines(raw: bytes) -> list[Any] | None:
 
 def _has_long_number(raw: bytes) -> bool:
     """orjson would round an integer past 64 bits, and some tracers write their ids as such."""
-    return _LONG_NUMBER.search(raw.translate(_DIGITS_AS_ZERO)) is not None
+    zeros = raw.translate(_DIGITS_AS_ZERO)
+    first = zeros.find(_TWENTY_DIGITS)  # several times as fast as the pattern
+    return first >= 0 and _LONG_NUMBER.search(zeros, first) is not None
 
 
 def json_values(text: str, warnings: list[str], first_line: int = 1) -> list[Any]:

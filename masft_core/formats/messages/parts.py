@@ -141,6 +141,8 @@ def _is_media(kind: str) -> bool:
 
 def decode_parts(content: Any) -> list[Part]:
     """Neighbouring pieces of text are joined, since providers cut a reply at each citation."""
+    if content is None:
+        return []
     if isinstance(content, str):
         return [Part("message", content)] if content.strip() else []
     parts: list[Part] = []

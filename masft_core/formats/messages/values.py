@@ -48,13 +48,15 @@ def first(value: Any, *keys: str) -> Any:
     """What the first of the keys that holds anything holds."""
     if isinstance(value, dict):
         for key in keys:
-            if key in value and not is_blank(value[key]):
-                return value[key]
+            if key in value and not is_blank(found := value[key]):
+                return found
     return None
 
 
 def word(value: Any) -> str:
     """A name or an id as text; empty for anything that cannot be one."""
+    if value is None:
+        return ""
     if isinstance(value, str):
         return value.strip()
     return str(value) if isinstance(value, _NUMBERS) and value == value else ""

@@ -259,15 +259,17 @@ def _read(documents: Sequence[Document]) -> list[Run]:
         if _is_agent_meta(document) and (agent_file := _AGENT_FILE.fullmatch(document.path))
     }
     files = [document for document in documents if not _is_agent_meta(document)]
-    sessions = [(document, lines) for document in files for lines in _sessions(records(document.data))]
-    sides = [lines for _, lines in sessions if all(line.get("isSidechain") for line in filter(_is_line, lines))]
-    side_ids = {id(side): _session_ids(side) for side in sides}
-    main_ids = {key for _, lines in sessions if id(lines) not in side_ids for key in _session_ids(lines)}
+    sessions = [
+        (document, lines, _session_ids(lines), all(line.get("isSidechain") for line in filter(_is_line, lines)))
+        for document in files
+        for lines in _sessions(records(document.data))
+    ]
+    sides = [(lines, ids) for _, lines, ids, is_side in sessions if is_side]
+    main_ids = {key for _, _, ids, is_side in sessions if not is_side for key in ids}
     runs = []
-    for document, lines in sessions:
-        ids, is_side = _session_ids(lines), id(lines) in side_ids
+    for document, lines, ids, is_side in sessions:
         if not (is_side and ids & main_ids):
-            run = _run(lines, [] if is_side else [side for side in sides if side_ids[id(side)] & ids], stated_starters)
+            run = _run(lines, [] if is_side else [side for side, its_ids in sides if its_ids & ids], stated_starters)
             run.ties = ids
             if len(files) > 1:
                 run.reading.trace.name = run.reading.trace.name or PurePosixPath(document.path).stem
