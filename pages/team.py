@@ -19,8 +19,8 @@ shell.require_lead()
 if not server.needs_sign_in:
     shell.empty_state(
         "This server has no sign-in",
-        "On your own machine people just give a name. To invite others, stop the app and start it for a team: "
-        "`masft serve --host 0.0.0.0`.",
+        "On your own machine people just give a name. To invite others, stop the app and start it for a team. "
+        "“Serve a team” in the manual, `docs/deployment.md`, says how.",
     )
     st.stop()
 # Looking it up gives Streamlit a chance to start over, which must not come between making a link and keeping it.
