@@ -18,7 +18,7 @@ from masft_core.exporting.tables import export_table
 from masft_core.importing.traces.files import import_traces
 from masft_core.reports.registry import run_report
 from masft_core.reports.signals.query import signal_stops
-from masft_core.reports.signals.sentences import sentence
+from masft_core.reports.signals.sentences import leading, sentence
 from masft_core.reports.signals.statistics import contrast, with_verdicts
 from masft_core.runtime.operations import OWNER, Context
 from masft_core.runtime.workspace import Workspace
@@ -79,6 +79,18 @@ def test_every_signal_selects_its_runs_and_opens_them_at_the_turn(airline):
     assert [trace.outcome for trace, _ in opened] == ["failure"] * 9 + ["success"]
     with pytest.raises(NotFoundError, match="Do you mean “error:payment amount"):
         select_traces(ctx, Selection(signals=("payment amount does not add up",)))
+
+
+def test_a_tool_that_only_marks_a_system_does_not_lead(lead, tmp_path):
+    weak = [run(f"weak {n}", ("deploy", "ok"), system="weak", outcome="failure") for n in range(30)]
+    failed = [run(f"failed {n}", ("refund", "ok"), system="strong", outcome="failure") for n in range(20)]
+    solved = [run(f"solved {n}", system="strong", outcome="success") for n in range(30)]
+    store(lead, tmp_path, weak + failed + solved)
+    table = signals(lead)
+    assert table["clear"].all()
+    assert leading(table)["signal"].tolist() == ["call:refund"]
+    assert "may only mark a system" in sentence(table.loc["call:deploy"])
+    assert "call:deploy" in leading(signals(lead, by="system", baseline="strong")).index
 
 
 def test_runs_of_different_tasks_get_fishers_test():

@@ -18,7 +18,7 @@ def signals_report(
 ) -> pd.DataFrame:
     """Failed runs against successful ones or, with `by`, each group against the baseline."""
     chosen, families = chosen_by(ctx, selection), list(visible_signals(ctx))
-    runs = chosen.table[["trace_key", "outcome"]].assign(task=chosen.tasks.to_numpy())
+    runs = chosen.table[["trace_key", "outcome", "system"]].assign(task=chosen.tasks.to_numpy())
     if by is None:
         if baseline is not None:
             raise UsageError("A baseline needs a field to group by.")

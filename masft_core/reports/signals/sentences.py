@@ -57,6 +57,8 @@ def detail(row: Any) -> str:
         return f"{text}, by {row.by_agent}." if row.by_agent else f"{text}."
     if not row.clear:
         return "The difference could be chance."
+    if not row.clear_within_system:
+        return "It is not clear among runs of the same system, so it may only mark a system."
     if row.clear_within_task:
         return "This also holds among runs of the same task."
     if not row.mixed_tasks:
@@ -73,11 +75,11 @@ def sentence(row: Any) -> str:
 
 
 def leading(table: pd.DataFrame, most: int = LEADING) -> pd.DataFrame:
-    """The clear signals, and then the strongest of those that point at trouble."""
+    """The clear signals that mark more than a system, and then the strongest of those that point at trouble."""
     is_trouble = (table["kind"] != "call") & ~is_dull(table)
     by_outcome = (table["group"] == "failure") & (table["baseline"] == "success")
     is_idle = (table["difference"] == 0) | (by_outcome & (table["difference"] < 0))
-    table = table[table["clear"] | (is_trouble & ~is_idle)]
+    table = table[table["clear_within_system"] | (is_trouble & ~is_idle)]
     # Where every run that calls a tool does so unexpectedly, the two signals say the same.
     is_said = (table["kind"] == "call") & table.duplicated(["group", "tool", "group_runs", "baseline_runs"], keep=False)
     return table[~is_said].head(most)

@@ -19,6 +19,27 @@ _ONE_PAIR = 0.25
 """The variance that one pair of runs adds when only one of the two has the signal."""
 
 
+class _Strata:
+    """The runs, parted by their task or their system."""
+
+    def __init__(self, has: sparse.csr_array, first_side: NDArray[np.bool_], values: NDArray[np.int64]) -> None:
+        n, stratum = len(values), pd.factorize(values)[0]
+        self.runs = has @ sparse.csr_array((np.ones(n), (np.arange(n), stratum)))
+        """For each signal and stratum, the runs that have it."""
+        self.squares, self.size = self.runs.power(2), np.bincount(stratum).astype(float)
+        self.share = np.bincount(stratum, first_side) / self.size
+        """Of each stratum's runs, those on the first side."""
+        weight = self.share * (1 - self.share) / np.maximum(self.size - 1, 1)
+        self.variance = self.runs @ (self.size * weight) - self.squares @ weight
+        self.mixed = int((weight > 0).sum())
+        self._excess = has @ first_side.astype(float) - self.runs @ self.share
+
+    def p(self, difference: pd.Series) -> Floats:
+        """Of Cochran, Mantel and Haenszel's test. A link that turns round within strata does not hold there."""
+        z = ratio(self._excess, np.sqrt(np.where(self.variance > 1e-9, self.variance, 0)))
+        return np.where(z * difference < 0, 1, 2 * special.ndtr(-np.abs(z)))
+
+
 def contrast(has: sparse.csr_array, first_side: NDArray[np.bool_], tasks: NDArray[np.int64]) -> pd.DataFrame:
     """A row for each row of `has`, which holds 1 in the column of each run with that signal."""
     n, n_first = len(first_side), int(first_side.sum())
@@ -31,15 +52,12 @@ def contrast(has: sparse.csr_array, first_side: NDArray[np.bool_], tasks: NDArra
     if not (n_first and n_second):
         return table.assign(ci_low=np.nan, ci_high=np.nan, p=np.nan, p_within_task=np.nan, mixed_tasks=0)
 
-    task = pd.factorize(tasks)[0]
-    by_task = has @ sparse.csr_array((np.ones(n), (np.arange(n), task)))
-    squares, size = by_task.power(2), np.bincount(task).astype(float)
-    task_share = np.bincount(task, first_side) / size
-    within_weight = task_share * (1 - task_share) / np.maximum(size - 1, 1)
-    within = by_task @ (size * within_weight) - squares @ within_weight
-    spread, overall = _spread_between(task_share - n_first / n, size), runs / n
-    between = squares @ spread - 2 * overall * (by_task @ (size * spread)) + overall**2 * (size**2 @ spread)
-    clustered, pooled = within + between, runs * (n - runs) * n_first * n_second / (n**2 * (n - 1))
+    by_task = _Strata(has, first_side, tasks)
+    size, overall = by_task.size, runs / n
+    spread = _spread_between(by_task.share - n_first / n, size)
+    between = by_task.squares @ spread - 2 * overall * (by_task.runs @ (size * spread))
+    between += overall**2 * (size**2 @ spread)
+    clustered, pooled = by_task.variance + between, runs * (n - runs) * n_first * n_second / (n**2 * (n - 1))
     # Sides that agree on every task would otherwise be worth endlessly many runs.
     design_effect = np.fmax(ratio(clustered, pooled), (clustered + _ONE_PAIR) / (pooled + _ONE_PAIR))
 
@@ -49,15 +67,22 @@ def contrast(has: sparse.csr_array, first_side: NDArray[np.bool_], tasks: NDArra
     cells = np.array([in_first, n_first - in_first, in_second, n_second - in_second]) / design_effect
     p = np.full(len(runs), np.nan)
     p[is_tested] = _fisher(*cells[:, is_tested].round())
-    z_within = ratio(in_first - by_task @ task_share, np.sqrt(np.where(is_tested & (within > 1e-9), within, 0)))
     return table.assign(
         ci_low=table["difference"] - np.hypot(share - low, baseline_high - baseline_share),
         ci_high=table["difference"] + np.hypot(high - share, baseline_share - baseline_low),
         p=p,
-        # A link that turns round within tasks does not hold there.
-        p_within_task=np.where(z_within * table["difference"] < 0, 1, 2 * special.ndtr(-np.abs(z_within))),
-        mixed_tasks=int((within_weight > 0).sum()),
+        p_within_task=np.where(is_tested, by_task.p(table["difference"]), np.nan),
+        mixed_tasks=by_task.mixed,
     )
+
+
+def holds_within(
+    has: sparse.csr_array, first_side: NDArray[np.bool_], systems: NDArray[np.int64], difference: pd.Series
+) -> NDArray[np.bool_]:
+    """Whether each difference shows among runs of the same system too. With one system, all do."""
+    if len(np.unique(systems)) < 2:
+        return np.ones(len(difference), bool)
+    return _Strata(has, first_side, systems).p(difference) < ALPHA
 
 
 def _spread_between(deviation: Floats, size: Floats) -> Floats:

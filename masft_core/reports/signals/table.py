@@ -10,13 +10,13 @@ from scipy import sparse
 from masft_core.access.signals import SignalFamily
 from masft_core.formats.structure.expected import only_reads
 from masft_core.formats.structure.signals import SIGNAL_KINDS, kind_of
-from masft_core.reports.signals.statistics import contrast, with_verdicts
+from masft_core.reports.signals.statistics import contrast, holds_within, with_verdicts
 from masft_core.text.plurals import first_few
 
 COLUMNS = [
     "signal", "kind", "tool", "runs", "failed", "succeeded", "difference", "ci_low", "ci_high", "clear",
     "clear_within_task", "group", "group_runs", "n", "baseline", "baseline_runs", "baseline_n", "p", "q",
-    "p_within_task", "mixed_tasks", "known", "times", "by_tool", "by_agent",
+    "p_within_task", "mixed_tasks", "clear_within_system", "known", "times", "by_tool", "by_agent",
 ]  # fmt: skip
 _MOST_NAMES = 6
 
@@ -31,9 +31,14 @@ class Sides:
 
 
 def signal_table(families: Iterable[SignalFamily], runs: pd.DataFrame, sides: Sides | None = None) -> pd.DataFrame:
-    """`runs` has `trace_key`, `outcome` and a number for the `task`. The default sides are failure and success."""
+    """`runs` has `trace_key`, `outcome` and a number for the `task`.
+
+    The default sides are failure and success, and need the `system` too. Sides that a user names may well be systems.
+    """
+    systems = 0 if sides else pd.factorize(runs["system"])[0]
     sides = sides or Sides(runs["outcome"], "failure", "success")
     runs = runs[["trace_key", "task"]].assign(
+        system=systems,
         failed=runs["outcome"] == "failure",
         succeeded=runs["outcome"] == "success",
         in_group=np.asarray(sides.groups == sides.group),
@@ -41,9 +46,10 @@ def signal_table(families: Iterable[SignalFamily], runs: pd.DataFrame, sides: Si
     )
     table = with_verdicts(pd.concat([_counted(family, runs) for family in families], ignore_index=True))
     table = table.assign(kind=table["signal"].map(kind_of).astype("str"), group=sides.group, baseline=sides.baseline)
+    table["clear_within_system"] &= table["clear"]
     order = pd.DataFrame(
         {
-            "is_unclear": ~table["clear"],
+            "is_unclear": ~table["clear_within_system"],
             "is_dull": is_dull(table),
             "only_between_tasks": ~table["clear_within_task"],
             "p": table["p"],
@@ -84,7 +90,11 @@ def _counted(family: SignalFamily, runs: pd.DataFrame) -> pd.DataFrame:
     )
     is_compared = runs["in_group"] | runs["in_baseline"]
     has, runs = has[:, np.flatnonzero(is_compared)], runs[is_compared]
-    return counts.join(contrast(has, runs["in_group"].to_numpy(), runs["task"].to_numpy()))
+    first_side = runs["in_group"].to_numpy()
+    table = counts.join(contrast(has, first_side, runs["task"].to_numpy()))
+    return table.assign(
+        clear_within_system=holds_within(has, first_side, runs["system"].to_numpy(), table["difference"])
+    )
 
 
 def _commonest(found: pd.DataFrame, column: str) -> dict[str, dict[str, int]]:
