@@ -16,7 +16,9 @@ out_of_use = [mode for mode in codebook.entries if not mode.in_use]
 
 with st.container(horizontal=True, vertical_alignment="center"):
     with st.container():
-        sizes = f"{count(len(codebook.categorised), 'mode')} and {count(len(codebook.own_codes), 'own code')}"
+        sizes = count(len(codebook.categorised), "mode")
+        if codebook.own_codes:
+            sizes += f" and {count(len(codebook.own_codes), 'own code')}"
         shell.page_header("Codebook", f"{shell.plain(codebook.name)}, version {codebook.version}: {sizes}.")
     if session.actor.lead and st.button("Add a mode", icon=":material/add:"):
         codebook_forms.add(codebook)
