@@ -7,6 +7,7 @@ from pathlib import Path
 from masft_core.cli.command_project import CommandProject
 from masft_core.cli.output import say, still_working
 from masft_core.runtime.workspace import read_server_note
+from masft_core.store.content.live_batches import LIVE_FOLDER
 from masft_core.store.files import CONTENT_FILE, LABELS_FILE
 from masft_core.store.safety import backups
 from masft_core.store.safety.backups import Backup
@@ -14,6 +15,11 @@ from masft_core.store.safety.commit_counter import readable_time
 from masft_core.store.safety.examination import CheckResult
 
 MAX_FILES = 20
+_LIVE_STEP = (
+    "Traces that were sent live have no files. If one has grown since the whole backup, its earlier turns are still "
+    "there: restore that backup into a new folder, export the reviews, labels and attributions from this project, "
+    "and import them there."
+)
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -40,12 +46,15 @@ def run(args: argparse.Namespace, project: CommandProject) -> int:
     steps += _label_steps(found, saved, folder) or _content_steps(found, saved, folder)
     lines = [*(f"- {fault}" for fault in found.faults), "", "To recover:"]
     lines += [f"{number}. {step}" for number, step in enumerate([*steps, "Run `masft check` again."], 1)]
-    flag = f" --project {shlex.quote(str(folder))}" if args.project else ""
-    text = "\n".join(lines)
-    text = text.replace("`masft ", f"`masft{flag} ")
-    project.summarise(text)
+    project.summarise(with_project("\n".join(lines), args))
     say(f"masft: the project {folder} is damaged: {found.faults[0]}")
     return 1
+
+
+def with_project(advice: str, args: argparse.Namespace) -> str:
+    """So that its commands work on the project that this one was given."""
+    flag = f" --project {shlex.quote(str(args.project.expanduser()))}" if args.project else ""
+    return advice.replace("`masft ", f"`masft{flag} ")
 
 
 def describe_counts(found: CheckResult) -> str:
@@ -91,11 +100,19 @@ def _content_steps(found: CheckResult, saved: list[Backup], folder: Path) -> lis
     if found.content and (folder / CONTENT_FILE).exists():
         steps.append(f"Move {folder / CONTENT_FILE} out of the folder. Leave {LABELS_FILE}: it has all the labels.")
     other = "" if whole else "\n   Or, with a whole backup from elsewhere: `masft restore FILE --traces-only`."
-    return [*steps, import_step(found) + other]
+    *earlier, last = transcript_steps(found)
+    return [*steps, *earlier, last + other]
 
 
-def import_step(found: CheckResult) -> str:
-    names = [name + (f" (--run-key {shlex.quote(key)})" if key else "") for name, key in found.to_import]
+def transcript_steps(found: CheckResult) -> list[str]:
+    files = [(name, key) for name, key in found.to_import if not name.startswith(LIVE_FOLDER)]
+    if len(files) == len(found.to_import):
+        return [_import_step(files)]
+    return [_import_step(files), _LIVE_STEP] if files else [_LIVE_STEP]
+
+
+def _import_step(files: list[tuple[str, str]]) -> str:
+    names = [name + (f" (--run-key {shlex.quote(key)})" if key else "") for name, key in files]
     if len(names) > MAX_FILES:
         names[MAX_FILES:] = [f"… and {len(names) - MAX_FILES:,} more: `masft export traces` names each source_file."]
     return "\n     ".join(

@@ -15,6 +15,7 @@ from masft_core.formats.registry import FORMATS
 from masft_core.importing.traces.files import ImportReport
 from masft_core.importing.traces.path_pattern import pattern_offer, suggested_pattern
 from masft_core.runtime.serving import served_at
+from masft_core.text.plurals import agree
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -76,6 +77,8 @@ def import_and_summarise(args: argparse.Namespace, project: CommandProject, dry_
         f"Traces: {counts['added']} added, {counts['already there']} already there. "
         f"Reviews: {report.reviews_added} added. Files: {counts['skipped']} skipped, {counts['refused']} refused."
     )
+    if report.recovered:
+        project.summarise(agree("{n} lost {transcript is|transcripts are} back.", len(report.recovered)))
     if formats := Counter(row.format for row in report.rows if row.trace_id):
         project.summarise("Formats: " + ", ".join(f"{name} ({number})" for name, number in formats.most_common()))
     elif not counts["refused"]:

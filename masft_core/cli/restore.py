@@ -3,7 +3,7 @@
 import argparse
 from pathlib import Path
 
-from masft_core.cli.check import describe_backup, describe_counts, import_step
+from masft_core.cli.check import describe_backup, describe_counts, transcript_steps, with_project
 from masft_core.cli.command_project import CommandProject
 from masft_core.cli.output import say, still_working
 from masft_core.store.safety.restoring import RestoreSource
@@ -46,5 +46,5 @@ def run(args: argparse.Namespace, project: CommandProject) -> int:
     for fault in done.findings.faults:
         say(f"Warning: {fault}")
     if done.findings.without_content:
-        say(import_step(done.findings))
+        say(with_project("\n".join(transcript_steps(done.findings)), args))
     return 0

@@ -16,7 +16,7 @@ from masft_core.importing.traces.store_traces import store_traces
 from masft_core.importing.traces.to_store import TraceToStore, traces_to_store
 from masft_core.runtime.operations import Context, Session, operation
 from masft_core.store.content import live_batches
-from masft_core.store.content.live_batches import LiveBatch, Waiting
+from masft_core.store.content.live_batches import LIVE_FOLDER, LiveBatch, Waiting
 from masft_core.store.labels import rereads
 
 SETTLE_SECONDS = 1.0
@@ -29,7 +29,6 @@ LONG_RUN_CHARACTERS = 100_000
 GROWTH, QUIET_SHARE, LONGEST_QUIET_SECONDS = 0.25, 0.1, 300.0
 """A long run is read again once its batches have grown by `GROWTH`, or it has been quiet for that share of its age."""
 
-_FOLDER = "otlp://"
 _ROOT = "/root-"
 _OPTIONS = ReadOptions(otel.FORMAT.name)
 
@@ -61,14 +60,14 @@ class LiveState:
 
 
 def _path(batch: LiveBatch) -> str:
-    return f"{_FOLDER}{batch.run}{_ROOT if batch.has_root else '/'}{batch.source_id[:16]}.json"
+    return f"{LIVE_FOLDER}{batch.run}{_ROOT if batch.has_root else '/'}{batch.source_id[:16]}.json"
 
 
 def _known(ctx: Context) -> dict[str, _Known]:
     def load() -> dict[str, _Known]:
         found: dict[str, _Known] = {}
-        for path, imported_at, trace_id, is_deleted, characters in rereads.files_under(ctx.store.labels, _FOLDER):
-            run = path.removeprefix(_FOLDER).partition("/")[0]
+        for path, imported_at, trace_id, is_deleted, characters in rereads.files_under(ctx.store.labels, LIVE_FOLDER):
+            run = path.removeprefix(LIVE_FOLDER).partition("/")[0]
             if run not in found:
                 found[run] = _Known(trace_id, is_deleted, characters, datetime.fromisoformat(imported_at).timestamp())
             found[run].has_root |= _ROOT in path
@@ -149,7 +148,7 @@ def collect(session: Session, now: float | None = None) -> int:
 
 def _read(session: Session, run: ReadyRun) -> list[TraceToStore]:
     stored = session.call(sources.stored_traces, [run.known.trace_id]) if run.known else []
-    earlier = [file for trace in stored for file in trace.files if file.path.startswith(_FOLDER)]
+    earlier = [file for trace in stored for file in trace.files if file.path.startswith(LIVE_FOLDER)]
     files = dict(sources.contents(session, earlier)) | {_path(batch): batch.body for batch in run.batches}
     deliveries = []
     for result in read_entries(entries_in_memory(files.items()), _OPTIONS):

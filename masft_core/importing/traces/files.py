@@ -60,6 +60,8 @@ class ImportReport:
     warnings: list[str] = field(default_factory=list)
     reviews_apart: int = 0
     """Those that came in tables of their own."""
+    recovered: set[str] = field(default_factory=set)
+    """The traces whose lost transcript is back."""
     has_study: bool = False
     """A packed study was among the files. Its traces have their metadata, and the paths that they had at first."""
 
@@ -146,6 +148,8 @@ class _Batches:
         row.reviews_added, row.detail = receipt.reviews_added, " ".join(receipt.conflicts)
         self._report.warnings.extend(f"{row.file}: {conflict}" for conflict in receipt.conflicts)
         self._seen.add(row.trace_id)
+        if receipt.is_recovered:
+            self._report.recovered.add(row.trace_id)
         if receipt.apart_by:
             facts = " and ".join(name.removeprefix(META_PREFIX) for name in receipt.apart_by)
             row.detail = (

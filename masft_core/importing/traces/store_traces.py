@@ -35,6 +35,8 @@ class Receipt:
     conflicts: list[str] = field(default_factory=list)
     apart_by: tuple[str, ...] = ()
     """The facts by which it was added beside a run with the same transcript."""
+    is_recovered: bool = False
+    """It was listed, and its transcript was lost."""
 
 
 @dataclass(frozen=True)
@@ -95,7 +97,8 @@ def take_in(
             keys.update({trace_id: key for key, trace_id in enumerate(fresh, traces.last_key(store) + 1)})
             if content is None:
                 return _plan(ctx.codebook, store.labels, arrivals, keys, known).receipts
-            _store_content(store, arrivals, keys, turns.stored_keys(store, list(known)), content)
+            stored = turns.stored_keys(store, list(known))
+            _store_content(store, arrivals, keys, stored, content)
         refitted = refit_reviews(ctx, list(known)) if known else set()
         receipts: list[Receipt] = []
 
@@ -118,7 +121,9 @@ def take_in(
                 insert(tx)
             rereads.add_redirects(tx, {other: keys[own] for other, own in other_ids.items() if own in keys})
             history.record(tx, ctx.actor.name, "import", {"added": len(fresh), "known": len(known)})
+    recovered = {known[key] for key in known.keys() - stored}
     for receipt in receipts:
+        receipt.is_recovered = receipt.trace_id in recovered
         if receipt.trace_id in refitted:
             receipt.conflicts.append(REFITTED)
     return receipts

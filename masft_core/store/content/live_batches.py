@@ -11,6 +11,8 @@ import zstandard
 from masft_core.store.content.blocks import compressed
 from masft_core.store.database import Database, Reader, Transaction
 
+LIVE_FOLDER = "otlp://"
+"""How the names of their source files start."""
 _AMONG = "IN (SELECT unnest(string_split(?, ' ')))"
 
 
