@@ -72,7 +72,7 @@ class UnreadText:
 
     @property
     def where(self) -> str:
-        named = [f"“{path[-80:]}”" if path else _NO_KEY.lower() for path, _ in self.paths.most_common(_LISTED)]
+        named = [f"“{_end_of(path)}”" if path else _NO_KEY.lower() for path, _ in self.paths.most_common(_LISTED)]
         return ", ".join(named) + (", …" if len(self.paths) > _LISTED else "")
 
     @property
@@ -81,6 +81,10 @@ class UnreadText:
             return []
         said = agree("{n} {text was|texts were} left out of the turns", self.paths.total())
         return [f"{said}, and kept with the trace as “Left out”: {self.where}."]
+
+
+def _end_of(path: str) -> str:
+    return path if len(path) <= _LONG_LINE else f"…{path[-_LONG_LINE:].split('.', 1)[-1]}"
 
 
 @dataclass(slots=True)

@@ -21,7 +21,12 @@ from masft_core.importing.labels.reading.label_file import ImportContext, LabelF
 from masft_core.importing.labels.reading.own_tables import refuse_own_table
 from masft_core.importing.labels.reading.records import Records
 from masft_core.importing.labels.reading.sheet import read_sheet_rows
-from masft_core.importing.labels.reading.trace_finder import TraceFinder, list_redirects, list_trace_names
+from masft_core.importing.labels.reading.trace_finder import (
+    MATCHES_SEVERAL,
+    TraceFinder,
+    list_redirects,
+    list_trace_names,
+)
 from masft_core.importing.labels.trace_facts import read_facts
 from masft_core.importing.labels.values import Column, LabelBatch, LabelOptions, LabelReport, TraceFacts, quoted, some
 from masft_core.model import Review
@@ -167,7 +172,9 @@ def _conclude(report: LabelReport, source: LabelFile, batch: LabelBatch, merged:
     source.remarks.add_to(report)
     if source.n_rows and not (batch.incoming or batch.facts or report.refused):
         advice = "Import the traces first, or name the key column (--key)."
-        if source.table == "traces":
+        if MATCHES_SEVERAL in source.remarks.warnings:
+            advice = "Several runs share those names. Add a trace_id column, with ids from the exported traces table."
+        elif source.table == "traces":
             advice = "The traces table holds no text: import the turns table with it, or before it."
         report.refused = f"No row names exactly one trace of this project under {quoted(report.key)}. {advice}"
     report.add_counts(merged)

@@ -108,7 +108,12 @@ class _Reader:
             return True  # reading it names the fault
 
     def read(self, document: Document) -> list[Run]:
-        runs = [self._run(document, record) for record in self._records(document)]
+        runs = []
+        for number, record in enumerate(self._records(document), 1):
+            try:
+                runs.append(self._run(document, record))
+            except MasftError as error:
+                raise MasftError(f"Run {number}: {error}") from error
         if empty := sum(not run.reading.trace.turns for run in runs):
             document.warnings.append(f"The mapping finds no messages in {empty:,} of {len(runs):,} runs.")
         return runs

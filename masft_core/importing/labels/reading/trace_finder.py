@@ -13,6 +13,9 @@ from masft_core.importing.labels.values import Remarks, quoted, some
 from masft_core.runtime.operations import Context, operation
 from masft_core.store.labels import rereads, traces
 
+MATCHES_SEVERAL = (
+    "{n} {row matches|rows match} several traces (use the trace id, or add a system column) and {was|were} left out"
+)
 KEY_NAMES = (
     "traceid", "trace", "tracename", "instanceid", "name", "filename", "file", "sourcefile", "id", "taskid",
     "runid", "questionid", "instance", "run", "key", "path", "link", "url",
@@ -127,8 +130,7 @@ class TraceFinder:
         found = self.candidates(key if key.strip() else name, system)
         if len(found) == 1:
             return found[0]
-        fault = "several traces (use the trace id, or add a system column)" if found else "no trace"
-        kind = "{n} {row matches|rows match} " + fault + " and {was|were} left out"
+        kind = MATCHES_SEVERAL if found else "{n} {row matches|rows match} no trace and {was|were} left out"
         if TRACE_ID.fullmatch(_path(key)):
             kind += ". The id is not here, and a trace of the same name would be another run"
         remarks.leave_out(kind, f"line {line} {quoted(key or name)}".removesuffix(" “”"))

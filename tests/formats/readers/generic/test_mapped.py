@@ -62,6 +62,12 @@ def test_a_faulty_mapping_fails_before_any_file(saved, cause):
         read_paths([], ReadOptions(mapping=mapping_from(saved)))
 
 
+def test_a_path_that_fails_on_one_run_names_it(tmp_path):
+    (path := tmp_path / "runs.json").write_text(json.dumps([RUN | {"reward": 1}, RUN | {"reward": "0.9"}]))
+    [result] = read_paths([path], ReadOptions(mapping=mapping_from(PATHS | {"outcome": "reward > `0.5`"})))
+    assert result.reason.startswith("Run 2: The path for “outcome” does not fit")
+
+
 def test_the_choices_follow_the_paths_already_chosen():
     choices = path_choices([RUN], JsonMapping(messages="log", calls="did"))
     assert choices["outcome"] == ["id", "score.passed"]
