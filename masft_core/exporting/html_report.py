@@ -91,6 +91,8 @@ def html_report(
         "Methods": map(_paragraph, methods(basis, found, repeat, expected, within)),
     }
     summary = found.scope.summary if basis.judged else sentences.coverage(basis)
+    if found.scope.population != basis.selected.population:
+        summary += " That holds for the findings. Each later section says what it counts."
     opening = "".join(map(_paragraph, [summary, *found.cautions, *basis.on_outcomes]))
     body = "".join(
         f"<h2>{escape(heading)}</h2>{content}" for heading, parts in sections.items() if (content := "".join(parts))

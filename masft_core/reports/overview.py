@@ -20,8 +20,10 @@ from masft_core.reports.trials import likely_configuration, reliability
 from masft_core.runtime.operations import Context, operation
 from masft_core.store.content.costs import costs
 from masft_core.store.labels import detections
-from masft_core.text.plurals import count
+from masft_core.text.plurals import agree, count
 
+_FEWEST_MEASURED = 0.1
+"""A measure that fewer of the runs state is no headline for all of them."""
 MOST_GROUPS_SHOWN = 12
 
 
@@ -96,7 +98,7 @@ def _of_outcomes(succeeded: pd.Series, chosen: Chosen, by: str | None) -> list[H
     if succeeded.isna().all():
         return []
     [row] = rows_of(outcomes(succeeded, chosen.groups(None), chosen.tasks))
-    unknown = f"; {row.unknown:,} more have no outcome" if row.unknown else ""
+    unknown = agree("; {n} more {has|have} no outcome", row.unknown) if row.unknown else ""
     found = [Headline("Succeeded", percent(row.rate), success_basis(row) + unknown)]
     # Runs of one task under two configurations or systems are no trials of each other.
     trials_of = chosen.traces.groupby(
@@ -121,6 +123,8 @@ def _of_costs(ctx: Context, chosen: Chosen) -> list[Headline]:
     ]
     found = []
     for title, values, written in measures:
+        if len(values) < _FEWEST_MEASURED * len(runs):
+            continue
         if len(values) == 1:
             found.append(Headline(title, written(values.iloc[0]), "of 1 run"))
         elif len(values):

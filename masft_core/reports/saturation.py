@@ -89,5 +89,5 @@ def could_be_missed(table: pd.DataFrame) -> str:
         )
     return (
         f"{text} If these traces were drawn at random, a failure that is in fewer than "
-        f"{percent(last['could_miss_below'])} of all runs could still have been missed."
+        f"{percent(last['could_miss_below'])} of the runs that they were drawn from could still have been missed."
     )

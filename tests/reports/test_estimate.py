@@ -14,6 +14,7 @@ from masft_core.exporting.tables import export_table, to_frame
 from masft_core.importing.traces.files import import_traces
 from masft_core.model import Label, Review
 from masft_core.reports.cooccurrence import cooccurrence
+from masft_core.reports.estimate.query import sample_cautions
 from masft_core.reports.estimate.statistics import estimate
 from masft_core.reports.intervals import wilson
 from masft_core.reports.registry import report_cautions, run_report
@@ -60,6 +61,17 @@ def row(session, name="estimate", selection=PILOT, **options):
 def draw_equally(lead):
     lead.call(rounds.start_round, "pilot", Design(("a",), 20, stratify_by="system", equal_strata=True))
     return assigned(lead)
+
+
+def test_an_estimate_says_how_many_traces_came_after_its_sample(lead, loops, tmp_path):
+    lead.call(rounds.start_round, "pilot", Design(("a",), 5, pool=Pool(systems=("small",))))
+    review(lead, dict.fromkeys(assigned(lead)["trace_id"], True))
+    import_traces(lead, [write_runs(tmp_path)])
+    assert lead.call(sample_cautions, PILOT) == []
+    add_trace(lead, "newer", system="small")
+    said = "The estimate leaves out 1 trace that was imported after the sample was drawn."
+    assert lead.call(sample_cautions, PILOT) == [said]
+    assert lead.call(sample_cautions, Selection(systems=("large",), round="pilot")) == []
 
 
 def test_equal_strata_are_weighted_and_plain_shares_say_that_they_are_not(lead, annotator, loops):

@@ -127,7 +127,7 @@ def _of_shares(scope: Scope, found: Population, samples: dict[str, Sample]) -> S
             within = within or of_sample
         if sample.limits and not covers_selection:
             source = f"{sample.drawn_from:,} with {' and '.join(sample.limits)}"
-            remarks.append(f"The sample “{name}”, which holds {in_draw:,} of them, was drawn from the {source}.")
+            remarks.append(f"The sample “{name}”, which holds {in_draw:,} of them, was drawn from {source}.")
     if is_all:
         return replace(scope, describes="every trace", sentence="Shares describe every one of these traces.")
     return replace(within or pooled, sentence=" ".join([pooled.sentence, *remarks]))

@@ -20,7 +20,7 @@ from masft_core.reports.distribution.statistics import ONLY_TAGGED, rests_on_tag
 from masft_core.reports.estimate.statistics import estimate
 from masft_core.runtime.operations import Context, operation
 from masft_core.store.labels import people, rounds, traces
-from masft_core.text.plurals import count
+from masft_core.text.plurals import agree, count
 
 WIDTH = 0.2
 JUDGE_HIDDEN = "The judge is left out until you have finished the traces that you read without its verdicts."
@@ -128,11 +128,21 @@ def sample_cautions(ctx: Context, selection: Selection) -> list[str]:
     sample, counted = _weighted_sample(ctx, selection), load_population(ctx, selection)
     drawn = sample.drawn.intersection(counted.verdicts.index)
     left = drawn.difference(counted.matrix()["trace_id"])
-    caution = (
-        f"The sample is unfinished: {count(len(left), 'trace')} of {len(drawn):,} without a finished review that you "
-        "may see. The estimate holds only if those are no different from the others."
-    )
-    return [caution] if left else []
+    cautions = []
+    if left:
+        cautions.append(
+            f"The sample is unfinished: {count(len(left), 'trace')} of {len(drawn):,} without a finished review that "
+            "you may see. The estimate holds only if those are no different from the others."
+        )
+    keys = chosen_by(ctx, selection).table["trace_key"]
+    if later := int(keys.isin(rounds.keys_imported_since(ctx.store.labels, selection.round or "")).sum()):
+        cautions.append(
+            agree(
+                "The estimate leaves out {n} {trace that was|traces that were} imported after the sample was drawn.",
+                later,
+            )
+        )
+    return cautions
 
 
 @dataclass(frozen=True)

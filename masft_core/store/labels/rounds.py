@@ -97,6 +97,19 @@ def add_population(tx: Transaction, name: str, strata: Mapping[int, str]) -> Non
     tx.insert("populations", [{"round": name, "trace_key": key, "stratum": value} for key, value in strata.items()])
 
 
+def keys_imported_since(db: Reader, name: str) -> list[int]:
+    """The traces that came after the round was drawn. None if its own did too, as in a copy of a study."""
+    [(keys,)] = db.rows(
+        """WITH late AS (
+            SELECT trace_key FROM provenance GROUP BY 1
+            HAVING min(imported_at) > (SELECT created_at FROM rounds WHERE name = $1))
+        SELECT list(trace_key) FROM late
+        WHERE NOT EXISTS (FROM assignments SEMI JOIN late USING (trace_key) WHERE round = $1)""",
+        [name],
+    )
+    return keys or []
+
+
 def population(db: Reader, name: str) -> dict[int, str]:
     """The stratum of each trace that a round was drawn from, by key."""
     return dict(db.rows("SELECT trace_key, stratum FROM populations WHERE round = ?", [name]))

@@ -66,8 +66,8 @@ def draw(*, has_finished: bool) -> None:
         url_state.optional("Another finding", titles, "also", placeholder="Show another", **looks)
         if has_finished:
             url_state.switch("Count everyone's labels", "everyone")
-    how = found.sample.method if found.sample and scope.kind == "estimate" else scope.sentence
-    st.caption(plain(" ".join([scope.summary, how, *found.cautions])))
+    method = plain(found.sample.method) if found.sample and scope.kind == "estimate" else None
+    st.caption(plain(" ".join([scope.summary, "" if method else scope.sentence, *found.cautions])), help=method)
     for first in range(0, len(found.items), COMMONEST):
         for column, finding in zip(st.columns(COMMONEST), found.items[first:], strict=False):
             with column.container(border=True, height="stretch", gap="xsmall"):

@@ -35,8 +35,8 @@ def groups() -> None:
         shell.empty_state("Nothing to sort yet", "Your notes on tags, and your own codes, can be grouped here.")
         return
     st.caption(
-        "A group is a code of its own. The codes in it are merged, which can be undone under “Out of use”, and the "
-        "passages of your notes get it beside their mode. Those that share telling words are proposed together."
+        "Each group becomes a new code. A passage with a note keeps its mode and gains that code. Own codes are merged "
+        "into it, which you can undo under “Out of use”. Notes and codes with similar words are proposed together."
     )
     for members in [*found.proposed[:_PROPOSALS], []]:
         key = " ".join(members) or f"own {len(titles)}"
