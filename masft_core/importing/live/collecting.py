@@ -17,7 +17,7 @@ from masft_core.importing.traces.to_store import TraceToStore, traces_to_store
 from masft_core.runtime.operations import Context, Session, operation
 from masft_core.store.content import live_batches
 from masft_core.store.content.live_batches import LIVE_FOLDER, LiveBatch, Waiting
-from masft_core.store.labels import rereads
+from masft_core.store.labels import rereads, traces
 
 SETTLE_SECONDS = 1.0
 """Batches that were sent together with the root may arrive just after it."""
@@ -57,6 +57,8 @@ class LiveState:
     waiting: int
     without_work: int
     """Runs whose spans show no model call, tool call or agent so far."""
+    held_back: int = 0
+    """Traces that lack their late spans, since somebody's work would have no place in the new turns."""
 
 
 def _path(batch: LiveBatch) -> str:
@@ -119,8 +121,11 @@ def settle(ctx: Context, stored: Sequence[str], tried: Sequence[str]) -> None:
 
 @operation(lead=True)
 def live_state(ctx: Context) -> LiveState:
-    shown = sum(not known.is_deleted for known in _known(ctx).values())
-    return LiveState(shown, len(live_batches.waiting(ctx.store.content)), live_batches.count_tried(ctx.store.content))
+    store, shown = ctx.store, [known.trace_id for known in _known(ctx).values() if not known.is_deleted]
+    left = [key for key, is_due in rereads.marks(store).items() if not is_due]
+    held_back = traces.read(store.labels, left).keys() & set(shown) if left else ()
+    waiting, tried = live_batches.waiting(store.content), live_batches.count_tried(store.content)
+    return LiveState(len(shown), len(waiting), tried, len(held_back))
 
 
 def collect(session: Session, now: float | None = None) -> int:

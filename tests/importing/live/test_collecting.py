@@ -7,7 +7,7 @@ from masft_core.importing.live import collecting, receiving
 from masft_core.importing.live.collecting import QUIET_SECONDS, LiveState, collect, live_state
 from masft_core.importing.reread.rereading import reread
 from masft_core.importing.reread.sources import count_due
-from tests.importing.live.spans import chat, root, send, span
+from tests.importing.live.spans import chat, chat_attributes, root, send, span
 from tests.safety.projects import rows
 from tests.support import apply, change, label_change
 
@@ -53,6 +53,17 @@ def test_late_spans_keep_the_id_and_move_the_labels(lead):
     send(lead, chat("a", 3, "And the spoons?", "None."))
     collect(lead, math.inf)
     assert lead.call(live_state) == LiveState(0, 0, 0)
+
+
+def test_late_spans_that_would_take_a_tag_away_are_counted(lead):
+    send(lead, span("a", 99, "chat", None, **chat_attributes("Plan a trip.", "Go to Rome.")))
+    collect(lead, math.inf)
+    [trace_id] = (row["trace_id"] for row in rows(lead, "traces"))
+    apply(lead, label_change(trace_id, "FM-1.1", (1, 6, 1, 10), "Rome"))
+    send(lead, FIRST)  # a model call inside another speaks for it
+    collect(lead, math.inf)
+    assert lead.call(live_state).held_back == 1
+    assert [row["quote"] for row in rows(lead, "labels")] == ["Rome"]
 
 
 def test_a_backlog_is_refused_until_it_is_read(lead, monkeypatch):

@@ -4,6 +4,7 @@ import streamlit as st
 
 from masft_core.importing.live import receiving
 from masft_core.importing.live.collecting import QUIET_SECONDS, live_state
+from masft_core.text.plurals import agree
 from masft_core.web.frame import shell
 from masft_core.web.http import host
 
@@ -56,3 +57,6 @@ def _counts() -> None:
         st.metric("Still arriving", f"{state.waiting:,}", border=True)
         why = "Their spans show no model call, tool call or agent. They wait a day for more."
         st.metric("Without an agent's work", f"{state.without_work:,}", border=True, help=why)
+    if state.held_back:
+        lacking = agree("{n} {trace lacks its|traces lack their} late spans", state.held_back)
+        st.warning(f"{lacking}, which would take away a tagged passage. **Preview** on the Re-read tab names it.")
