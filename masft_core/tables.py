@@ -56,6 +56,7 @@ OF_THE_REVIEW: Columns = {
     "earlier_names": "json",
     "trace_turns": "whole",
     "turns_fingerprint": "optional text",
+    "facts_fingerprint": "text",
 }
 """What labels and attributions repeat of their review, so that each table can be imported without the others."""
 
@@ -85,6 +86,7 @@ TABLES = {
         {
             "before_reveal": "text", "deleted_labels": "deletions", "n_attributions": "whole", "own_modes": "json",
             "changed_at": "json", "earlier_names": "json", "trace_turns": "whole", "turns_fingerprint": "optional text",
+            "facts_fingerprint": "text",
         },
     ),
     "attributions": Table(

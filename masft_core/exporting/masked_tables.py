@@ -40,6 +40,7 @@ _KEPT = _PEOPLE | {
         "rests_on",
         "fingerprint",
         "turns_fingerprint",
+        "facts_fingerprint",
         "prompt_hash",
         "prompt_version",
         "stratify_by",

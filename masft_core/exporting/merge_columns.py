@@ -6,6 +6,7 @@ import orjson
 import pandas as pd
 
 from masft_core.codebook import Codebook, Mode, default_codebook
+from masft_core.formats.identity import facts_fingerprint
 from masft_core.reports.counting.labelsets import LabelSet
 from masft_core.review import field_times
 from masft_core.review.span_mapping import opening
@@ -13,6 +14,7 @@ from masft_core.runtime.operations import Context
 from masft_core.store.content import fingerprints, turns
 from masft_core.store.labels import traces
 from masft_core.store.labels.reviews import modes_in_snapshot
+from masft_core.store.labels.statements import facts_of
 
 _TRACES_AT_ONCE = 200
 
@@ -61,11 +63,16 @@ def of_reviews(ctx: Context, labelset: LabelSet, table: str) -> pd.DataFrame:
     sizes = dict(zip(labelset.traces["trace_id"].tolist(), labelset.traces["n_turns"].tolist(), strict=True))
     keys = traces.find_keys(ctx.store, set(trace_ids))
     fingerprint_of = fingerprints.read(ctx.store.content, list(keys.values()))
+    facts = {
+        trace_id: facts_fingerprint(facts_of(row.system, row.outcome, row.meta))
+        for trace_id, row in traces.read(ctx.store.labels, list(keys.values())).items()
+    }
     return reviews.assign(
         **{name: pd.Series(column, reviews.index, dtype="str") for name, column in texts.items()},
         review_updated_at=reviews["updated_at"],
         trace_turns=pd.array([sizes[trace_id] for trace_id in trace_ids], dtype="Int64"),
         turns_fingerprint=pd.array([fingerprint_of.get(keys[trace_id]) for trace_id in trace_ids], dtype="str"),
+        facts_fingerprint=pd.array([facts[trace_id] for trace_id in trace_ids], dtype="str"),
     )
 
 

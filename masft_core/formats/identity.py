@@ -2,7 +2,7 @@
 
 import hashlib
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from itertools import chain
 from typing import Any
@@ -33,6 +33,16 @@ def trace_id(payload: Any, run_key: str = "", in_pieces: bool = False) -> str:
     if run_key:
         digest.update(b"\0" + clean_text(run_key).encode())
     return "t" + digest.hexdigest()[:19]
+
+
+def separate_run_id(transcript_id: str, facts: dict[str, str], turns: str = "") -> str:
+    """For a run whose transcript's own id another has. `turns` is their digest, where only they tell the two apart."""
+    return trace_id([transcript_id, facts, turns] if turns else [transcript_id, facts])
+
+
+def facts_fingerprint(facts: Mapping[str, str]) -> str:
+    """The same in every project that has these facts. The letter keeps a spreadsheet from taking it for a number."""
+    return "f" + hashlib.sha256(orjson.dumps(facts, option=orjson.OPT_SORT_KEYS)).hexdigest()[:15]
 
 
 def turns_digest(turns: Iterable[Turn]) -> str:

@@ -3,7 +3,7 @@
 import zipfile
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 import orjson
 
@@ -24,17 +24,25 @@ def manifest_in(raw: bytes) -> dict[str, Any] | None:
 
 
 def study_at(path: Path) -> FoundStudy | None:
-    """None if it is anything else. A study that was unpacked and zipped again has its files in one folder."""
-    with suppress(OSError, ValueError, RuntimeError, zipfile.BadZipFile):
-        root: Path | zipfile.Path = path
-        if path.is_file():
-            with path.open("rb") as file:
-                if not is_zip(file.read(512)):  # zipfile would also open a tar that ends with a zip
-                    return None
-            root = zipfile.Path(path)
-            inside = [each for each in root.iterdir() if not is_hidden(each.name)]
-            if len(inside) == 1 and inside[0].is_dir():
-                root = inside[0]
-        if (root / MANIFEST).is_file() and (manifest := manifest_in((root / MANIFEST).read_bytes())):
-            return root, manifest
+    """None if it is anything else."""
+    with suppress(OSError, ValueError):
+        if not path.is_file():
+            return _study_in(path)
+        with path.open("rb") as file:
+            if is_zip(file.read(512)):  # zipfile would also open a tar that ends with a zip
+                return study_in_zip(path)
     return None
+
+
+def study_in_zip(file: Path | IO[bytes]) -> FoundStudy | None:
+    """A study that was unpacked and zipped again has its files in one folder."""
+    with suppress(OSError, ValueError, RuntimeError, zipfile.BadZipFile):
+        root = zipfile.Path(file)
+        inside = [each for each in root.iterdir() if not is_hidden(each.name)]
+        return _study_in(inside[0] if len(inside) == 1 and inside[0].is_dir() else root)
+    return None
+
+
+def _study_in(root: Path | zipfile.Path) -> FoundStudy | None:
+    manifest = manifest_in((root / MANIFEST).read_bytes()) if (root / MANIFEST).is_file() else None
+    return (root, manifest) if manifest else None

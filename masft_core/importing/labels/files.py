@@ -1,6 +1,7 @@
 """From files to reports. Reading happens in the caller, and only the merge where the project is open."""
 
 import hashlib
+import io
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -9,7 +10,8 @@ from pathlib import Path
 
 from masft_core.access.traces import get_codebook
 from masft_core.errors import MasftError
-from masft_core.formats.files.containers import expanded
+from masft_core.exporting.study_archive.detect import study_in_zip
+from masft_core.formats.files.containers import expanded, is_zip
 from masft_core.formats.files.sheets import Sheet
 from masft_core.formats.files.tables import read_tables
 from masft_core.formats.labels import agentrx
@@ -17,6 +19,7 @@ from masft_core.importing.labels.merging.batches import check_whole_file
 from masft_core.importing.labels.merging.chunked_commit import merge_batches
 from masft_core.importing.labels.merging.undo import label_imports
 from masft_core.importing.labels.reading import cross_file
+from masft_core.importing.labels.reading.equal_run_finder import EqualRunFinder, list_equal_runs
 from masft_core.importing.labels.reading.label_file import ImportContext, LabelFile, list_people
 from masft_core.importing.labels.reading.own_tables import refuse_own_table
 from masft_core.importing.labels.reading.records import Records
@@ -77,7 +80,8 @@ def import_files(
     person_name(options.annotator or "")
     earlier = [file for made in session.call(label_imports) if not made.undone_at for file in made.files]
     finder = TraceFinder(session.call(list_trace_names), session.call(list_redirects))
-    setting = ImportContext(options, session.call(get_codebook), finder, session.call(list_people), earlier)
+    equal_runs = EqualRunFinder(session.call(list_equal_runs))
+    setting = ImportContext(options, session.call(get_codebook), finder, equal_runs, session.call(list_people), earlier)
     results, opened = [], []
     for path, read in files:
         for result, source in _open(path, read, setting):
@@ -120,6 +124,11 @@ def _open(
     whole = LabelFileResult(LabelReport(str(path)))
     with _refusing(whole.report):
         data = read()
+        if is_zip(data[:512]) and study_in_zip(io.BytesIO(data)):
+            raise MasftError(
+                "It is a packed study. Bring it in with `masft import`, or unzip it and give only its reviews, labels "
+                "and attributions here."
+            )
         # An exported table without rows is an empty file in JSONL.
         if not data and Path(path).suffix.lower() in ("", ".jsonl", ".ndjson"):
             whole.report.warnings.append("It is empty, so nothing was imported.")

@@ -10,14 +10,13 @@ from masft_core.formats.readers.generic import text_log
 from masft_core.importing.reread import sources, storing
 from masft_core.importing.reread.sources import StoredTrace
 from masft_core.importing.reread.values import RereadReport, RereadRow, RereadRun
-from masft_core.importing.traces.equal_runs import facts_of
 from masft_core.importing.traces.files import Progress
 from masft_core.importing.traces.to_store import source_id_of
 from masft_core.model import ParsedTrace
 from masft_core.plugins import PluginFile
 from masft_core.runtime import backup_and_check
 from masft_core.runtime.operations import Context, Session, operation
-from masft_core.store.labels.statements import Statement, of_separate_runs
+from masft_core.store.labels.statements import Statement, facts_of, of_separate_runs
 
 BATCH_CHARACTERS, BATCH_TRACES = 2_000_000, 200
 """Saves wait while a batch is put in place."""

@@ -17,8 +17,10 @@ from masft_core.access.traces import get_codebook
 from masft_core.errors import MasftError
 from masft_core.exporting.study_archive import layout
 from masft_core.formats.files.containers import clear_failures
+from masft_core.formats.identity import facts_fingerprint
 from masft_core.importing.labels import LabelOptions, LabelReport, import_files
-from masft_core.importing.study_archive.restore import adopt_codebook, adopt_study
+from masft_core.importing.labels.reading.equal_run_finder import EqualRunFinder, list_equal_runs
+from masft_core.importing.study_archive.restore import ELSEWHERE, adopt_codebook, adopt_study
 from masft_core.model import (
     KINDS,
     OUTCOMES,
@@ -34,6 +36,7 @@ from masft_core.model import (
 )
 from masft_core.runtime.operations import Session
 from masft_core.store.labels.copying import COPIED
+from masft_core.store.labels.statements import facts_of
 from masft_core.store.labels.traces import META_PREFIX
 
 T = TypeVar("T")
@@ -72,8 +75,23 @@ class StudyArchive:
         if self._manifest["version"] > layout.VERSION:
             raise MasftError("It is a study that a newer MASFT Workbench packed. Upgrade to import it.")
         sizes = {name: self._open(name).metadata.num_rows for name in ("traces", *_CONTENT, *_LABELS)}
+        self._refuse_other_ids(session)
         session.call(adopt_codebook, self._small_tables(), dry_run)
         return sizes["traces"]
+
+    def _refuse_other_ids(self, session: Session) -> None:
+        """Its rounds and notes name traces by id, and would reach another run with the same transcript."""
+        ids = self._open("traces").read(["trace_id"])["trace_id"].to_pylist()
+        if not (known := session.call(list_equal_runs, ids)):
+            return
+        finder = EqualRunFinder(known)
+        for row in self._rows("traces"):
+            fingerprint = facts_fingerprint(facts_of(row["system"], row["outcome"], _meta(row)))
+            if finder.id_here(row["trace_id"], fingerprint) != row["trace_id"]:
+                raise MasftError(
+                    f"Its run “{row['name']}” has another id here, because runs with equal transcripts were imported "
+                    f"in another order. {ELSEWHERE}"
+                )
 
     def readings(self) -> Iterator[tuple[str, ParsedTrace]]:
         """Each trace with the name of its source file. All the tables have the traces in one order."""
@@ -120,6 +138,14 @@ def _each(kind: type[T], rows: list[ArchiveRow]) -> list[T]:
     return [kind(*(row[name] for name in names)) for row in rows]
 
 
+def _meta(row: ArchiveRow) -> dict[str, str]:
+    return {
+        name.removeprefix(META_PREFIX): str(value)
+        for name, value in row.items()
+        if name.startswith(META_PREFIX) and value is not None
+    }
+
+
 def _reading(row: ArchiveRow, own: dict[str, list[ArchiveRow]]) -> ParsedTrace:
     turns = _each(Turn, own["turns"])
     built = Structure(_each(RunPart, own["parts"]), _each(ToolCall, own["calls"]), _each(Usage, own["usage"]))
@@ -132,12 +158,7 @@ def _reading(row: ArchiveRow, own: dict[str, list[ArchiveRow]]) -> ParsedTrace:
     is_known = row["outcome"] in OUTCOMES and all(turn.kind in KINDS for turn in turns)
     if not (is_whole and is_known and all(0 <= number < len(turns) for number in numbers)):
         raise ValueError(f"the rows of the trace “{row['name']}” do not fit together")
-    meta = {
-        name.removeprefix(META_PREFIX): str(value)
-        for name, value in row.items()
-        if name.startswith(META_PREFIX) and value is not None
-    }
-    trace = Trace(turns, row["name"], row["system"], row["task"], row["outcome"], meta, row["trace_id"], built)
+    trace = Trace(turns, row["name"], row["system"], row["task"], row["outcome"], _meta(row), row["trace_id"], built)
     return ParsedTrace(
         trace, {each["title"]: each["text"] for each in own["reference"]}, [], _each(ExpectedAction, own["expected"])
     )

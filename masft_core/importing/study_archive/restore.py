@@ -14,7 +14,10 @@ from masft_core.runtime.operations import Context, operation
 from masft_core.store.labels import codebooks, copying, history, notebook, rereads, rounds
 from masft_core.store.labels.settings import Setting
 
-_ELSEWHERE = "Nothing was imported. Import it into a new project, or merge only its labels with `masft import-labels`."
+ELSEWHERE = (
+    "Nothing was imported. Import it into a new project, or unzip it and merge only its reviews, labels and "
+    "attributions with `masft import-labels`."
+)
 
 
 @operation(lead=True)
@@ -26,11 +29,11 @@ def adopt_codebook(ctx: Context, tables: Mapping[str, pa.Table], dry_run: bool) 
         ours, known = copying.read(tx, "codebooks")["body"].to_pylist(), rounds.read(tx)
         is_unused = len(ours) == 1 and not rounds.has_reviews(tx)
         if not is_unused and any(mine != other for mine, other in zip(ours, theirs, strict=False)):
-            raise MasftError(f"Its codebook ({newest.title}) has another history than this project's. {_ELSEWHERE}")
+            raise MasftError(f"Its codebook ({newest.title}) has another history than this project's. {ELSEWHERE}")
         for row in tables["rounds"].to_pylist():
             TypeAdapter(dict[str, Any]).validate_json(row["design"])
             if row["name"] in known and known[row["name"]]["created_at"] != row["created_at"]:
-                raise MasftError(f"This project has another round called “{row['name']}”. {_ELSEWHERE}")
+                raise MasftError(f"This project has another round called “{row['name']}”. {ELSEWHERE}")
         if not dry_run:
             if is_unused:
                 copying.clear_codebooks(tx)

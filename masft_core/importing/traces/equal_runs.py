@@ -7,25 +7,18 @@ such copies are often graded anew.
 """
 
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
 from typing import Protocol
 
-from masft_core.formats.identity import trace_id, turns_digest
+from masft_core.formats.identity import separate_run_id, turns_digest
 from masft_core.formats.structure import READERS
 from masft_core.model import Outcome, ParsedTrace
-from masft_core.store.labels.statements import Statement
+from masft_core.store.labels.statements import Statement, facts_of
 from masft_core.store.labels.traces import META_PREFIX
 
 FileKey = tuple[str, str]
 """A file's name without its folder, and the id of its content."""
-
-
-def facts_of(system: str, outcome: str, meta: Mapping[str, str]) -> dict[str, str]:
-    facts = {"system": system} | {META_PREFIX + key: value for key, value in meta.items() if value}
-    if outcome != "unknown":
-        facts["outcome"] = outcome
-    return facts
 
 
 class HasFacts(Protocol):
@@ -160,8 +153,8 @@ class EqualRuns:
         else:
             if first := next(iter(self._runs.values()), None):
                 apart_by = first.conflicts(new, not first.files.isdisjoint(files))
-            told_apart = [new.facts, new.turns] if apart_by == ["turns"] else [new.facts]
-            new_id = trace_id([new.transcript_id, *told_apart]) if own_id in self._runs else own_id
+            turns = new.turns if apart_by == ["turns"] else ""
+            new_id = separate_run_id(new.transcript_id, new.facts, turns) if own_id in self._runs else own_id
             run = self._runs.get(new_id) or KnownRun(new_id)
         is_new = new not in run.statements and not _is_read_otherwise(run, new, files)
         corrects = run.yields_to(new) if is_new else []

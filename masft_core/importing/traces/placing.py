@@ -7,10 +7,10 @@ from itertools import islice
 
 import orjson
 
-from masft_core.importing.traces.equal_runs import EqualRuns, KnownRun, Placement, facts_of
+from masft_core.importing.traces.equal_runs import EqualRuns, KnownRun, Placement
 from masft_core.importing.traces.to_store import Arrival, file_key
 from masft_core.store.labels import history, rereads, statements, traces
-from masft_core.store.labels.statements import Statement
+from masft_core.store.labels.statements import Statement, facts_of
 from masft_core.store.store import Store
 
 

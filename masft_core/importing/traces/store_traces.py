@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from masft_core.codebook import Codebook, Mode, default_codebook
 from masft_core.codebook.taxonomy import OPEN_ID_PREFIX, OPEN_PREFIX
 from masft_core.formats.structure import expected
-from masft_core.importing.traces.equal_runs import facts_of, merged
+from masft_core.importing.traces.equal_runs import merged
 from masft_core.importing.traces.placing import (
     meet_earlier_decodings,
     meet_stored_pieces,
@@ -20,7 +20,7 @@ from masft_core.store.content import leftovers, packing, signals, structures, tu
 from masft_core.store.content.packing import PackedTable
 from masft_core.store.database import Reader, Transaction, giving_way
 from masft_core.store.labels import codebooks, history, rereads, reviews, statements, traces
-from masft_core.store.labels.statements import Statement
+from masft_core.store.labels.statements import Statement, facts_of
 from masft_core.store.labels.traces import TraceRow
 from masft_core.store.store import Store
 

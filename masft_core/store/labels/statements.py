@@ -1,12 +1,20 @@
 """What each import stated about a trace, by which runs with equal transcripts are told apart."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Self
 
 import orjson
 
 from masft_core.store.database import Reader, Transaction, key_filter
+from masft_core.store.labels.traces import META_PREFIX
+
+
+def facts_of(system: str, outcome: str, meta: Mapping[str, str]) -> dict[str, str]:
+    facts = {"system": system} | {META_PREFIX + key: value for key, value in meta.items() if value}
+    if outcome != "unknown":
+        facts["outcome"] = outcome
+    return facts
 
 
 @dataclass(frozen=True, slots=True)

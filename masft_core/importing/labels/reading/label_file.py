@@ -11,6 +11,7 @@ from masft_core.exporting.table_files import unguard_formula
 from masft_core.formats.files.sheets import Row, Sheet, column_key
 from masft_core.formats.labels.misplaced import TRACES_TABLE_KEYS
 from masft_core.importing.labels.reading import cells
+from masft_core.importing.labels.reading.equal_run_finder import EqualRunFinder
 from masft_core.importing.labels.reading.exported_modes import ExportedModes, Legend, read_legend
 from masft_core.importing.labels.reading.mode_finder import ModeFinder
 from masft_core.importing.labels.reading.trace_finder import KEY_NAMES, TraceFinder
@@ -59,6 +60,7 @@ class ImportContext:
     options: LabelOptions
     codebook: Codebook
     finder: TraceFinder
+    equal_runs: EqualRunFinder
     people: set[str]
     earlier: list[FileRecord]
     """The files of earlier imports."""
@@ -187,7 +189,8 @@ class LabelFile:
     def review_of(self, row: Row) -> Review | None:
         """An empty review of the row's trace, annotator, source and round. None if the row is left out."""
         name = self.cell(row, "name") if self.column_of.get("traceid") == self.key else ""
-        trace_id = self.finder.locate(row.line, row.cells[self.key], self.remarks, name, self.cell(row, "system"))
+        key = self.setting.equal_runs.id_here(row.cells[self.key], self.cell(row, "factsfingerprint"))
+        trace_id = self.finder.locate(row.line, key, self.remarks, name, self.cell(row, "system"))
         if trace_id is None:
             return None
         try:
