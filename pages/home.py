@@ -36,11 +36,12 @@ for words, n in {
     if n:
         facts.append(f"{n:,} {words}")
 top.caption(" · ".join(facts), width="stretch")
-reading = "Continue reviewing" if state.in_progress else "Start reviewing"
-top.page_link("pages/review.py", label=reading, icon=":material/play_arrow:")
+offers_a_sample = findings.next_step(state.traces)
+if not offers_a_sample:
+    reading = "Continue reviewing" if state.in_progress else "Start reviewing"
+    top.page_link("pages/review.py", label=reading, icon=":material/play_arrow:")
 top.page_link("pages/traces.py", label="Browse and search", icon=":material/search:")
 
-findings.next_step(state.traces)
 overview.draw()
 findings.draw(has_finished=state.has_verdicts)
 downloads.waiting_changes(unsaved)

@@ -25,8 +25,8 @@ from masft_core.web.views.study.note_groups import offer_recheck
 _LONGEST_QUOTE = 180
 
 
-def next_step(traces: int) -> None:
-    """Read on in a sample, look again for a new mode, or draw a first sample."""
+def next_step(traces: int) -> bool:
+    """Read on in a sample, look again for a new mode, or draw a first sample. True if it offers to read on."""
     session = shell.session()
     drawn = session.call(samples)
     if waiting := next((sample for sample in drawn if sample.waiting), None):
@@ -43,6 +43,7 @@ def next_step(traces: int) -> None:
             advice = f"Read a random sample to learn how common each failure is in all {traces:,} traces."
             st.markdown(advice, width="stretch")
             sampling.offer_sample(EVERYTHING, traces, primary=True)
+    return waiting is not None
 
 
 def draw(*, has_finished: bool) -> None:
