@@ -101,7 +101,7 @@ def _known_runs(
 ) -> dict[str, dict[str, KnownRun]]:
     """By transcript id, and then by trace id."""
     families: dict[str, dict[str, KnownRun]] = defaultdict(dict)
-    members = [*traces.find_keys(store, transcript_ids).items(), *statements.runs_of(store.labels, transcript_ids)]
+    members = statements.runs_of(store, transcript_ids)
     if members:
         runs = _stored_runs(store, {key: transcript_id for transcript_id, key in members})
         for transcript_id, key in members:

@@ -1,13 +1,14 @@
 """What each import stated about a trace, by which runs with equal transcripts are told apart."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Self
 
 import orjson
 
 from masft_core.store.database import Reader, Transaction, key_filter
-from masft_core.store.labels.traces import META_PREFIX
+from masft_core.store.labels.traces import META_PREFIX, find_keys
+from masft_core.store.store import Store
 
 
 def facts_of(system: str, outcome: str, meta: Mapping[str, str]) -> dict[str, str]:
@@ -55,11 +56,11 @@ def read(db: Reader, keys: Sequence[int]) -> dict[int, list[Statement]]:
     return found
 
 
-def runs_of(db: Reader, transcript_ids: Iterable[str]) -> list[tuple[str, int]]:
-    """Transcript id and trace key of each run that has one of these transcripts."""
+def runs_of(store: Store, transcript_ids: Collection[str]) -> list[tuple[str, int]]:
+    """Transcript id and trace key of each run that has one of these transcripts, with or without a statement."""
     wanted = "SELECT unnest(string_split(?, ' '))"
     sql = f"SELECT DISTINCT transcript_id, trace_key FROM statements WHERE transcript_id IN ({wanted}) ORDER BY 2"
-    return db.rows(sql, [" ".join(transcript_ids)])
+    return [*find_keys(store, transcript_ids).items(), *store.labels.rows(sql, [" ".join(transcript_ids)])]
 
 
 def of_separate_runs(db: Reader) -> dict[str, Statement]:

@@ -21,8 +21,7 @@ def list_equal_runs(ctx: Context, transcript_ids: Sequence[str] = ()) -> list[Kn
     """Of these transcripts, and of all that several runs have: the facts as they are, and as they were imported."""
     db = ctx.store.labels
     wanted = {*transcript_ids, *(each.transcript_id for each in statements.of_separate_runs(db).values())}
-    members = [*traces.find_keys(ctx.store, wanted).items(), *statements.runs_of(db, wanted)]
-    transcript_of = {key: transcript_id for transcript_id, key in members}
+    transcript_of = {key: transcript_id for transcript_id, key in statements.runs_of(ctx.store, wanted)}
     stated, found = statements.read(db, list(transcript_of)), []
     for row in traces.read(db, list(transcript_of)).values():
         transcript_id = transcript_of[row.trace_key]
